@@ -1,0 +1,1 @@
+"""One photo of a partly hidden person in; a complete, clothed, textured, rigged 3D human out."""

@@ -1,0 +1,1 @@
+"""What was seen → a whole posed body and a camera."""

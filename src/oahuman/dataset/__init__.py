@@ -1,0 +1,1 @@
+"""Training people: their preparation, and pictures of them made from a seed."""

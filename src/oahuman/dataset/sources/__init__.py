@@ -1,0 +1,1 @@
+"""Readers that put people, clothes and poses on the mannequin."""

@@ -1,0 +1,1 @@
+"""The Fourier occupancy field (Eq. 1)."""

@@ -1,0 +1,1 @@
+"""Visible pixels and the body → the clothed field and its normals."""

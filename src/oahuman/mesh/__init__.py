@@ -1,0 +1,1 @@
+"""Rasterising and other work on triangle meshes."""

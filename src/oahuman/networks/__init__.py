@@ -1,0 +1,1 @@
+"""The architectures, and the loading of their weights."""

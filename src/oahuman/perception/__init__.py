@@ -1,0 +1,1 @@
+"""Photo → people, visible mask and landmarks."""

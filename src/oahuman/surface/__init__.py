@@ -1,0 +1,1 @@
+"""The field → one closed, skinned, unwrapped mesh."""

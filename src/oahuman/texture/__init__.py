@@ -1,0 +1,1 @@
+"""Visible pixels and the mesh → a whole texture."""

@@ -1,0 +1,11 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "OAHUMAN_DATA" not in os.environ:
+        pytest.skip("OAHUMAN_DATA is not set")
+    return Path(os.environ["OAHUMAN_DATA"])
