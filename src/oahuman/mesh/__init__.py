@@ -1,1 +1,46 @@
-"""Rasterising and other work on triangle meshes."""
+"""Triangle meshes as plain arrays: the rasteriser, normals, connectivity and repair."""
+
+from oahuman.mesh import threads
+from oahuman.mesh.normals import face_areas, face_normals, tangents, unit, vertex_normals
+from oahuman.mesh.raster import Fragments, rasterize, rasterize_uv, sample
+from oahuman.mesh.repair import cap_holes, weld
+from oahuman.mesh.shapes import Faces, Vertices
+from oahuman.mesh.topology import (
+    adjacency,
+    boundary_edges,
+    boundary_loops,
+    compact,
+    components,
+    edges,
+    half_edges,
+    is_closed,
+    smooth,
+    subdivide,
+)
+
+__all__ = [
+    "Faces",
+    "Fragments",
+    "Vertices",
+    "adjacency",
+    "boundary_edges",
+    "boundary_loops",
+    "cap_holes",
+    "compact",
+    "components",
+    "edges",
+    "face_areas",
+    "face_normals",
+    "half_edges",
+    "is_closed",
+    "rasterize",
+    "rasterize_uv",
+    "sample",
+    "smooth",
+    "subdivide",
+    "tangents",
+    "threads",
+    "unit",
+    "vertex_normals",
+    "weld",
+]

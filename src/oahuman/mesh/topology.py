@@ -1,0 +1,131 @@
+"""How a mesh's vertices are connected."""
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from oahuman.mesh.shapes import Faces
+
+Edges = Int[np.ndarray, "edges 2"]
+
+
+def half_edges(faces: Faces) -> Edges:
+    """Each face's three directed edges, in order."""
+    return faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def edges(faces: Faces) -> Edges:
+    """Each edge once, its lower vertex first, sorted."""
+    keys = np.sort(_undirected_keys(faces))
+    return _from_keys(keys[np.diff(keys, prepend=-1) != 0])
+
+
+def adjacency(faces: Faces, count: int) -> sparse.csr_matrix:
+    """The symmetric matrix with a 1 for every two vertices that share an edge."""
+    pairs = edges(faces)
+    rows, columns = pairs.T.ravel(), pairs.T[::-1].ravel()
+    return sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), (count, count))
+
+
+def smooth(
+    values: Float[np.ndarray, "vertices *channels"], faces: Faces, steps: int
+) -> Float[np.ndarray, "vertices *channels"]:
+    """Moves each value halfway to its neighbours' mean, `steps` times. Positions shrink."""
+    neighbours = adjacency(faces, len(values))
+    degree = np.diff(neighbours.indptr)
+    neighbours.data /= 2 * np.repeat(degree, degree)
+    step = neighbours + sparse.diags(np.where(degree > 0, 0.5, 1.0).astype(np.float32))
+    flat = values.reshape(len(values), -1)
+    for _ in range(steps):
+        flat = step @ flat
+    return flat.reshape(values.shape)
+
+
+def components(faces: Faces, count: int) -> Int[np.ndarray, "vertices"]:
+    """Each vertex's connected piece, numbered from the one with the most vertices down."""
+    labels = linked(half_edges(faces), count)
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int32)[labels]
+
+
+def linked(pairs: Edges, count: int) -> Int[np.ndarray, "count"]:
+    """Labels that are equal for items that a chain of pairs joins, in order of first appearance."""
+    graph = sparse.coo_matrix((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def compact(faces: Faces) -> tuple[Int[np.ndarray, "kept"], Faces]:
+    """The vertices that the faces use, and the faces numbered by those alone."""
+    used = np.bincount(faces.ravel()) > 0
+    return np.flatnonzero(used).astype(np.int32), (np.cumsum(used, dtype=np.int32) - 1)[faces]
+
+
+def is_closed(faces: Faces) -> bool:
+    """Whether every edge has exactly two faces, which run along it in opposite directions."""
+    start, end = half_edges(faces).T
+    forward, backward = np.sort(_keys(start, end)), np.sort(_keys(end, start))
+    simple = len(faces) > 0 and (start != end).all() and np.diff(forward).all()
+    return bool(simple and np.array_equal(forward, backward))
+
+
+def boundary_edges(faces: Faces) -> Edges:
+    """The directed edges that no opposite edge cancels, as often as they are left over."""
+    start, end = half_edges(faces).T
+    marked = np.sort((2 * _undirected_keys(faces) + (start < end))[start != end])
+    firsts = np.flatnonzero(np.diff(marked >> 1, prepend=-1))
+    surplus = np.add.reduceat(2 * (marked & 1) - 1, firsts)
+    pairs = _from_keys(np.repeat(marked[firsts] >> 1, np.abs(surplus)))
+    return np.where(np.repeat(surplus, np.abs(surplus))[:, None] > 0, pairs, pairs[:, ::-1])
+
+
+def boundary_loops(faces: Faces) -> list[Int[np.ndarray, "_"]]:
+    """The vertices round each hole, in the direction of the faces' edges, none twice in a loop."""
+    following: dict[int, list[int]] = {}
+    for start, end in boundary_edges(faces).tolist():
+        following.setdefault(start, []).append(end)
+    # As many boundary edges enter a vertex as leave it, so a walk can only end where it began.
+    loops = []
+    for origin in following:
+        path, places = [origin], {origin: 0}
+        while following[path[-1]]:
+            vertex = following[path[-1]].pop()
+            if vertex in places:
+                loop = path[places[vertex] :]
+                loops.append(np.array(loop, np.int32))
+                for _ in loop[1:]:
+                    del places[path.pop()]
+            else:
+                places[vertex] = len(path)
+                path.append(vertex)
+    return loops
+
+
+def subdivide(faces: Faces, count: int) -> tuple[sparse.csr_matrix, Faces]:
+    """Splits each face i into faces 4i to 4i + 3 at its edges' midpoints.
+
+    The matrix takes values at the old vertices to the new ones, of which the old come first.
+    """
+    keys, edge = np.unique(_undirected_keys(faces), return_inverse=True)
+    halves = np.full(2 * len(keys), 0.5, np.float32)
+    midpoints = sparse.csr_matrix(
+        (halves, _from_keys(keys).ravel(), 2 * np.arange(len(keys) + 1)), (len(keys), count)
+    )
+    matrix = sparse.vstack([sparse.identity(count, np.float32, "csr"), midpoints], "csr")
+    corners = np.column_stack([faces, count + edge.reshape(-1, 3)]).astype(np.int32)
+    return matrix, corners[:, [0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5]].reshape(-1, 3)
+
+
+def _keys(
+    start: Int[np.ndarray, "edges"], end: Int[np.ndarray, "edges"]
+) -> Int[np.ndarray, "edges"]:
+    """One integer an edge: those sort many times faster than rows do."""
+    return start.astype(np.int64) << 31 | end
+
+
+def _undirected_keys(faces: Faces) -> Int[np.ndarray, "edges"]:
+    start, end = half_edges(faces).T
+    return _keys(np.minimum(start, end), np.maximum(start, end))
+
+
+def _from_keys(keys: Int[np.ndarray, "edges"]) -> Edges:
+    return np.column_stack([keys >> 31, keys & (1 << 31) - 1]).astype(np.int32)
