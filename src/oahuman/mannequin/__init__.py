@@ -1,0 +1,26 @@
+"""The baked body: its skeleton, its skinning, and fitting it to things."""
+
+from oahuman.mannequin.model import Body, Mannequin, Posed, skin
+from oahuman.mannequin.skeleton import (
+    JOINT,
+    JOINT_PARTS,
+    JOINTS,
+    KEYPOINTS,
+    MIRRORED_JOINTS,
+    SHAPES,
+    Part,
+)
+
+__all__ = [
+    "JOINT",
+    "JOINTS",
+    "JOINT_PARTS",
+    "KEYPOINTS",
+    "MIRRORED_JOINTS",
+    "SHAPES",
+    "Body",
+    "Mannequin",
+    "Part",
+    "Posed",
+    "skin",
+]
