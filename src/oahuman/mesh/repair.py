@@ -23,7 +23,7 @@ def weld(
 
 
 def cap_holes(vertices: Vertices, faces: Faces) -> tuple[Vertices, Faces]:
-    """Closes each of `boundary_loops` with a fan about its mean; vertices and faces are appended."""
+    """Closes each of `boundary_loops` with a fan about its mean, appended to the mesh."""
     loops = boundary_loops(faces)
     centres = [vertices[loop].mean(axis=0, keepdims=True) for loop in loops]
     fans = [

@@ -123,3 +123,52 @@ def draw(
                     barycentric[row, column, 0] = w0 * scale
                     barycentric[row, column, 1] = w1 * scale
                     barycentric[row, column, 2] = w2 * scale
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def pierce(
+    start: int,
+    stop: int,
+    snapped: Snapped,
+    screen: Float[np.ndarray, "vertices 3"],
+    faces: Faces,
+    width: int,
+    capacity: int,
+) -> tuple[int, Int[np.ndarray, "links"], Float[np.ndarray, "links"], Int[np.ndarray, "links"]]:
+    """Every crossing of the rows' parallel rays with the mesh, as a list a pixel, by rising z.
+
+    Link i heads the list of the band's pixel i, and 0 ends a list. Returns the number of links
+    needed, and each link's successor, z and side (±1). If that number exceeds `capacity`, some
+    crossings are missing.
+    """
+    following = np.empty(capacity, np.int32)
+    depth = np.empty(capacity, np.float32)
+    side = np.empty(capacity, np.int32)
+    links = (stop - start) * width
+    for head in range(links):
+        following[head] = 0
+    for index in range(len(faces)):
+        a, b, c = faces[index, 0], faces[index, 1], faces[index, 2]
+        y = _gather(snapped, a, b, c, 1)
+        top, bottom = _bounds(y[0], y[1], y[2], start, stop)
+        if top >= bottom:
+            continue
+        x = _gather(snapped, a, b, c, 0)
+        left, right = _bounds(x[0], x[1], x[2], 0, width)
+        area, e0, e1, e2 = _set_up(x, y)
+        if left >= right or area == 0:
+            continue
+        for row in range(top, bottom):
+            for column in range(left, right):
+                covered, w = _weights(e0, e1, e2, column, row)
+                if covered and links < capacity:
+                    z = w[0] * screen[a, 2] + w[1] * screen[b, 2] + w[2] * screen[c, 2]
+                    depth[links] = z / abs(area)
+                    side[links] = 1 if area > 0 else -1
+                    before = (row - start) * width + column
+                    while following[before] and depth[following[before]] < depth[links]:
+                        before = following[before]
+                    following[links] = following[before]
+                    following[before] = links
+                links += covered
+    return links, following, depth, side

@@ -1,0 +1,141 @@
+"""Where the rays of a field run inside a mesh."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from numba import njit
+from numpy.typing import ArrayLike
+
+from oahuman.errors import InputError
+from oahuman.fof.series import require_counts
+from oahuman.mesh import Faces, Vertices, boundary_edges, cap_holes, scan, weld
+from oahuman.mesh.threads import frozen, in_bands
+
+ROWS_PER_THREAD = 64
+USUAL_CROSSINGS = 3  # a ray, on average; deeper meshes are scanned a second time
+
+
+class Spans(NamedTuple):
+    """The inside intervals of a band of rows, by pixel and then by rising z."""
+
+    first: Int[np.ndarray, "pixels+1"]  # pixel i has ends[first[i] : first[i + 1]]
+    ends: Float[np.ndarray, "spans 2"]
+
+
+class Solid:
+    """A closed mesh under a square grid of rays.
+
+    A point is inside where the surface winds about it, in either sense. Overlapping shells thus
+    give their union, and a shell turned inside out within another is a cavity.
+    """
+
+    def __init__(self, vertices: Vertices, faces: Faces, size: int, closed: bool) -> None:
+        require_counts(size=size)
+        if not closed and len(boundary_edges(faces)):
+            vertices, faces = cap_holes(*weld(vertices, faces)[:2])
+        self.size = int(size)
+        self.faces = frozen(faces, np.int32)
+        self.screen = frozen(
+            (vertices + np.array([1, -1, 0])) * [size / 2, -size / 2, 1], np.float32
+        )
+        self.snapped = scan.snap(self.screen, -np.inf)
+
+    def spans(self, start: int, stop: int) -> Spans:
+        pixels = (stop - start) * self.size
+        mesh = start, stop, self.snapped, self.screen, self.faces, self.size
+        links, following, depth, side = scan.pierce(*mesh, pixels * (1 + USUAL_CROSSINGS))
+        if links > len(following):
+            links, following, depth, side = scan.pierce(*mesh, links)
+        spans = Spans(np.empty(pixels + 1, np.int32), np.empty((links // 2, 2), np.float32))
+        _wind(following, depth, side, *spans)
+        return spans
+
+
+def intervals(
+    vertices: ArrayLike, faces: ArrayLike, size: int, most: int = 4, *, closed: bool = False
+) -> Float[np.ndarray, "size size most 2"]:
+    """Each ray's inside intervals (z1, z2) within the cube, by rising z, padded with (-1, -1).
+
+    Where a ray has more than `most`, its narrowest gaps are filled. Otherwise as `encode` with
+    `clip`, of which this is the exact and compact form.
+    """
+    require_counts(most=most)
+    solid = Solid(*read_mesh(vertices, faces), size, closed)
+    table = np.full((size, size, most, 2), -1, np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        _tabulate(*solid.spans(start, stop), table[start:stop].reshape(-1, most, 2))
+
+    in_bands(fill, solid.size, grain=ROWS_PER_THREAD)
+    return table
+
+
+def read_mesh(vertices: ArrayLike, faces: ArrayLike) -> tuple[Vertices, Faces]:
+    """A caller's mesh as arrays, or an error that says what is wrong with it."""
+    points, corners = np.asarray(vertices), np.asarray(faces)
+    for name, array, kinds, content in (
+        ("vertices", points, "fiu", "numbers"),
+        ("faces", corners, "iu", "integers"),
+    ):
+        if array.ndim != 2 or array.shape[1] != 3 or array.dtype.kind not in kinds:
+            raise InputError(
+                f"{name} must be {content} of shape (n, 3), not {array.dtype} {array.shape}"
+            )
+    if not np.isfinite(points).all():
+        raise InputError("vertices must be finite, but some are NaN or infinite")
+    if corners.size and not 0 <= corners.min() <= corners.max() < len(points):
+        raise InputError(
+            f"faces refer to vertices {corners.min()} to {corners.max()}, "
+            f"but there are {len(points)}"
+        )
+    return points.astype(np.float32, copy=False), corners.astype(np.int32, copy=False)
+
+
+@njit(cache=True, nogil=True)
+def _wind(
+    following: Int[np.ndarray, "links"],
+    depth: Float[np.ndarray, "links"],
+    side: Int[np.ndarray, "links"],
+    first: Int[np.ndarray, "pixels+1"],
+    ends: Float[np.ndarray, "spans 2"],
+) -> None:
+    """Turns `scan.pierce`'s lists into spans, cut to the cube; those that touch are joined."""
+    count = first[0] = 0
+    for pixel in range(len(first) - 1):
+        link, winding, entry = following[pixel], 0, -1.0
+        while link:
+            z = min(max(depth[link], -1.0), 1.0)
+            if winding == 0:
+                entry = z
+            winding += side[link]
+            if winding == 0 and z > entry:
+                if count == first[pixel] or ends[count - 1, 1] < entry:
+                    ends[count, 0] = entry
+                    count += 1
+                ends[count - 1, 1] = z
+            link = following[link]
+        first[pixel + 1] = count
+
+
+@njit(cache=True, nogil=True)
+def _tabulate(
+    first: Int[np.ndarray, "pixels+1"],
+    ends: Float[np.ndarray, "spans 2"],
+    table: Float[np.ndarray, "pixels most 2"],
+) -> None:
+    for pixel in range(len(table)):
+        start, stop = first[pixel], np.int64(first[pixel + 1])
+        while stop - start > table.shape[1]:
+            after, narrowest = stop, np.inf
+            for span in range(start + 1, stop):
+                if ends[span, 0] - ends[span - 1, 1] < narrowest:
+                    after, narrowest = span, ends[span, 0] - ends[span - 1, 1]
+            stop -= 1
+            for span in range(after - 1, stop):
+                ends[span, 1] = ends[span + 1, 1]
+                if span >= after:
+                    ends[span, 0] = ends[span + 1, 0]
+        for span in range(start, stop):
+            table[pixel, span - start, 0] = ends[span, 0]
+            table[pixel, span - start, 1] = ends[span, 1]
