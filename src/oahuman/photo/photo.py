@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Bool, Float, UInt8
 from numpy.typing import ArrayLike
 from PIL import Image
 
@@ -50,6 +50,16 @@ class Photo:
     def from_original(self, xy: ArrayLike) -> Float[np.ndarray, "*points 2"]:
         return (np.asarray(xy) - self.placement[:2, 2]) / self.placement.diagonal()[:2]
 
+    def mask_from_original(self, mask: Bool[np.ndarray, "h w"]) -> Bool[np.ndarray, "h2 w2"]:
+        x0, y0, x1, y1 = self.window
+        return _resized(mask[y0:y1, x0:x1], self.width, self.height)
+
+    def mask_to_original(self, mask: Bool[np.ndarray, "h w"]) -> Bool[np.ndarray, "h2 w2"]:
+        x0, y0, x1, y1 = self.window
+        whole = np.zeros(self.original_size[::-1], bool)
+        whole[y0:y1, x0:x1] = _resized(mask, x1 - x0, y1 - y0)
+        return whole
+
     def around(self, box: ArrayLike, margin: float = 0.5, longest: int = 2048) -> "Photo":
         """The working crop: a box and `margin` of its long side all round, as far as the frame.
 
@@ -85,3 +95,8 @@ class Photo:
         skip = max(1, int(1 / (3 * scale)))  # three samples a pixel still smooth it well
         sparse = Image.fromarray(self.pixels[::skip, ::skip])
         return np.array(sparse.resize(size, Image.Resampling.BILINEAR))
+
+
+def _resized(mask: Bool[np.ndarray, "h w"], width: int, height: int) -> Bool[np.ndarray, "h2 w2"]:
+    grey = Image.fromarray(mask).convert("L").resize((width, height), Image.Resampling.BILINEAR)
+    return np.asarray(grey) > 127

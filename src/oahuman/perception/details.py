@@ -1,0 +1,89 @@
+"""The face mesh and the hands' landmarks, where the photo really shows them."""
+
+import numpy as np
+from jaxtyping import Bool, Float, UInt8
+from PIL import Image
+from scipy.special import expit
+
+from oahuman.perception.landmarks import LandmarkNetwork, Square
+from oahuman.perception.pose import Pose, distance_to
+
+Mask = Bool[np.ndarray, "h w"]
+Landmarks = Float[np.ndarray, "n 3"]
+
+SMALLEST_FACE, SMALLEST_HAND = 20.0, 20.0
+"""In pixels; below these the networks make landmarks up."""
+SURE = 0.9
+ON_MASK = 0.7
+"""The share of the landmarks that must lie on the person."""
+
+_POSE_EYES, _POSE_MOUTH, _POSE_EARS = [2, 5], [9, 10], [7, 8]
+_POSE_ARMS = {"left": (13, 15, [17, 19]), "right": (14, 16, [18, 20])}
+"""Elbow, wrist and knuckles."""
+_MESH_FOREHEAD, _MESH_CHIN, _MESH_NOSE = 10, 152, 1
+_HAND_KNUCKLES = [5, 9, 13]
+
+
+class DetailEstimator:
+    def __init__(self, threads: int = 1) -> None:
+        self._face = LandmarkNetwork("face_landmark/face_landmark.tflite", threads)
+        self._hand = LandmarkNetwork("hand_landmark/hand_landmark_full.tflite", threads)
+
+    def face(self, pixels: UInt8[np.ndarray, "h w 3"], mask: Mask, pose: Pose) -> Landmarks | None:
+        xy, picture = pose.landmarks[:, :2], Image.fromarray(pixels)
+        eyes, mouth, ears = (xy[pair] for pair in (_POSE_EYES, _POSE_MOUTH, _POSE_EARS))
+        up = eyes.mean(axis=0) - mouth.mean(axis=0)
+        size = max(2.6 * np.linalg.norm(up), 1.25 * np.linalg.norm(ears - xy[0], axis=1).max())
+        if size < 0.7 * SMALLEST_FACE:
+            return None
+        square = Square(np.concatenate([eyes, mouth, xy[[0]]]).mean(axis=0), 1.7 * size, up)
+        for _ in range(3):
+            raw, presence = self._face(picture, square)
+            mesh = self._face.place(raw.reshape(-1, 3), square)
+            up = mesh[_MESH_FOREHEAD, :2] - mesh[_MESH_CHIN, :2]
+            square = Square.holding(mesh[:, :2], up, 1.5)
+        height = np.linalg.norm(up)
+        ours = np.linalg.norm(mesh[_MESH_NOSE, :2] - xy[0]) < 0.4 * height
+        seen = expit(presence.item()) > SURE and _on_mask(mesh[::8], mask, height)
+        return mesh.astype(np.float32) if ours and seen and height >= SMALLEST_FACE else None
+
+    def hands(
+        self, pixels: UInt8[np.ndarray, "h w 3"], mask: Mask, pose: Pose
+    ) -> dict[str, Landmarks]:
+        picture = Image.fromarray(pixels)
+        found = {side: self._one_hand(picture, mask, pose, side) for side in _POSE_ARMS}
+        hands = {side: hand for side, hand in found.items() if hand is not None}
+        if len(hands) == 2:
+            left, right = hands["left"][:, :2], hands["right"][:, :2]
+            if np.abs(left - right).mean() < 0.15 * np.ptp(left, axis=0).max():
+                return {}  # both crops found the same hand, and we cannot tell whose it is
+        return hands
+
+    def _one_hand(
+        self, picture: Image.Image, mask: Mask, pose: Pose, side: str
+    ) -> Landmarks | None:
+        elbow, wrist, knuckles = (pose.landmarks[part, :2] for part in _POSE_ARMS[side])
+        up = knuckles.mean(axis=0) - wrist
+        size = max(2.2 * np.linalg.norm(up), 0.7 * np.linalg.norm(wrist - elbow))
+        if size < 0.7 * SMALLEST_HAND or pose.landmarks[_POSE_ARMS[side][1], 2] < 0.3:
+            return None
+        square = Square(wrist + up, 2.0 * size, up)
+        for least in (0.1, SURE):
+            raw, presence, rightness, _ = self._hand(picture, square)
+            if presence.item() < least:
+                return None
+            hand = self._hand.place(raw.reshape(-1, 3), square)
+            square = Square.holding(
+                hand[:, :2], hand[_HAND_KNUCKLES, :2].mean(0) - hand[0, :2], 1.8
+            )
+        extent = square.side / 1.8
+        ours = np.linalg.norm(hand[0, :2] - wrist) < 0.5 * size
+        # A hand read as the other one has its depths reversed.
+        sided = (rightness.item() > 0.5) == (side == "right")
+        seen = extent >= SMALLEST_HAND and _on_mask(hand, mask, extent)
+        return hand.astype(np.float32) if ours and sided and seen else None
+
+
+def _on_mask(landmarks: Landmarks, mask: Mask, size: float) -> bool:
+    slack = max(2.0, 0.06 * size)
+    return bool((distance_to(mask, landmarks[:, :2], slack) < slack).mean() >= ON_MASK)

@@ -1,0 +1,91 @@
+"""MediaPipe's landmark networks, run by LiteRT on turned square crops of our own choosing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import distribution
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from jaxtyping import Float
+from PIL import Image
+
+Vector = Float[np.ndarray, "2"]
+
+
+@dataclass(frozen=True)
+class Square:
+    """A region of a picture, and the way up in which a network sees it."""
+
+    centre: Vector
+    side: float
+    up: Vector
+    """Of any length."""
+    mirrored: bool = False
+
+    @classmethod
+    def holding(cls, xy: Float[np.ndarray, "n 2"], up: Vector, scale: float) -> "Square":
+        axes = cls(np.zeros(2), 1.0, up).axes
+        along = xy @ axes.T
+        middle = (along.min(axis=0) + along.max(axis=0)) / 2
+        return cls(middle @ axes, scale * float(np.ptp(along, axis=0).max()), up)
+
+    @property
+    def axes(self) -> Float[np.ndarray, "2 2"]:
+        """The crop's right and down, as rows, in the picture."""
+        angle = np.arctan2(self.up[0], -self.up[1])
+        cos, sin = np.cos(angle), np.sin(angle)
+        return np.array([[-cos, -sin] if self.mirrored else [cos, sin], [-sin, cos]])
+
+    def to_picture(self, unit: Float[np.ndarray, "*points 2"]) -> Float[np.ndarray, "*points 2"]:
+        """From the crop's coordinates, which run from 0 to 1."""
+        return self.centre + self.side * (unit - 0.5) @ self.axes
+
+    def cut(self, picture: Image.Image, size: int) -> Image.Image:
+        """Black outside the picture. Large regions are sampled densely and averaged."""
+        samples = size * int(np.clip(round(self.side / size), 1, 3))
+        matrix = np.column_stack([self.axes.T * self.side / samples, self.to_picture(np.zeros(2))])
+        return picture.transform(
+            (samples, samples),
+            Image.Transform.AFFINE,
+            matrix.ravel().tolist(),
+            Image.Resampling.BILINEAR,
+        ).reduce(samples // size)
+
+
+class LandmarkNetwork:
+    """One of the model files in the mediapipe package, whose code is never imported."""
+
+    def __init__(self, file: str, threads: int) -> None:
+        path = distribution("mediapipe").locate_file(f"mediapipe/modules/{file}")
+        self._interpreter = Interpreter(str(path), num_threads=threads)
+        with _without_banner():
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        self.size = int(self._input["shape"][1])
+
+    def __call__(self, picture: Image.Image, square: Square) -> list[np.ndarray]:
+        crop = np.asarray(square.cut(picture, self.size), np.float32) / 255
+        self._interpreter.set_tensor(self._input["index"], crop[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+    def place(self, xyz: Float[np.ndarray, "n 3"], square: Square) -> Float[np.ndarray, "n 3"]:
+        """Landmarks in the network's pixels → x, y and depth in the picture's."""
+        unit = xyz / self.size
+        return np.column_stack([square.to_picture(unit[:, :2]), unit[:, 2] * square.side])
+
+
+@contextmanager
+def _without_banner() -> Iterator[None]:
+    """LiteRT's C++ announces its CPU back end on stderr, and has no switch for that."""
+    stderr, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+        os.close(nowhere)

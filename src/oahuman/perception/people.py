@@ -1,0 +1,81 @@
+"""From detections to a list of people, and from that list to the one who is asked for."""
+
+import numpy as np
+from jaxtyping import Float
+
+from oahuman.errors import NoPersonError
+from oahuman.perception import boxes
+from oahuman.perception.boxes import Corners
+from oahuman.perception.detection import Detection
+
+SURE = 0.85
+"""The score from which a detection is a person without the user's word for it."""
+SMALLEST = 16.0
+"""Pixels along the box's long side."""
+
+
+def distinct_people(detections: list[Detection], least_score: float = SURE) -> list[Detection]:
+    """One detection for each person, surest first."""
+    kept: list[Detection] = []
+    for found in detections:
+        usable = found.score >= least_score and boxes.long_side(found.box) >= SMALLEST
+        if usable and found.name == "person" and not any(_doubles(found, one) for one in kept):
+            kept.append(found)
+    return kept
+
+
+def _doubles(found: Detection, surer: Detection) -> bool:
+    """DETR is sure of both people in an embrace, but doubts its second box about one person."""
+    overlap = boxes.iou(found.box, surer.box)
+    nested = max(boxes.share_inside(found.box, surer.box), boxes.share_inside(surer.box, found.box))
+    return overlap > 0.85 or (
+        found.score < 0.97 and (overlap > 0.6 or (nested > 0.9 and overlap > 0.3))
+    )
+
+
+def by_prominence(people: list[Detection], width: int, height: int) -> list[Detection]:
+    """Large, central and surely a person comes first."""
+    size = np.array([width, height])
+
+    def prominence(person: Detection) -> float:
+        off_centre = np.abs(2 * boxes.centre(person.box) / size - 1).max()
+        return np.sqrt(boxes.area(person.box)) * person.score**4 * (1 - 0.4 * off_centre**2)
+
+    return sorted(people, key=prominence, reverse=True)
+
+
+def numbered(people: list[Detection], index: int) -> Detection:
+    if not people:
+        raise NoPersonError("no person was found in the photo")
+    if not 0 <= index < len(people):
+        raise NoPersonError(
+            f"there is no person {index}: the photo shows {len(people)}, numbered from 0"
+        )
+    return people[index]
+
+
+def in_box(people: list[Detection], box: Corners) -> Detection:
+    """The detection that the user's box means; the box itself where DETR saw no such person."""
+    best = max(people, key=lambda person: boxes.iou(person.box, box), default=None)
+    if best is None or boxes.iou(best.box, box) < 0.25:
+        return Detection("person", 0.0, box)
+    return Detection("person", best.score, boxes.intersection(best.box, box))
+
+
+def under(people: list[Detection], point: Float[np.ndarray, "2"]) -> list[Detection]:
+    """Those whose box holds the point, the likeliest to be meant first."""
+
+    def remoteness(person: Detection) -> float:
+        offset = (point - boxes.centre(person.box)) / (person.box[2:] - person.box[:2] + 1)
+        return float(np.linalg.norm(offset)) + 2 * (1 - person.score)
+
+    held = (person for person in people if boxes.contains(boxes.grown(person.box, 0.02), point))
+    return sorted(held, key=remoteness)
+
+
+def at_keypoints(people: list[Detection], xy: Float[np.ndarray, "n 2"]) -> Detection:
+    """The detection that the keypoints belong to, or else a box about them."""
+    extent = boxes.grown(boxes.of_points(xy), 0.1) + [-4, -4, 4, 4]
+    holding = [one for one in people if boxes.contains(boxes.grown(one.box, 0.05), xy).mean() > 0.6]
+    fallback = Detection("person", 0.0, extent)
+    return max(holding, key=lambda person: boxes.iou(person.box, extent), default=fallback)

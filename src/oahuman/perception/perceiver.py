@@ -1,0 +1,199 @@
+"""The perception stage: who is in a photo, and what it shows of one of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from threading import RLock
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float
+from numpy.typing import ArrayLike
+
+from oahuman.errors import InputError, NoPersonError
+from oahuman.perception import boxes, people
+from oahuman.perception.boxes import Corners
+from oahuman.perception.details import DetailEstimator
+from oahuman.perception.detection import LOWEST_SCORE, Detection, Detector
+from oahuman.perception.masking import Claims
+from oahuman.perception.pose import TO_KEYPOINTS, Pose, PoseEstimator, distance_to
+from oahuman.perception.segmentation import XY, Segmenter
+from oahuman.photo import Photo
+from oahuman.records import Box, Observation
+
+Mask = Bool[np.ndarray, "h w"]
+Keypoints = Float[np.ndarray, "23 3"]
+Points = Sequence[tuple[float, float]]
+
+REMEMBERED_PEOPLE = 3
+CLICK_SLACK = 0.05
+"""A point this far from a person, as a share of their size, still means them."""
+OPAQUE = 128
+
+
+@dataclass
+class _Memory:
+    """The slow results for one photo, kept for as long as the photo itself."""
+
+    detections: list[Detection] | None = None
+    claims: dict[tuple[float, ...], Claims] = field(default_factory=dict)
+
+
+class Perceiver:
+    """Every point, box, mask and keypoint given to it is in the whole upright photo's pixels.
+
+    Asking again about the same `Photo` object and person, as after one more click, runs neither
+    the detector nor SAM's encoder. Calls from several threads take turns.
+    """
+
+    def __init__(self, device: torch.device | str = "cpu") -> None:
+        self._detector = Detector(torch.device(device))
+        self._segmenter = Segmenter(torch.device(device))
+        self._poses = PoseEstimator(torch.get_num_threads())
+        self._details = DetailEstimator(torch.get_num_threads())
+        self._memories: WeakKeyDictionary[Photo, _Memory] = WeakKeyDictionary()
+        self._turn = RLock()
+
+    def people(self, photo: Photo) -> list[Detection]:
+        """Everyone in the photo, the most prominent first."""
+        found = people.distinct_people(self._detections(photo))
+        return people.by_prominence(found, *photo.original_size)
+
+    def observe(
+        self,
+        photo: Photo,
+        person: int | None = None,
+        points: Points = (),
+        not_points: Points = (),
+        box: Box | None = None,
+        mask: Mask | None = None,
+        keypoints: Keypoints | None = None,
+    ) -> tuple[Photo, Observation]:
+        """A working crop about one person, and what it shows of them in the crop's pixels.
+
+        The person is the first of these that is given: the one in `mask`, in `box`, number
+        `person` of `people`, under the first of `points`, at `keypoints`; else the most prominent.
+        `points` and `not_points` also correct the mask. `mask` and `keypoints` replace estimates.
+        """
+        on, off = _points_in(photo, points), _points_in(photo, not_points)
+        if keypoints is not None:
+            keypoints = _checked_keypoints(keypoints)
+        with self._turn:
+            if mask is not None:
+                crop, visible = _crop_to_mask(photo, mask)
+                pose = self._poses(crop.pixels, visible)
+            else:
+                chosen = self._choose(photo, person, on, box, keypoints)
+                crop, visible, pose = self._segment(photo, chosen, on, off, keypoints)
+            found = pose.keypoints(visible) if keypoints is None else _in_crop(crop, keypoints)
+            face = self._details.face(crop.pixels, visible, pose)
+            hands = self._details.hands(crop.pixels, visible, pose)
+        return crop, Observation(visible, found, face, hands)
+
+    def _detections(self, photo: Photo) -> list[Detection]:
+        with self._turn:
+            memory = self._memories.setdefault(photo, _Memory())
+            if memory.detections is None:
+                memory.detections = self._detector(photo)
+            return memory.detections
+
+    def _choose(
+        self, photo: Photo, index: int | None, on: XY, box: Box | None, keypoints: Keypoints | None
+    ) -> Detection:
+        likely = people.distinct_people(self._detections(photo), LOWEST_SCORE)
+        if box is not None:
+            return people.in_box(likely, _box_in(photo, box))
+        if index is None and len(on):
+            return self._under(photo, likely, on[0])
+        if index is None and keypoints is not None:
+            return people.at_keypoints(likely, keypoints[keypoints[:, 2] > 0, :2])
+        return people.numbered(self.people(photo), index or 0)
+
+    def _under(self, photo: Photo, likely: list[Detection], point: np.ndarray) -> Detection:
+        """Boxes overlap where people do not, so the masks decide."""
+        nearest, least = None, 1.0
+        for candidate in people.under(likely, point)[:REMEMBERED_PEOPLE]:
+            claims = self._claims(photo, candidate)
+            xy = claims.encoding.photo.from_original(point[None])
+            slack = max(2.0, CLICK_SLACK * boxes.long_side(claims.box))
+            distance = distance_to(claims.encoding.mask(claims.settled(claims.own)), xy, slack)[0]
+            if distance == 0:
+                return candidate
+            if distance / slack < least:
+                nearest, least = candidate, distance / slack
+        if nearest is None:
+            raise NoPersonError(f"there is nobody at the point {point[0]:.0f},{point[1]:.0f}")
+        return nearest
+
+    def _claims(self, photo: Photo, person: Detection, reach: Corners | None = None) -> Claims:
+        """`reach` is the box that SAM must see, where that is more than the person's."""
+        reach = person.box if reach is None else reach
+        known, key = self._memories[photo].claims, (*person.box, *reach)
+        if key not in known:
+            detections = self._detections(photo)
+            things = [found for found in detections if found.name != "person"]
+            others = people.distinct_people(detections) + things
+            crop = photo.around(reach)
+            encoding = self._segmenter.encode(crop, crop.from_original(reach.reshape(2, 2)).ravel())
+            if len(known) == REMEMBERED_PEOPLE:
+                del known[next(iter(known))]
+            known[key] = Claims.of(encoding, person, others)
+        return known[key]
+
+    def _segment(
+        self, photo: Photo, person: Detection, on: XY, off: XY, keypoints: Keypoints | None
+    ) -> tuple[Photo, Mask, Pose]:
+        beyond = on[~boxes.contains(boxes.grown(person.box, CLICK_SLACK), on)]
+        reach = boxes.of_points(np.concatenate([person.box.reshape(2, 2), beyond]))
+        claims = self._claims(photo, person, reach)
+        crop, to_mask = claims.encoding.photo, claims.encoding.mask
+        first = _bounded(to_mask(claims.settled(claims.own)), crop)
+        pose = self._poses(crop.pixels, first, to_mask(claims.people))
+        if person.score == 0 and keypoints is None and pose.presence < 0.5:
+            raise NoPersonError("there is nobody in the box")
+        hints = pose.landmarks[TO_KEYPOINTS] if keypoints is None else _in_crop(crop, keypoints)
+        logits = claims.refined(hints, crop.from_original(on), crop.from_original(off))
+        return crop, _bounded(to_mask(logits), crop), pose
+
+
+def _bounded(mask: Mask, crop: Photo) -> Mask:
+    mask = mask if crop.alpha is None else mask & (crop.alpha >= OPAQUE)
+    if not mask.any():
+        raise NoPersonError("nothing of the chosen person is visible")
+    return mask
+
+
+def _crop_to_mask(photo: Photo, mask: Mask) -> tuple[Photo, Mask]:
+    if mask.shape != (photo.height, photo.width):
+        raise InputError(f"the mask's shape is {mask.shape}, not {(photo.height, photo.width)}")
+    if not mask.any():
+        raise InputError("the mask is empty")
+    crop = photo.around(boxes.of_mask(mask))
+    return crop, _bounded(crop.mask_from_original(mask.astype(bool, copy=False)), crop)
+
+
+def _in_crop(crop: Photo, keypoints: Keypoints) -> Keypoints:
+    return np.column_stack([crop.from_original(keypoints[:, :2]), keypoints[:, 2]]).astype("f4")
+
+
+def _checked_keypoints(keypoints: ArrayLike) -> Keypoints:
+    array = np.asarray(keypoints, float)
+    if array.shape != (23, 3) or not np.isfinite(array).all() or not (array[:, 2] > 0).any():
+        raise InputError("keypoints are 23 rows of x, y and confidence, with some of them seen")
+    return array
+
+
+def _points_in(photo: Photo, points: Points) -> XY:
+    xy = np.array(points, float).reshape(-1, 2)
+    for x, y in xy[~boxes.contains(np.array([0, 0, *photo.original_size]), xy)]:
+        size = f"{photo.width}×{photo.height}"
+        raise InputError(f"the point {x:g},{y:g} is outside the {size} photo")
+    return xy
+
+
+def _box_in(photo: Photo, box: Box) -> Corners:
+    inside = boxes.intersection(np.array(box, float), np.array([0, 0, *photo.original_size]))
+    if not (inside[2:] - inside[:2] >= 2).all():
+        size = f"{photo.width}×{photo.height}"
+        raise InputError(f"the box must be X0,Y0,X1,Y1 about a part of the {size} photo")
+    return inside
