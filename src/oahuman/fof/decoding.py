@@ -6,15 +6,12 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from oahuman.errors import InputError
-from oahuman.fof.marching import ROWS_PER_THREAD, Crossings, Volume, march
-from oahuman.fof.series import Field, basis, require_counts
+from oahuman.fof.checks import read_field, require_counts
+from oahuman.fof.placing import Coefficients, place
+from oahuman.fof.series import LEVEL, Field, basis
 from oahuman.mesh import Faces, Vertices
+from oahuman.mesh.marching import ROWS_PER_THREAD, Volume, march, number_rays
 from oahuman.mesh.threads import frozen, in_bands
-
-LEVEL = 0.5
-CLEARANCE = 0.02  # of an edge, between a vertex and the samples, so that no two vertices meet
-
-Coefficients = Float[np.ndarray, "rays terms"]
 
 
 def decode(field: ArrayLike, depth: int | None = None) -> tuple[Vertices, Faces]:
@@ -23,7 +20,7 @@ def decode(field: ArrayLike, depth: int | None = None) -> tuple[Vertices, Faces]
     Each ray is sampled `depth` times: by default once a pixel's width, and twice a term at least.
     An empty field gives an empty mesh.
     """
-    field = _read_field(field)
+    field = frozen(read_field(field), np.float32)
     terms, height, width = field.shape
     depth = max(height, width, 2 * terms) if depth is None else depth
     require_counts(depth=depth)
@@ -36,19 +33,10 @@ def decode(field: ArrayLike, depth: int | None = None) -> tuple[Vertices, Faces]
     crossings, faces = march(volume)
 
     grid = np.empty((len(crossings), 3), np.float32)
-    in_bands(_place, len(grid), crossings, ray, coefficients, waves, grid, grain=1 << 14)
+    in_bands(place, len(grid), crossings, ray, volume.inside, coefficients, waves, grid, grain=4096)
     cube = (2 * grid - 1) / np.array([depth, width, height], np.float32) - 1
     # Turning rows into y mirrors the mesh, so the faces turn too.
-    return cube[:, [1, 2, 0]] * np.array([1, -1, 1], np.float32), faces[:, ::-1].copy()
-
-
-def _read_field(field: ArrayLike) -> Field:
-    array = np.asarray(field)
-    if array.ndim != 3 or not array.size or array.dtype.kind not in "fiu":
-        raise InputError(
-            f"a field must be numbers of shape (terms, h, w), not {array.dtype} {array.shape}"
-        )
-    return frozen(array, np.float32)
+    return cube.take([1, 2, 0], axis=1) * np.array([1, -1, 1], np.float32), faces[:, ::-1].copy()
 
 
 def _occupied_rays(field: Field) -> tuple[Int[np.ndarray, "h+2 w+2"], Coefficients]:
@@ -58,11 +46,8 @@ def _occupied_rays(field: Field) -> tuple[Int[np.ndarray, "h+2 w+2"], Coefficien
     in_bands(_add_magnitudes, height, field, bound, grain=ROWS_PER_THREAD)
     if not np.isfinite(bound.max()):
         raise InputError("a field must be finite, but some of this one is NaN or infinite")
-    occupied = np.pad(bound > LEVEL, 1)
-    rays = np.count_nonzero(occupied) + 1
-    ray = np.zeros(occupied.shape, np.int32)
-    ray[occupied] = np.arange(1, rays)
-    coefficients = np.zeros((rays, terms), np.float32)
+    ray = number_rays(bound > LEVEL)
+    coefficients = np.zeros((ray.max() + 1, terms), np.float32)
     in_bands(_gather, height, field, ray, coefficients, grain=ROWS_PER_THREAD)
     return ray, coefficients
 
@@ -115,33 +100,3 @@ def _classify(
             inside[ray, z] = within
             first, last = min(first, z if within else layers), max(last, z if within else 0)
         extent[ray, 0], extent[ray, 1] = first, last
-
-
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _place(
-    start: int,
-    stop: int,
-    crossings: Crossings,
-    ray: Int[np.ndarray, "rows columns"],
-    coefficients: Coefficients,
-    waves: Float[np.ndarray, "layers terms"],
-    grid: Vertices,
-) -> None:
-    """Puts each vertex where the occupancy along its edge passes the level."""
-    samples = len(waves) - 2, ray.shape[1] - 2, ray.shape[0] - 2
-    for vertex in range(start, stop):
-        z, x, y, axis = (
-            crossings[vertex, 0],
-            crossings[vertex, 1],
-            crossings[vertex, 2],
-            crossings[vertex, 3],
-        )
-        here, there, layer = ray[y, x], ray[y + (axis == 2), x + (axis == 1)], z + (axis == 0)
-        near = far = np.float32(0)
-        for term in range(waves.shape[1]):
-            near += coefficients[here, term] * waves[z, term]
-            far += coefficients[there, term] * waves[layer, term]
-        on_border = not 0 < crossings[vertex, axis] < samples[axis]
-        share = 0.5 if on_border or far == near else (LEVEL - near) / (far - near)
-        grid[vertex, 0], grid[vertex, 1], grid[vertex, 2] = z, x, y
-        grid[vertex, axis] += min(max(share, CLEARANCE), 1 - CLEARANCE)

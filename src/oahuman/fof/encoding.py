@@ -6,8 +6,9 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from oahuman.errors import InputError
-from oahuman.fof.series import Field, require_counts
-from oahuman.fof.spans import ROWS_PER_THREAD, Solid, read_mesh
+from oahuman.fof.checks import read_mesh, require_counts
+from oahuman.fof.series import Field
+from oahuman.fof.spans import ROWS_PER_THREAD, Solid
 from oahuman.mesh.threads import in_bands
 
 ROUNDING = 1e-4  # a mesh scaled to fill the cube may overshoot it by this much

@@ -4,7 +4,9 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from oahuman.errors import InputError
+from oahuman.fof.checks import require_counts
+
+LEVEL = 0.5  # the occupancy at the surface
 
 Field = Float[np.ndarray, "terms h w"]
 
@@ -15,9 +17,3 @@ def basis(z: ArrayLike, terms: int) -> Float[np.ndarray, "*z terms"]:
     waves = np.cos((np.asarray(z, np.float64)[..., None] + 1) * (np.pi / 2 * np.arange(terms)))
     waves[..., 0] = 0.5
     return waves.astype(np.float32)
-
-
-def require_counts(**counts: int) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise InputError(f"{name} must be a whole number of 1 or more, not {count!r}")

@@ -7,8 +7,7 @@ from jaxtyping import Float, Int
 from numba import njit
 from numpy.typing import ArrayLike
 
-from oahuman.errors import InputError
-from oahuman.fof.series import require_counts
+from oahuman.fof.checks import read_mesh, require_counts
 from oahuman.mesh import Faces, Vertices, boundary_edges, cap_holes, scan, weld
 from oahuman.mesh.threads import frozen, in_bands
 
@@ -69,27 +68,6 @@ def intervals(
 
     in_bands(fill, solid.size, grain=ROWS_PER_THREAD)
     return table
-
-
-def read_mesh(vertices: ArrayLike, faces: ArrayLike) -> tuple[Vertices, Faces]:
-    """A caller's mesh as arrays, or an error that says what is wrong with it."""
-    points, corners = np.asarray(vertices), np.asarray(faces)
-    for name, array, kinds, content in (
-        ("vertices", points, "fiu", "numbers"),
-        ("faces", corners, "iu", "integers"),
-    ):
-        if array.ndim != 2 or array.shape[1] != 3 or array.dtype.kind not in kinds:
-            raise InputError(
-                f"{name} must be {content} of shape (n, 3), not {array.dtype} {array.shape}"
-            )
-    if not np.isfinite(points).all():
-        raise InputError("vertices must be finite, but some are NaN or infinite")
-    if corners.size and not 0 <= corners.min() <= corners.max() < len(points):
-        raise InputError(
-            f"faces refer to vertices {corners.min()} to {corners.max()}, "
-            f"but there are {len(points)}"
-        )
-    return points.astype(np.float32, copy=False), corners.astype(np.int32, copy=False)
 
 
 @njit(cache=True, nogil=True)

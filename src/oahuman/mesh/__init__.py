@@ -1,6 +1,7 @@
-"""Triangle meshes as plain arrays: the rasteriser, normals, connectivity and repair."""
+"""Triangle meshes as plain arrays: the rasteriser, normals, connectivity, repair, meshing."""
 
 from oahuman.mesh import threads
+from oahuman.mesh.marching import isosurface
 from oahuman.mesh.normals import face_areas, face_normals, tangents, unit, vertex_normals
 from oahuman.mesh.raster import Fragments, rasterize, rasterize_uv, sample
 from oahuman.mesh.repair import cap_holes, weld
@@ -33,6 +34,7 @@ __all__ = [
     "face_normals",
     "half_edges",
     "is_closed",
+    "isosurface",
     "rasterize",
     "rasterize_uv",
     "sample",

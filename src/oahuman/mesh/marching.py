@@ -1,20 +1,21 @@
 """Marching cubes over a volume that is stored only along its occupied rays.
 
-The grid's axes are depth, column and row, with a layer of outside samples all round, which closes
-the surface at the border.
+The grid's axes 0, 1 and 2 count layers, columns and rows. Outside samples lie all round it, which
+closes the surface at the border.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int, UInt8
+from jaxtyping import Bool, Float, Int, UInt8
 from numba import njit
 
-from oahuman.fof.cases import cases
-from oahuman.mesh import Faces
+from oahuman.mesh.cases import cases
+from oahuman.mesh.shapes import Faces, Vertices
 from oahuman.mesh.threads import in_bands
 
 ROWS_PER_THREAD = 32
+CLEARANCE = 0.02  # of an edge, between a vertex and the samples, so that no two vertices meet
 
 Crossings = Int[np.ndarray, "vertices 4"]  # a grid edge: its lower layer, column, row; its axis
 Cells = Int[np.ndarray, "cells 4"]  # layer, column, row, case
@@ -26,6 +27,38 @@ class Volume(NamedTuple):
     ray: Int[np.ndarray, "rows columns"]
     inside: UInt8[np.ndarray, "rays layers"]
     extent: Int[np.ndarray, "rays 2"]  # the first and last layer inside; reversed if there is none
+
+
+def number_rays(occupied: Bool[np.ndarray, "h w"]) -> Int[np.ndarray, "h+2 w+2"]:
+    """`Volume.ray`: the occupied rays count from 1, row by row."""
+    ray = np.zeros(np.add(occupied.shape, 2), np.int32)
+    ray[1:-1, 1:-1][occupied] = np.arange(1, np.count_nonzero(occupied) + 1)
+    return ray
+
+
+def isosurface(values: Float[np.ndarray, "a b c"], level: float) -> tuple[Vertices, Faces]:
+    """The closed, manifold, outward surface of what is above `level`, in index coordinates.
+
+    Where that reaches the array's border, it ends half a sample beyond.
+    """
+    above = values > level
+    occupied = above.any(axis=2)
+    inside = np.pad(above[occupied], ((1, 0), (1, 1)))
+    layers = inside.shape[1]
+    extent = np.column_stack([inside.argmax(axis=1), layers - 1 - inside[:, ::-1].argmax(axis=1)])
+    extent[0] = layers, 0
+    volume = Volume(number_rays(occupied), inside.view(np.uint8), extent.astype(np.int32))
+    crossings, faces = march(volume)
+
+    start, step = crossings[:, 2::-1] - 1, np.eye(3, dtype=np.int32)[2 - crossings[:, 3]]
+    near, far = (
+        values[tuple(end.clip(0, np.subtract(values.shape, 1)).T)].astype(np.float32)
+        for end in (start, start + step)
+    )
+    share = np.divide(level - near, far - near, out=np.full_like(near, 0.5), where=far != near)
+    vertices = start + step * share.clip(CLEARANCE, 1 - CLEARANCE)[:, None]
+    # Reversing the axes mirrors the mesh, so the faces turn too.
+    return np.ascontiguousarray(vertices, np.float32), faces[:, ::-1].copy()
 
 
 def march(volume: Volume) -> tuple[Crossings, Faces]:
