@@ -9,7 +9,7 @@ edge, so the mesh stays sound.
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
-from numba import njit
+from numba import int64, njit
 
 from oahuman.fof.series import LEVEL
 from oahuman.mesh import Vertices
@@ -38,7 +38,7 @@ def place(
     rays, columns = ray.reshape(-1), ray.shape[1]
     samples = len(waves) - 2, columns - 2, len(ray) - 2
     for vertex in range(start, stop):
-        z, x, y = np.int64(crossings[vertex, 0]), crossings[vertex, 1], crossings[vertex, 2]
+        z, x, y = int64(crossings[vertex, 0]), crossings[vertex, 1], crossings[vertex, 2]
         axis, pixel = crossings[vertex, 3], y * columns + x
         step = 1 if axis == 1 else columns
         if not 0 < crossings[vertex, axis] < samples[axis]:
@@ -65,8 +65,8 @@ def _between_rays(
 ) -> float:
     """How far the surface is from `pixel`, inside at layer z, to `pixel + step`, outside there."""
     section = rays, inside, coefficients, waves, pixel, step, z
-    low, low_side, low_run, low_rise = _leave(*section, np.int64(-1))
-    high, high_side, high_run, high_rise = _leave(*section, np.int64(1))
+    low, low_side, low_run, low_rise = _leave(*section, -1)
+    high, high_side, high_run, high_rise = _leave(*section, 1)
     length = high - low
     slope = (high_side - low_side) / length
     low_bend = (-slope - low_rise / low_run) / (length + low_run)
@@ -112,7 +112,7 @@ def _follow(inside: Inside, inner: int, outer: int, z: int, direction: int) -> t
     """The last layer at which the surface parts two rays, and 1 if it then crosses the outer."""
     while inside[inner, z + direction] > inside[outer, z + direction]:
         z += direction
-    return z, np.int64(inside[outer, z + direction])
+    return z, int64(inside[outer, z + direction])
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -123,4 +123,4 @@ def _level(coefficients: Coefficients, waves: Waves, ray: int, z: int) -> float:
         below += coefficients[ray, term] * waves[z, term]
         above += coefficients[ray, term] * waves[z + 1, term]
     share = (LEVEL - below) / (above - below) if above != below else 0.5
-    return z + min(max(share, CLEARANCE), 1 - CLEARANCE)
+    return z + min(max(float(share), CLEARANCE), 1 - CLEARANCE)

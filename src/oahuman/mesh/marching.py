@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
-from numba import njit
+from numba import int64, njit
 
 from oahuman.mesh.cases import cases
 from oahuman.mesh.shapes import Faces, Vertices
@@ -42,7 +42,7 @@ def isosurface(values: Float[np.ndarray, "a b c"], level: float) -> tuple[Vertic
     Where that reaches the array's border, it ends half a sample beyond.
     """
     above = values > level
-    occupied = above.any(axis=2)
+    occupied = np.asarray(above.any(axis=2))
     inside = np.pad(above[occupied], ((1, 0), (1, 1)))
     layers = inside.shape[1]
     extent = np.column_stack([inside.argmax(axis=1), layers - 1 - inside[:, ::-1].argmax(axis=1)])
@@ -105,7 +105,7 @@ def _mixed_cells(
             lower = 0
             for layer in range(first, last + 2):
                 z = np.uint32(layer)
-                upper = np.int64(
+                upper = int64(
                     inside[a, z] | inside[b, z] << 2 | inside[c, z] << 4 | inside[d, z] << 6
                 )
                 case, lower = lower | upper << 1, upper

@@ -6,7 +6,7 @@ triangle whose top or left edge it is. Neighbours therefore never overlap and ne
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
+from numba import int64, njit
 
 from oahuman.mesh.shapes import Faces
 
@@ -76,7 +76,7 @@ def _weights(e0: Triple, e1: Triple, e2: Triple, column: int, row: int) -> tuple
 
 @njit(cache=True, nogil=True)
 def _gather(snapped: Snapped, a: int, b: int, c: int, axis: int) -> Triple:
-    return np.int64(snapped[a, axis]), np.int64(snapped[b, axis]), np.int64(snapped[c, axis])
+    return int64(snapped[a, axis]), int64(snapped[b, axis]), int64(snapped[c, axis])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
