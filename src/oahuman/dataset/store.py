@@ -1,0 +1,112 @@
+"""A prepared set on disk: FOLDER/<split>/<items or clips>/<source>.<name>.npz."""
+
+import json
+import lzma
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from oahuman.dataset import packing
+from oahuman.dataset.items import Item, Split
+from oahuman.dataset.poses import Clip
+from oahuman.dataset.splits import split_of
+from oahuman.errors import InputError
+
+FORMAT_VERSION = 1
+MANIFEST = "prepared.json"
+
+Entry = TypeVar("Entry", Item, Clip)
+
+
+@dataclass(frozen=True)
+class PreparedSet:
+    """Items and pose clips. A split is decoded when first asked for, and then kept."""
+
+    folder: Path
+    _items: dict[Split, list[Item]] = field(default_factory=dict, repr=False, compare=False)
+    _clips: dict[Split, list[Clip]] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def open(cls, folder: Path | str) -> "PreparedSet":
+        manifest = Path(folder) / MANIFEST
+        if not manifest.is_file():
+            raise InputError(f"{folder} is not a prepared set; make one with `oahuman prepare`")
+        try:
+            version = json.loads(manifest.read_text())["format_version"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{manifest} is damaged; prepare the set again") from error
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format {version}, not {FORMAT_VERSION}; prepare the set again"
+            )
+        return cls(Path(folder))
+
+    @classmethod
+    def create(cls, folder: Path | str) -> "PreparedSet":
+        """An empty set, or the one that is there already."""
+        manifest = Path(folder) / MANIFEST
+        if not manifest.exists():
+            try:
+                manifest.parent.mkdir(parents=True, exist_ok=True)
+                manifest.write_text(json.dumps({"format_version": FORMAT_VERSION}))
+            except OSError as error:
+                raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+        return cls.open(folder)
+
+    def items(self, split: Split) -> list[Item]:
+        if split not in self._items:
+            self._items[split] = _read_all(self.folder / split / "items", packing.unpack_item)
+        return self._items[split]
+
+    def clips(self, split: Split) -> list[Clip]:
+        if split not in self._clips:
+            self._clips[split] = _read_all(self.folder / split / "clips", packing.unpack_clip)
+        return self._clips[split]
+
+    def has(self, name: str, source: str) -> bool:
+        return any(self._path(shelf, name, source).exists() for shelf in ("items", "clips"))
+
+    def add(self, entry: Item | Clip) -> None:
+        """Files an item or a clip under its split, in place of any of the same name and source."""
+        if isinstance(entry, Item):
+            _write(self._path("items", entry.name, entry.source), packing.pack_item(entry))
+        else:
+            _write(self._path("clips", entry.name, entry.source), packing.pack_clip(entry))
+        self._items.clear()
+        self._clips.clear()
+
+    def _path(self, shelf: str, name: str, source: str) -> Path:
+        return self.folder / split_of(name, source) / shelf / f"{source}.{name}.npz"
+
+
+def _write(path: Path, arrays: packing.Arrays) -> None:
+    """Like `np.savez`, but with LZMA, and the file appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    with zipfile.ZipFile(partial, "w", zipfile.ZIP_LZMA) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array, allow_pickle=False)
+    partial.replace(path)
+
+
+def _read_all(shelf: Path, unpack: Callable[[packing.Arrays], Entry]) -> list[Entry]:
+    entries = []
+    for path in sorted(shelf.glob("*.npz")):
+        try:
+            with path.open("rb") as file:
+                entries.append(unpack(np.load(file)))
+        except (
+            OSError,
+            EOFError,
+            ValueError,
+            KeyError,
+            zipfile.BadZipFile,
+            lzma.LZMAError,
+        ) as error:
+            raise InputError(f"{path} is damaged; delete it and prepare the set again") from error
+    return entries
