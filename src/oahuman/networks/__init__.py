@@ -1,1 +1,5 @@
-"""The architectures, and the loading of their weights."""
+"""Layers, and the saving, loading and fetching of weights."""
+
+from oahuman.networks.network import SHIPPED, Network
+
+__all__ = ["SHIPPED", "Network"]

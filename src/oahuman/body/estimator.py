@@ -1,0 +1,107 @@
+"""The learned first guess at a body, from a photo's visible pixels and landmarks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, UInt8
+
+from oahuman.body.backbone import Backbone
+from oahuman.body.network import CROP, BodyNetwork, Evidence
+from oahuman.camera import Camera
+from oahuman.networks import SHIPPED
+from oahuman.records import Box
+
+FILL = 0.86
+BELIEVED = 0.5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`network.Prediction` in the world of the photo's camera, and in the pixels of `crop`."""
+
+    crop: Camera
+    points: Float[np.ndarray, "points 3"]
+    """The joints of `LIMBS`, the keypoints, then the markers: x, y, and a depth in metres that
+    grows away from the camera, from an origin of no meaning."""
+    point_spreads: Float[np.ndarray, "points 2"]
+    """The expected error of the place in pixels, and of the depth in metres."""
+    rotations: Float[np.ndarray, "guesses limbs 3 3"]
+    """As `Posed.rotations[LIMBS]`; the first guess is the median."""
+    axis_spreads: Float[np.ndarray, "limbs 3"]
+    """The expected distance from each column of the first guess to the true one."""
+    chances: Float[np.ndarray, " guesses-1"]
+    """That each later guess is the nearest of them."""
+    shape: Float[np.ndarray, " shapes"]
+    up: Float[np.ndarray, "3"]
+    silhouette: Float[np.ndarray, "half half"]
+    """The chance that the person is there, seen or not, at half the crop's size."""
+    labels: Float[np.ndarray, "half half labels"]
+    """The chance of each `Label`; `NONE` is for what the mask took in by mistake."""
+    canonical: Float[np.ndarray, "half half 3"]
+    """The place on `Mannequin.canonical` that each visible pixel shows."""
+
+
+def crop_camera(camera: Camera, box: Box) -> Camera:
+    """Turned to look straight at the visible part of a person."""
+    corners = np.array([[x, y, 1.0] for x in box[::2] for y in box[1::2]])
+    up = -camera.rotation[1]
+    return Camera.framing(camera.unproject(corners), camera.eye, CROP, CROP, FILL, up)
+
+
+def lens_of(camera: Camera, crop: Camera, focal_known: bool) -> Float[np.ndarray, "5"]:
+    up = crop.to_view(-camera.rotation[1])
+    return np.array([CROP / 2 / crop.focal, focal_known, *up], dtype=np.float32)
+
+
+def on_grey(picture: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
+    return 0.5 + visible * (picture - 0.5)
+
+
+class Estimator:
+    def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
+        self.network = BodyNetwork.load(weights, device)
+        self.backbone = Backbone().to(device)
+
+    @torch.inference_mode()
+    def __call__(
+        self,
+        pixels: UInt8[np.ndarray, "h w 3"],
+        mask: Bool[np.ndarray, "h w"],
+        keypoints: Float[np.ndarray, "23 3"],
+        camera: Camera,
+        focal_known: bool,
+    ) -> Estimate:
+        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        crop = crop_camera(camera, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1))
+        picture, visible, in_frame = (
+            torch.from_numpy(np.atleast_3d(camera.warp(layer, crop))).permute(2, 0, 1) / 255
+            for layer in (pixels, mask * np.uint8(255), np.full(mask.shape, 255, np.uint8))
+        )
+        visible = (visible > 0.5).float()
+        rays = np.column_stack([keypoints[:, :2], np.ones(len(keypoints))])
+        places = crop.project(camera.unproject(rays)) * 2 / CROP - 1
+        places[:, 2] = keypoints[:, 2] > BELIEVED
+        lens = lens_of(camera, crop, focal_known)
+        parts = (on_grey(picture, visible), visible, in_frame.round(), np.nan_to_num(places), lens)
+        device = self.network.device
+        seen = Evidence(*(torch.as_tensor(part).float()[None].to(device) for part in parts))
+        made = self.network(self.backbone(seen.picture).float(), seen)
+
+        def array(tensor: torch.Tensor) -> np.ndarray:
+            return tensor[0].cpu().numpy().astype(np.float64)
+
+        return Estimate(
+            crop=crop,
+            points=(array(made.points) + [1, 1, 0]) * [CROP / 2, CROP / 2, 1],
+            point_spreads=array(made.point_spreads) * [CROP / 2, 1],
+            rotations=crop.from_view(np.eye(3)).T @ array(made.rotations),
+            axis_spreads=array(made.axis_spreads),
+            chances=array(made.guess_logits.softmax(dim=1)),
+            shape=array(made.shape),
+            up=crop.from_view(array(made.up)),
+            silhouette=array(made.silhouette_logits.sigmoid())[0],
+            labels=array(made.label_logits.softmax(dim=1)).transpose(1, 2, 0),
+            canonical=array(made.canonical).transpose(1, 2, 0) + [0, 1, 0],
+        )

@@ -1,0 +1,1 @@
+"""What each stage learns from, and by which losses."""
