@@ -1,8 +1,9 @@
 """Folds too fine for the mesh, as slopes of the cloth that are the same from every view.
 
-Each vertex has two wave vectors in the rest pose, each across its folds and as long as they are
+Each vertex has two vectors in the rest pose, each across its folds and as long as they are
 steep. Creases follow the compression of the mesh, and gather at cuffs, waist and joints; drapes
-run down slack cloth. Between the vertices they steer Gabor noise: overlapping packets of waves.
+run down slack cloth. They steer single curved folds, one for each point of a lattice, which cross
+and fade into each other.
 """
 
 import math
@@ -30,27 +31,26 @@ _GATHERS = (  # a bone, the place along it, the reach in metres, and the slope
     ("Hips", "Spine1", 0.6, 0.17, 0.6),
 )
 _STEPS = 256
-_PHASES = 2 * np.pi * np.arange(_STEPS) / _STEPS
-# Round crests between narrow valleys, and the slope of that.
-_HEIGHT = (np.cos(_PHASES) - 0.22 * np.cos(2 * _PHASES)).astype(np.float32)
-_SLOPE = (0.44 * np.sin(2 * _PHASES) - np.sin(_PHASES)).astype(np.float32)
-_PACKETS = np.random.default_rng(0).uniform(-1, 1, (1024, 6)).astype(np.float32)
+_ACROSS = np.linspace(-3, 3, _STEPS)  # in half widths of a fold
+_HEIGHT = ((1 - 0.9 * _ACROSS**2) * np.exp(-(_ACROSS**2))).astype(np.float32)
+_SLOPE = np.gradient(_HEIGHT, _ACROSS).astype(np.float32)
+_DICE = np.random.default_rng(0).uniform(-1, 1, (1021, 8)).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class Fabric:
-    """How readily a scene's clothes fold. Depths are slopes; lengths are in metres."""
+    """How readily a scene's clothes fold. Depths are slopes; widths are in metres."""
 
     crease_depth: float
-    crease_length: float
+    crease_width: float
     gather_depth: float
     drape_depth: float
-    drape_length: float
+    drape_width: float
     seed: int
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Fabric":
-        low, high = (0.5, 0.03, 0.15, 0.12, 0.06), (1.1, 0.06, 0.7, 0.5, 0.11)
+        low, high = (0.45, 0.018, 0.2, 0.12, 0.035), (0.95, 0.034, 0.75, 0.45, 0.065)
         creases, spacing, gathers, drapes, width = rng.uniform(low, high)
         return cls(creases, spacing, gathers, drapes, width, int(rng.integers(1 << 20)))
 
@@ -93,12 +93,12 @@ class Folds:
         rest = cloth.blend(self._rest, self._faces)
         corners = self._faces.take(cloth.faces, axis=0)
         slopes = np.zeros((len(chosen), 4), np.float32)
-        for field, length, packet, scatter in (
-            (self.creases, fabric.crease_length, 2.0, 0.5),
-            (self.drapes, fabric.drape_length, 2.6, 0.22),
+        for field, width, elongation, scatter in (
+            (self.creases, fabric.crease_width, 4.0, 0.6),
+            (self.drapes, fabric.drape_width, 5.0, 0.3),
         ):
-            waves = _blend_unsigned(frozen(field, np.float32), corners, cloth.barycentric)
-            _add_waves(rest, waves, length, packet * length, scatter, fabric.seed, slopes)
+            steering = _blend_unsigned(frozen(field, np.float32), corners, cloth.barycentric)
+            _add_folds(rest, steering, width, elongation * width, scatter, fabric.seed, slopes)
         turns = cloth.blend(self._turns, self._faces)
         bent, height = normals.copy(), np.zeros(len(normals), np.float32)
         _tilt(chosen, slopes, turns, bent, height)
@@ -107,7 +107,7 @@ class Folds:
 
 @cache
 def _gathers() -> Float[np.ndarray, "v 3"]:
-    """For each vertex of the mannequin, the wave vector of cloth that bunches along a limb."""
+    """For each vertex of the mannequin, the crease vector of cloth that bunches along a limb."""
     mannequin = Mannequin.load()
     gathers = np.zeros_like(mannequin.template)
     for side in ("Left", "Right"):
@@ -197,18 +197,18 @@ def _blend_unsigned(field: np.ndarray, corners: np.ndarray, weights: np.ndarray)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _add_waves(
+def _add_folds(
     rest: np.ndarray,
-    waves: np.ndarray,
-    length: float,
+    steering: np.ndarray,
+    width: float,
     cell: float,
     scatter: float,
     seed: int,
     slopes: np.ndarray,
 ) -> None:
-    """Adds the gradient and height of a packet at each corner of the spot's cell in a lattice."""
+    """Adds the gradient and height of a fold for each corner of the spot's cell in a lattice."""
     for spot in range(len(rest)):
-        dx, dy, dz = waves[spot, 0], waves[spot, 1], waves[spot, 2]
+        dx, dy, dz = steering[spot, 0], steering[spot, 1], steering[spot, 2]
         slope = math.sqrt(dx * dx + dy * dy + dz * dz)
         if slope < 0.02:
             continue
@@ -217,20 +217,21 @@ def _add_waves(
         gx = gy = gz = height = 0.0
         for corner in range(8):
             i, j, k = int(x) + (corner & 1), int(y) + (corner >> 1 & 1), int(z) + (corner >> 2)
-            packet = _PACKETS[((i * 73856093 ^ j * 19349663 ^ k * 83492791) + seed) % 1021]
+            dice = _DICE[((i * 73856093 ^ j * 19349663 ^ k * 83492791) + seed) % len(_DICE)]
             ox, oy, oz = x - i, y - j, z - k
-            weight = (1 - abs(ox)) * (1 - abs(oy)) * (1 - abs(oz))
-            weight *= (1 + packet[3]) ** 2 * slope  # a few strong folds among many faint ones
-            # Turning by a cross product, and a wave that is even, keep the sign of `waves` out.
-            kx = dx + scatter * (packet[1] * dz - packet[2] * dy)
-            ky = dy + scatter * (packet[2] * dx - packet[0] * dz)
-            kz = dz + scatter * (packet[0] * dy - packet[1] * dx)
-            shift = 0.3 * packet[4]
-            across = kx * (ox + shift) + ky * (oy + shift) + kz * (oz - shift)
-            step = int(across * (1 + 0.4 * packet[5]) * (cell / length * _STEPS) + 64 * _STEPS)
-            rise = weight * _SLOPE[step & (_STEPS - 1)]
+            weight = (1 - ox * ox) * (1 - oy * oy) * (1 - oz * oz) * slope
+            weight *= 0.75 * dice[3] + (0.25 if dice[3] > 0 else -0.25)  # a ridge or a furrow
+            # Every term of `across` is odd in `steering` and the profile is even: no sign is left.
+            kx = dx + scatter * (dice[1] * dz - dice[2] * dy)
+            ky = dy + scatter * (dice[2] * dx - dice[0] * dz)
+            kz = dz + scatter * (dice[0] * dy - dice[1] * dx)
+            lean = dx * dice[4] + dy * dice[5] + dz * dice[6]
+            curve = 0.45 - scatter * (ox * ox + oy * oy + oz * oz)
+            across = (kx * ox + ky * oy + kz * oz + lean * curve) * (1 + 0.4 * dice[7])
+            step = int(min(max((across * cell / (3 * width) + 0.5) * _STEPS, 0), _STEPS - 1))
+            rise = weight * _SLOPE[step]
             gx, gy, gz = gx + rise * kx, gy + rise * ky, gz + rise * kz
-            height += weight * _HEIGHT[step & (_STEPS - 1)]
+            height += weight * _HEIGHT[step]
         for entry, amount in enumerate((gx, gy, gz, height)):
             slopes[spot, entry] += amount
 

@@ -48,12 +48,12 @@ class Lighting:
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Lighting":
         """From overcast to hard sun, more often from the figure's front."""
-        hardness = rng.beta(1.6, 1.8)
+        hardness = rng.beta(1.8, 1.5)
         yaws = rng.normal(0, 1.2), rng.uniform(-np.pi, np.pi)
         heights = np.radians(rng.uniform((5, -5), (72, 45)))
         level = np.cos(heights)
         directions = np.column_stack([level * np.sin(yaws), np.sin(heights), level * np.cos(yaws)])
-        exposure = _tint(rng, 0.09) * np.exp(rng.normal(-0.05, 0.3))
+        exposure = _tint(rng, 0.09) * np.exp(rng.normal(0.05, 0.3))
         sky = exposure * _tint(rng, 0.08) * (1.05 - 0.75 * hardness)
         strengths = 0.15 + 1.35 * hardness, rng.uniform(0, 0.5) * (rng.random() < 0.6)
         lamps = np.stack([exposure * _tint(rng, 0.1) * strength for strength in strengths])

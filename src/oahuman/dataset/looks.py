@@ -12,7 +12,7 @@ from oahuman.dataset.items import Item, Kind
 from oahuman.dataset.palettes import LUMA, TO_LINEAR, Colour, Palette
 from oahuman.dataset.patterns import Pattern
 from oahuman.dataset.spots import Spots
-from oahuman.dataset.tailoring import Cut
+from oahuman.dataset.unrolling import Cut
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import face_areas, sample
 from oahuman.records import Label

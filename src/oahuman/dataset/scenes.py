@@ -17,7 +17,7 @@ from oahuman.dataset.palettes import to_srgb
 from oahuman.dataset.poses import PoseLibrary
 from oahuman.dataset.spots import Spots
 from oahuman.dataset.store import PreparedSet
-from oahuman.dataset.tailoring import Cut
+from oahuman.dataset.unrolling import Cut
 from oahuman.errors import InputError
 from oahuman.mannequin import Body
 from oahuman.mesh import Fragments, rasterize, unit
@@ -96,7 +96,7 @@ class Rendering:
         figure, light = self.scene.figure, self.scene.light
         normals, height = self._folded
         openness = self._spots.blend(light.openness, figure.faces)
-        openness *= (1 + 0.3 * height).clip(0.5, 1.1)
+        openness *= (1 + 0.6 * height).clip(0.45, 1.15)
         labels = figure.labels[self._spots.faces]
         lit = light.shade(self._albedo, self._points, normals, openness, labels, self.camera.eye)
         return self._spread(to_srgb(lit))
