@@ -1,84 +1,207 @@
-"""Flat coordinates on clothes, as if they were cut as tubes for the trunk, arms and legs."""
+"""Fits garments to a build and to each other in the bind pose, each time with a different cut."""
 
-import math
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from jaxtyping import Float
-from numba import njit
+from scipy import sparse
 
-from oahuman.dataset.figure import Figure
-from oahuman.dataset.spots import Spots
-from oahuman.mannequin import JOINT, JOINT_PARTS, Mannequin, Part
-from oahuman.mesh import Faces, unit
-from oahuman.mesh.threads import frozen
+from oahuman import mesh
+from oahuman.dataset import anatomy
+from oahuman.dataset.anatomy import Mask, Scalars, ramp
+from oahuman.dataset.hull import Hull, from_axis
+from oahuman.dataset.items import Kind
+from oahuman.dataset.pieces import Piece
+from oahuman.mannequin import JOINT, Mannequin, Part
 
-FRONT_SIDE = 0.68
-"""The side, in metres, of the square on the chest that a print fills."""
-
-_TUBES = (  # the two ends of its axis, and its radius
-    ("Neck", "Hips", 0.15),
-    ("LeftArm", "LeftHand", 0.05),
-    ("LeftUpLeg", "LeftFoot", 0.08),
-)
+LAYER_GAP = 0.007
+HEM_OVERLAP = 0.12  # of a bone: the skin runs on this far inside a sleeve that was cut
+SKIRT_OVERLAP = 0.14  # metres of leg that stay inside a skirt, for when it rides up
 
 
 @dataclass(frozen=True)
 class Cut:
-    faces: Faces
-    vertices: Float[np.ndarray, "v 5"]
-    """The rest position, and how far each vertex belongs to a sleeve and to a trouser leg."""
-    tubes: Float[np.ndarray, "3 7"]
-    """A point on each left tube's axis, the axis, and the radius."""
+    """How a garment differs from its item. Lengths are in metres; the defaults change nothing."""
 
-    @classmethod
-    def of(cls, figure: Figure) -> "Cut":
-        joints = Mannequin.load().bind_joints(figure.body.shape)
-        tubes = np.array(
-            [
-                [*joints[JOINT[top]], *unit(joints[JOINT[end]] - joints[JOINT[top]]), radius]
-                for top, end, radius in _TUBES
-            ]
+    ease: float = 0.0
+    """Room added all over."""
+    hang: float = 0.0
+    """From 0, clinging to the trunk, to 1, falling straight from the chest or the belly."""
+    sleeve_ease: tuple[float, float] = (0.0, 0.0)
+    leg_ease: tuple[float, float] = (0.0, 0.0)
+    """Room added at the elbow and the wrist, and at the knee and the ankle."""
+    sleeve: float = np.inf
+    leg: float = np.inf
+    """Where sleeves and trouser legs end, as `Limbs.along`."""
+    hem: float | None = None
+    """Where a skirt ends, as `Limbs.along` of the legs."""
+    flare: float = 0.0
+    """How much a skirt widens for each metre that it falls."""
+    hair_volume: float = 1.0
+    hair_length: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    piece: Piece
+    vertices: mesh.Vertices
+    hidden: Mask
+    """Cut off or covered: not drawn, and out of the way inside the body."""
+    covers: Mask
+    """The mannequin's vertices under it."""
+    free: Scalars
+    """How far it may crease, from 0 to 1: not at all under another layer."""
+
+
+class Tailor:
+    """Fits pieces to one build."""
+
+    def __init__(self, shape: Float[np.ndarray, " shapes"]) -> None:
+        self.mannequin = Mannequin.load()
+        self.body, self.joints = self.mannequin.bind(shape)
+        self.hips = self.joints[anatomy.LEGS[0, 0], 1]
+        self.chest = self.joints[JOINT["Spine2"], 1]
+
+    def fit(self, layers: list[tuple[Piece, Cut]]) -> list[Fitted]:
+        """`layers` run from the innermost outward."""
+        fitted: list[Fitted] = []
+        for piece, cut in layers:
+            fitted.append(self._fit(piece, cut, fitted))
+        covers = np.zeros(len(self.body), bool)
+        for layer in reversed(fitted):
+            self._tuck_away(layer, covers)
+            if layer.piece.item.kind != Kind.HAIR:
+                covers = covers | layer.covers
+        return fitted
+
+    def _fit(self, piece: Piece, cut: Cut, under: list[Fitted]) -> Fitted:
+        growth = self.body - self.mannequin.bind(piece.item.shape)[0]
+        points, kind = piece.fine.vertices + piece.spread(growth), piece.item.kind
+        hidden, covers = np.zeros(len(points), bool), piece.covers.copy()
+        if kind == Kind.HAIR:
+            self._style(points, piece, cut)
+        elif kind not in (Kind.HAT, Kind.SHOES):
+            _loosen(points, piece, cut)
+            if cut.hang:
+                self._hang(points, piece, cut.hang)
+            if kind != Kind.PERSON:
+                if piece.item.loose:
+                    self._hem(points, covers, piece, cut)
+                self._clear(points, piece, under)
+                _shorten(points, hidden, covers, piece, cut)
+        return Fitted(piece, points, hidden, covers, piece.cloth.copy())
+
+    def _style(self, points: mesh.Vertices, piece: Piece, cut: Cut) -> None:
+        points += piece.outward * ((cut.hair_volume - 1) * piece.gap.clip(0, 0.035))[:, None]
+        ears = self.joints[JOINT["Head"], 1] + 0.04
+        points[:, 1] -= (cut.hair_length - 1) * np.maximum(ears - points[:, 1], 0)
+
+    def _hang(self, points: mesh.Vertices, piece: Piece, amount: float) -> None:
+        """Stopping short of the hull keeps pockets outside what they are sewn to."""
+        share = ramp(points[:, 1], self.chest + 0.05, self.chest - 0.06) * piece.cloth
+        share *= ramp(piece.limbs.arm, 0.3, 0.05)
+        if piece.item.kind == Kind.PERSON or piece.lower.any():
+            share *= ramp(points[:, 1], self.hips - 0.03, self.hips + 0.08)
+        chosen = np.flatnonzero(share > 0)
+        trunk = points.take(chosen, axis=0)
+        outward, radius = from_axis(trunk)
+        room = np.maximum(Hull.around(trunk, taper=0.03).radius(trunk) - radius, 0)
+        points[chosen] = trunk + outward * (0.85 * amount * share[chosen] * room)[:, None]
+
+    def _hem(self, points: mesh.Vertices, covers: Mask, piece: Piece, cut: Cut) -> None:
+        chosen = np.flatnonzero(piece.skirt > 0)
+        skirt = points.take(chosen, axis=0)
+        top, hem = self.hips - 0.02, skirt[:, 1].min()
+        # Hems are not level; the legs must show up to the highest part.
+        sides = np.rint(np.arctan2(skirt[:, 0], skirt[:, 2]) * 2 / np.pi).astype(int) % 4
+        highest = max(skirt[sides == side, 1].min(initial=top) for side in range(4))
+        if cut.hem is not None:
+            levels = self.joints[anatomy.LEGS[0], 1]
+            stretch = (top - np.interp(cut.hem, (0, 1, 2), levels)) / (top - hem)
+            skirt[:, 1] -= (stretch - 1) * np.maximum(top - skirt[:, 1], 0)
+            highest = top - stretch * (top - highest)
+        legs = self.body[_lower_body()]
+        outward, radius = from_axis(skirt)
+        fall = np.maximum(top - skirt[:, 1], 0)
+        needed = Hull.around(legs, taper=0.02).radius(skirt) + 0.012 + cut.flare * fall
+        push = 0.9 * np.maximum(needed - radius, 0) * piece.skirt[chosen]
+        points[chosen] = skirt + outward * push[:, None]
+        below = _lower_body() & (self.body[:, 1] < top)
+        covers[below] = self.body[below, 1] > min(highest + SKIRT_OVERLAP, self.hips - 0.12)
+
+    def _clear(self, points: mesh.Vertices, piece: Piece, under: list[Fitted]) -> None:
+        """Moves the garment outside the ones beneath it, where they share the trunk."""
+        inner = [
+            layer.vertices[(layer.piece.limbs.arm < 0.1) & (layer.piece.cloth > 0)]
+            for layer in under
+        ]
+        if not sum(map(len, inner)):
+            return
+        share = ramp(piece.limbs.arm, 0.3, 0.1) * ramp(points[:, 1], self.chest + 0.1, self.chest)
+        chosen = np.flatnonzero(share > 0)
+        trunk = points.take(chosen, axis=0)
+        outward, radius = from_axis(trunk)
+        needed = Hull.around(np.concatenate(inner), taper=0.25).radius(trunk) + LAYER_GAP
+        # A soft maximum, which keeps the order of the garment's own layers.
+        lack = needed - radius
+        push = (lack + np.sqrt(lack * lack + np.float32(0.008**2))) / 2
+        points[chosen] = trunk + outward * (share[chosen] * push)[:, None]
+
+    def _tuck_away(self, layer: Fitted, covers: Mask) -> None:
+        """Sinks what is cut off, or well inside the edge of an outer layer, into the body."""
+        piece, hidden = layer.piece, layer.hidden
+        if piece.item.kind == Kind.HAIR:
+            pressed = 0.9 * ramp(piece.spread(covers), 0, 0.5) * piece.gap.clip(0)
+            layer.vertices[:] -= piece.outward * pressed[:, None]
+        sunk = hidden & ~anatomy.marked_by(
+            piece.fine.faces[anatomy.touched(~hidden, piece.fine.faces)], len(hidden)
         )
-        tubes[0, 2:6] = joints[JOINT["Hips"], 2] + 0.02, 0, -1, 0  # upright: stripes lie level
-        limbs = _limb_shares().take(figure.anchors, axis=0)
-        limbs[:, 1] *= ~figure.hanging
-        return cls(figure.faces, np.concatenate([figure.rest, limbs], axis=1), tubes)
+        if covers.any():
+            layer.free[:] *= ramp(piece.spread(covers), 0.3, 0)
+            buried = (_body_links() @ ~covers == 0)[piece.anchors] & (piece.skirt < 0.9)
+            if piece.item.kind == Kind.SHOES:  # trousers go over socks, and into boots
+                buried = covers[piece.anchors] & (piece.gap < 0.012)
+            hidden |= buried
+            sunk |= buried
+        under = piece.anchors[sunk]
+        layer.vertices[sunk] = self.body[under] - 0.004 * anatomy.body_normals()[under]
+        layer.free[sunk] = 0
 
-    def places(self, spots: Spots) -> tuple[Float[np.ndarray, "n 2"], Float[np.ndarray, "n 2"]]:
-        """Metres round and down the cloth; and the place on the chest's square, from 0 to 1.
 
-        Spots on the back and on sleeves lie outside that square.
-        """
-        points = spots.blend(self.vertices, self.faces)
-        return _unroll(frozen(points, np.float32), frozen(self.tubes, np.float32))
+def _loosen(points: mesh.Vertices, piece: Piece, cut: Cut) -> None:
+    limbs, places = piece.limbs, (0.15, 1, 2)
+    room = limbs.arm * np.interp(limbs.along, places, (0, *cut.sleeve_ease)).astype(np.float32)
+    trousers = limbs.leg * piece.lower * (1 - piece.skirt)
+    room += trousers * np.interp(limbs.along, places, (0, *cut.leg_ease)).astype(np.float32)
+    radial = mesh.unit(limbs.radial)
+    # Between the legs there is less room to give.
+    room *= 1 - 0.5 * trousers * np.maximum(-radial[:, 0] * np.sign(points[:, 0]), 0)
+    points += piece.cloth[:, None] * (radial * room[:, None] + np.float32(cut.ease) * piece.outward)
+
+
+def _shorten(points: mesh.Vertices, hidden: Mask, covers: Mask, piece: Piece, cut: Cut) -> None:
+    """Slides what is past the end of a sleeve or a leg back onto it, which leaves a clean hem."""
+    limbs, body = piece.limbs, anatomy.body_limbs()
+    for end, share, body_share in (
+        (cut.sleeve, limbs.arm, body.arm),
+        (cut.leg, limbs.leg, body.leg),
+    ):
+        past = np.flatnonzero((share > 0.5) & (limbs.along > end) & (piece.skirt == 0))
+        if len(past):
+            points[past] -= (limbs.along[past] - end)[:, None] * limbs.bone[past]
+            hidden[past] = True
+            covers &= (body_share < 0.5) | (body.along < end - HEM_OVERLAP)
 
 
 @cache
-def _limb_shares() -> Float[np.ndarray, "v 2"]:
+def _body_links() -> sparse.csr_matrix:
     mannequin = Mannequin.load()
-    parts = JOINT_PARTS[mannequin.skin_joints]
-    leg = parts >= Part.LEFT_THIGH
-    arm = (parts >= Part.LEFT_UPPER_ARM) & ~leg
-    return np.column_stack([(mannequin.skin_weights * limb).sum(axis=1) for limb in (arm, leg)])
+    count = len(mannequin.template)
+    return mesh.adjacency(mannequin.faces, count) + sparse.identity(count, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _unroll(points: np.ndarray, tubes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    cloth = np.empty((len(points), 2), np.float32)
-    chest = np.zeros((len(points), 2), np.float32)
-    for spot in range(len(points)):
-        index = 1 if points[spot, 3] > 0.5 else 2 if points[spot, 4] > 0.5 else 0
-        tube = tubes[index]
-        x = (abs(points[spot, 0]) if index else points[spot, 0]) - tube[0]
-        y, z = points[spot, 1] - tube[1], points[spot, 2] - tube[2]
-        along = x * tube[3] + y * tube[4] + z * tube[5]
-        across, forward = y * tube[3] - x * tube[4], z - along * tube[5]
-        # Measured from the middle of the front or of the back, so that seams run down the sides.
-        cloth[spot, 0] = tube[6] * math.atan2(across, abs(forward))
-        cloth[spot, 1] = along + tubes[0, 1] - tube[1] if index == 2 else along
-        if index != 1 and points[spot, 2] > tubes[0, 2]:
-            chest[spot, 0] = 0.5 + points[spot, 0] / FRONT_SIDE
-            chest[spot, 1] = (tubes[0, 1] - points[spot, 1]) / FRONT_SIDE
-    return cloth, chest
+@cache
+def _lower_body() -> Mask:
+    parts = {Part.HIPS, *anatomy.LEG_PARTS} - set(anatomy.FEET)
+    return np.isin(Mannequin.load().parts, list(parts))

@@ -1,0 +1,134 @@
+"""Who is drawn and what they wear, weighted as street photos have it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from jaxtyping import Float
+
+from oahuman.dataset import anatomy
+from oahuman.dataset.items import Item, Kind
+from oahuman.dataset.outfit import Outfit
+from oahuman.dataset.pieces import KEPT, SCANS, piece_of, separates
+from oahuman.dataset.tailoring import Cut, Fitted, Tailor
+from oahuman.errors import InputError
+from oahuman.mannequin import SHAPES, Mannequin, Part
+from oahuman.records import Label
+
+__all__ = ["Outfit", "choose_outfit", "outfit_of"]
+
+# Shares of the draws; all but the first are of the mannequins.
+PEOPLE = 0.55
+SKIRTS = 0.22
+COATS = 0.12
+HAIR = 0.93
+HATS = 0.08
+
+Rack = dict[Kind, list[Item]]
+
+
+def choose_outfit(items: Sequence[Item], rng: np.random.Generator) -> Outfit:
+    """One of the people among `items`, or a mannequin dressed from the rest."""
+    rack: Rack = {kind: [] for kind in Kind}
+    for item in items:
+        for garment in separates(item) if item.kind == Kind.OUTFIT else (item,):
+            if _popularity(garment):
+                rack[garment.kind].append(garment)
+    can_dress = rack[Kind.SKIN] and (rack[Kind.OUTFIT] or (rack[Kind.TOP] and rack[Kind.BOTTOM]))
+    if rack[Kind.PERSON] and (not can_dress or rng.random() < PEOPLE):
+        return outfit_of(_pick(rack[Kind.PERSON], rng), rng)
+    if not can_dress:
+        raise InputError("the set has no people, nor a skin with clothes for above and below")
+    garments = _pick_garments(rack, rng)
+    shape = _draw_shape(rng)
+    under_coat = any(item.kind == Kind.COAT for item in garments)
+    layers = [(piece_of(item, False), _draw_cut(item, under_coat, rng)) for item in garments]
+    return Outfit(shape, Tailor(shape).fit(layers), _pick(rack[Kind.SKIN], rng), rng)
+
+
+def outfit_of(person: Item, rng: np.random.Generator | None = None) -> Outfit:
+    """With `rng`, an avatar gets another build, cut and folds. A scan is always left as it is."""
+    if rng is None or person.source == SCANS or person.own_pose is not None:
+        piece = piece_of(person, True)
+        nothing = np.zeros(len(piece.anchors), bool)
+        fitted = Fitted(piece, piece.fine.vertices, nothing, piece.covers, piece.cloth)
+        return Outfit(person.shape, [fitted], None, None)
+    shape = person.shape + rng.normal(0, 0.35, SHAPES) + _draw_weight(rng)
+    cut = Cut(
+        hang=rng.uniform(0, 1),
+        sleeve_ease=(rng.uniform(0, 0.012), 0.0),
+        leg_ease=(rng.uniform(0, 0.015), rng.uniform(0, 0.01)),
+    )
+    layers = [(piece_of(person, False), cut if rng.random() < 0.6 else Cut())]
+    return Outfit(shape, Tailor(shape).fit(layers), None, rng)
+
+
+def _draw_shape(rng: np.random.Generator) -> Float[np.ndarray, " shapes"]:
+    return rng.normal(0, 0.9, SHAPES).clip(-2.2, 2.2) + _draw_weight(rng)
+
+
+def _draw_weight(rng: np.random.Generator) -> Float[np.ndarray, " shapes"]:
+    """Few people are much thinner than usual, and many are heavier."""
+    return min(rng.gamma(2, 0.7) - 1, 3.5) * anatomy.fattening()
+
+
+def _pick(items: list[Item], rng: np.random.Generator) -> Item:
+    odds = np.cumsum([_popularity(item) for item in items])
+    return items[int(np.searchsorted(odds, rng.uniform(0, odds[-1])))]
+
+
+def _popularity(item: Item) -> float:
+    return 1.0 if item.kind in (Kind.PERSON, Kind.SKIN, Kind.HAT) else _by_coverage(item)
+
+
+@lru_cache(KEPT)
+def _by_coverage(item: Item) -> float:
+    """Sleeves are commoner than straps, short hair than long, and shoes than boots or socks."""
+    parts = Mannequin.load().parts[item.anchors]
+    if item.kind == Kind.TOP:
+        sleeves = np.isin(parts, (Part.LEFT_FOREARM, Part.RIGHT_FOREARM)).any()
+        return 4.0 if sleeves else 2.0 if np.abs(item.vertices[:, 0]).max() > 0.25 else 0.5
+    if item.kind == Kind.BOTTOM:
+        return float(item.loose or item.vertices[:, 1].min() < -0.27)
+    if item.kind == Kind.SHOES:
+        return 1.0 if len(item.vertices) > 500 and np.ptp(item.vertices[:, 1]) < 0.32 else 0.3
+    return 1.0
+
+
+def _pick_garments(rack: Rack, rng: np.random.Generator) -> list[Item]:
+    """From the innermost outward."""
+    below = rack[Kind.OUTFIT] + (rack[Kind.BOTTOM] if rack[Kind.TOP] else [])
+    skirted = rng.random() < SKIRTS
+    garments = [_pick([item for item in below if item.loose == skirted] or below, rng)]
+    if garments[0].kind == Kind.BOTTOM:
+        garments.append(_pick(rack[Kind.TOP], rng))
+    if rack[Kind.SHOES]:
+        garments.insert(0, _pick(rack[Kind.SHOES], rng))
+    for kind, share in ((Kind.COAT, COATS * (not skirted)), (Kind.HAIR, HAIR), (Kind.HAT, HATS)):
+        if rack[kind] and rng.random() < share:
+            garments.append(_pick(rack[kind], rng))
+    return garments
+
+
+def _draw_cut(item: Item, under_coat: bool, rng: np.random.Generator) -> Cut:
+    if item.kind == Kind.HAIR:
+        return Cut(hair_volume=rng.uniform(0.8, 1.6), hair_length=rng.uniform(0.5, 1.1))
+    if item.kind in (Kind.SHOES, Kind.HAT):
+        return Cut()
+    coat = item.kind == Kind.COAT
+    bagginess = 0.0 if under_coat and not coat else rng.beta(1.4, 2)
+    has_top = bool((item.labels == Label.TOP).any())
+    sleeves = (np.inf, rng.uniform(0.5, 0.85), rng.uniform(1.2, 1.65))
+    legs = (np.inf, rng.uniform(0.7, 1.05), rng.uniform(1.45, 1.85))
+    hem = rng.uniform(0.35, 1.3) if coat else rng.triangular(0.6, 0.95, 1.95)
+    length = -item.vertices[:, 1].min()
+    return Cut(
+        ease=0.002 + 0.008 * coat + bagginess * (0.022 if has_top and not item.loose else 0.006),
+        hang=min(1.0, rng.uniform(0.2, 1.7)) * has_top * (0.5 if item.loose and not coat else 1),
+        sleeve_ease=(0.025 * bagginess, rng.uniform(0, 0.012) * bagginess),
+        leg_ease=(0.035 * bagginess, 0.003 + rng.uniform(0, 0.045) * bagginess),
+        sleeve=np.inf if coat else sleeves[rng.choice(3, p=(0.72, 0.16, 0.12))],
+        leg=legs[rng.choice(3, p=(0.74, 0.19, 0.07))],
+        hem=min(hem, 6 * length),  # a short skirt's weave would be stretched too far
+        flare=rng.uniform(0, 0.1) if coat else 0.3 * rng.beta(1, 2),
+    )

@@ -1,0 +1,177 @@
+"""What dressing needs to know of an item, worked out once and kept while the item lives."""
+
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+from scipy import sparse
+
+from oahuman import mesh
+from oahuman.dataset import anatomy, binding
+from oahuman.dataset.anatomy import Limbs, Mask, Scalars
+from oahuman.dataset.items import Item, Kind
+from oahuman.dataset.refining import Refined, refine
+from oahuman.mannequin import Body, Mannequin, skin
+from oahuman.records import Label
+
+KEPT = 384  # pieces, of about 2 MB each
+SCANS = "scans"
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """An item's mesh, made finer where it is cloth, with its binding to the mannequin."""
+
+    item: Item
+    fine: Refined
+    labels: UInt8[np.ndarray, " f"]
+    anchors: Int[np.ndarray, " v"]
+    skin_joints: Int[np.ndarray, "v 4"]
+    skin_weights: Float[np.ndarray, "v 4"]
+    canonical: mesh.Vertices
+    limbs: Limbs
+    outward: mesh.Vertices
+    """Away from the body, whichever way a lining or a hair card faces."""
+    gap: Scalars
+    """How far the vertex stands off the body."""
+    cloth: Scalars
+    """1 on tops and bottoms, fading to 0 at their seams with anything else."""
+    lower: Mask
+    """The vertices of bottoms."""
+    skirt: Scalars
+    """How freely the cloth hangs about the legs, from 0 to 1."""
+    shell: mesh.Faces
+    """The faces, facing outward, and caps about the centres that `rims` adds to the vertices."""
+    rims: sparse.csr_matrix
+    covers: Mask
+    """The mannequin's vertices that the item hides."""
+    averaging: sparse.csr_matrix
+
+    def spread(self, on_body: Float[np.ndarray, "body *channels"]) -> np.ndarray:
+        """Values on the mannequin's vertices, as they reach this mesh through its anchors."""
+        return self.fine.lift @ _blurred(on_body.take(self.item.anchors, axis=0), self.averaging)
+
+
+@lru_cache(KEPT)
+def piece_of(item: Item, exact: bool) -> Piece:
+    """With `exact`, the mesh stays as it is."""
+    mannequin = Mannequin.load()
+    body, joints = mannequin.bind(item.shape)
+    is_cloth = (item.labels == Label.TOP) | (item.labels == Label.BOTTOM)
+    fine = refine(item.vertices, item.faces, item.uv, item.uv_faces, is_cloth & (not exact))
+    count, anchors = len(item.vertices), item.anchors[fine.coarse_vertices].astype(np.int32)
+    weights = binding.heaviest(fine.lift @ binding.joint_shares(item.anchors, item.faces))
+    averaging = _averaging(item.faces, count)
+
+    normals = anatomy.body_normals().take(item.anchors, axis=0)
+    offsets = item.vertices - body.take(item.anchors, axis=0)
+    gap = np.einsum("vc,vc->v", offsets, normals)
+    on_body = mannequin.template.take(item.anchors, axis=0) + offsets - gap[:, None] * normals
+    cloth = 1 - anatomy.marked_by(item.faces[~is_cloth], count).astype(np.float32)
+    skirt = np.zeros(count, np.float32)
+    if item.loose and item.source != SCANS:
+        skirt = _skirt_share(item, item.faces[is_cloth], joints)
+    blurred = fine.lift @ _blurred(np.column_stack([normals, gap, cloth, skirt]), averaging)
+    labels = item.labels[fine.coarse_faces]
+    shell, rims = _closed(fine.vertices, fine.faces)
+    return Piece(
+        item=item,
+        fine=fine,
+        labels=labels,
+        anchors=anchors,
+        skin_joints=weights[0],
+        skin_weights=weights[1],
+        canonical=skin(fine.lift @ on_body, *weights, _to_t_pose()),
+        limbs=Limbs.locate(fine.vertices, *weights, joints),
+        outward=mesh.unit(blurred[:, :3]),
+        gap=blurred[:, 3].copy(),
+        cloth=anatomy.ramp(blurred[:, 4], 0.5, 1),
+        lower=anatomy.marked_by(fine.faces[labels == Label.BOTTOM], len(anchors)),
+        skirt=anatomy.ramp(blurred[:, 5], 0.1, 0.8),
+        shell=shell,
+        rims=rims,
+        covers=_covers(item)[0],
+        averaging=averaging,
+    )
+
+
+@lru_cache(KEPT)
+def separates(item: Item) -> tuple[Item, ...]:
+    """An outfit's top and bottom, to be mixed with others; the item itself if it is one garment."""
+    if item.kind != Kind.OUTFIT:
+        return (item,)
+    upper, count = item.labels == Label.TOP, len(item.vertices)
+    top, bottom = (anatomy.marked_by(item.faces[chosen], count) for chosen in (upper, ~upper))
+    if (top & bottom).any() or not (top.any() and bottom.any()):
+        return (item,)
+    halves = []
+    for kind, chosen, covers in zip(
+        (Kind.TOP, Kind.BOTTOM), (upper, ~upper), _covers(item)[1:], strict=True
+    ):
+        used, faces = mesh.compact(item.faces[chosen])
+        halves.append(
+            replace(
+                item,
+                name=f"{item.name} {kind}",
+                kind=kind,
+                loose=item.loose and kind == Kind.BOTTOM,
+                vertices=item.vertices[used],
+                faces=faces,
+                uv_faces=item.uv_faces[chosen],
+                labels=item.labels[chosen],
+                anchors=item.anchors[used],
+                extras={"covers": np.packbits([covers], axis=1)},
+            )
+        )
+    return tuple(halves)
+
+
+def _covers(item: Item) -> np.ndarray:
+    """Rows of the mannequin's vertices: under the whole item, its top and its bottom."""
+    packed = item.extras.get("covers", np.zeros((3, 1), np.uint8))
+    return np.unpackbits(packed, axis=1, count=len(Mannequin.load().template)).astype(bool)
+
+
+def _skirt_share(item: Item, cloth_faces: mesh.Faces, joints: anatomy.Joints) -> Scalars:
+    skirt = anatomy.find_skirt(item.vertices, cloth_faces, joints)
+    heights, hips = item.vertices[:, 1], joints[anatomy.LEGS[0, 0], 1]
+    on_trunk = ~np.isin(Mannequin.load().parts[item.anchors], anatomy.ARM_PARTS)
+    above = on_trunk & (heights > hips - anatomy.CROTCH_DROP - 0.02) & skirt.any()
+    if item.kind != Kind.PERSON:  # pockets and trims go with the skirt that they lie on
+        above = on_trunk
+    return (skirt | above) * anatomy.ramp(heights, hips + 0.07, hips - anatomy.CROTCH_DROP)
+
+
+def _averaging(faces: mesh.Faces, count: int) -> sparse.csr_matrix:
+    """Replaces each value by the mean of it and its neighbours."""
+    links = mesh.adjacency(faces, count) + sparse.identity(count, np.float32, "csr")
+    sizes = np.diff(links.indptr)
+    links.data /= np.repeat(sizes, sizes)
+    return links
+
+
+def _blurred(values: np.ndarray, averaging: sparse.csr_matrix) -> np.ndarray:
+    return averaging @ (averaging @ (averaging @ values.astype(np.float32, copy=False)))
+
+
+def _closed(vertices: mesh.Vertices, faces: mesh.Faces) -> tuple[mesh.Faces, sparse.csr_matrix]:
+    """Caps every hole, and turns any shell that is inside out, which would hollow the others."""
+    points, shell = mesh.cap_holes(vertices, faces)
+    caps = shell[len(faces) :]
+    holes = caps[:, 2] - len(vertices)
+    shares = (1 / np.bincount(holes)[holes]).astype(np.float32)
+    rims = sparse.csr_matrix(
+        (shares, (holes, caps[:, 0])), (len(points) - len(vertices), len(vertices))
+    )
+    pieces = mesh.components(shell, len(points))[shell[:, 0]]
+    outward = mesh.face_normals(points, shell) * mesh.face_areas(points, shell)[:, None]
+    volumes = np.bincount(pieces, np.einsum("fc,fc->f", outward, points.take(shell[:, 0], axis=0)))
+    inverted = volumes[pieces] < 0
+    shell[inverted] = shell[inverted, ::-1]
+    return shell, rims
+
+
+@cache
+def _to_t_pose() -> Float[np.ndarray, "joints 4 4"]:
+    return Mannequin.load().skeleton(Body.t_pose())[2]
