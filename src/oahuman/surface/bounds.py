@@ -1,0 +1,103 @@
+"""The two solids between which the field is held: what must be filled, and what may be.
+
+Both are given at the lattice's nodes as rough signed distances, negative inside.
+"""
+
+import numpy as np
+from jaxtyping import Bool, Float
+from numba import njit
+from scipy import ndimage
+
+from oahuman.mannequin import JOINT_PARTS, Mannequin, Part
+from oahuman.mesh import threads
+from oahuman.surface import places
+from oahuman.surface.lattice import Lattice, Nodes
+from oahuman.surface.spread import SpreadBody
+
+_OVERLAP = 0.005
+"""Touching limbs reach this far into each other, so that no slit shows between them."""
+_ARM_MODESTY = 4.0
+"""Loose matter between an arm and the trunk is the trunk's, unless it is this many times nearer."""
+_HAND_RADIUS = 0.03
+
+
+def core(lattice: Lattice) -> Nodes:
+    """The body, shrunk to allow for its error: it keeps a limb that the field lost attached."""
+    slim = [part for part in Part if part.name.endswith(("FOREARM", "HAND", "SHIN", "FOOT"))]
+    depth = 0.024 - 0.014 * places.share_of(slim)
+    return lattice.distance + depth[lattice.anchors]
+
+
+def territory(
+    lattice: Lattice,
+    body: SpreadBody,
+    thickness: Float[np.ndarray, " v"],
+    wanted: Bool[np.ndarray, "x y z"],
+) -> Nodes:
+    """Each limb's own clothes, and whatever beyond them no other limb is nearer to in the photo."""
+    arm = places.share_of(places.ARMS)
+    modesty = 1 + (_ARM_MODESTY - 1) * arm
+    beyond = lattice.distance - np.maximum(thickness, 0)[lattice.anchors]
+
+    # The dressed body as balls about its middle, and about the joints of the hands.
+    depth = np.minimum(lattice.distance, 0)
+    middle = (depth < -0.008) & (ndimage.laplace(depth) > 0.5 * lattice.spacing)
+    middle &= np.indices(depth.shape, sparse=True)[1] % 2 == 0
+    owners, hands = lattice.anchors[middle], np.isin(JOINT_PARTS, places.HANDS)
+    radii = np.clip(thickness[owners], 0, 0.04) + 0.01 * arm[owners] - depth[middle]
+    limbs = [lattice.posed[middle], lattice.spread[middle], radii, modesty[owners]]
+    sizes = np.tile([_HAND_RADIUS, _ARM_MODESTY], (hands.sum(), 1))
+    fingers = [body.posed_joints[hands], body.joints[hands], sizes]
+    balls = threads.frozen(np.vstack([np.column_stack(limbs), np.hstack(fingers)]).T, np.float32)
+
+    wanted = wanted & (beyond > -1.5 * lattice.spacing)
+    points = np.hstack([lattice.posed[wanted], lattice.spread[wanted]], dtype=np.float32)
+    clearance = np.empty(len(points), np.float32)
+    threads.in_bands(_clearance, len(points), points, balls, clearance, grain=2000)
+    beyond[wanted] -= clearance / modesty[lattice.anchors[wanted]]
+    return np.maximum(beyond - _OVERLAP, -lattice.spacing)
+
+
+def prepare_grafts(lattice: Lattice, body: SpreadBody, least: Nodes, most: Nodes) -> None:
+    """Narrows both solids, in place, to the body's own skin at the face and the wrists."""
+    parts = Mannequin.load().parts[lattice.anchors]
+    head = (parts <= Part.NECK) & (lattice.distance < 0.2)
+    canonical, distance = body.head_to_canonical(lattice.spread[head]), lattice.distance[head]
+    beyond = np.maximum(places.beyond_face(canonical) - 0.006, 0)
+    brim = places.ramp(canonical[:, 1], places.EYES - 0.02, places.EYES) * places.ramp(
+        distance, 0.015, 0.04
+    )
+    most[head] = np.maximum(most[head], distance - 0.002 - beyond * (0.5 + 60 * beyond) - brim)
+    least[head] = np.minimum(least[head], distance + 0.4 * beyond)
+
+    for side in places.SIDES:
+        arm = np.isin(parts, [Part[f"{side.upper()}_{name}"] for name in ("FOREARM", "HAND")])
+        wrist, heading = body.forearm(side)
+        past, distance = (lattice.spread[arm] - wrist) @ heading, lattice.distance[arm]
+        before, stump = np.maximum(-past, 0), past - 0.03
+        cuff = distance - 0.003 - before * (0.6 + 40 * before)
+        most[arm] = np.maximum(most[arm], np.maximum(cuff, stump))
+        least[arm] = np.maximum(np.minimum(least[arm], distance - 0.003 + 0.2 * before), stump)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _clearance(
+    start: int, stop: int, points: np.ndarray, balls: np.ndarray, out: np.ndarray
+) -> None:
+    """The weighted distance to the nearest ball that the photo's pose has brought closer."""
+    far, closer = np.float32(1.0), np.float32(0.45)
+    for point in range(start, stop):
+        x, y, z = points[point, 0], points[point, 1], points[point, 2]
+        u, v, w = points[point, 3], points[point, 4], points[point, 5]
+        # Non-negative floats order as their bits do, and a minimum of integers vectorises.
+        least = far.view(np.int32)
+        for ball in range(balls.shape[1]):
+            posed = (
+                (x - balls[0, ball]) ** 2 + (y - balls[1, ball]) ** 2 + (z - balls[2, ball]) ** 2
+            )
+            apart = (
+                (u - balls[3, ball]) ** 2 + (v - balls[4, ball]) ** 2 + (w - balls[5, ball]) ** 2
+            )
+            gap = (np.sqrt(posed) - balls[6, ball]) * balls[7, ball]
+            least = min(least, np.float32(gap if posed < closer * apart else far).view(np.int32))
+        out[point] = np.int32(max(least, 0)).view(np.float32)

@@ -1,0 +1,92 @@
+"""The steps of the surface stage, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from oahuman import mesh
+from oahuman.errors import InputError, ReconstructionError
+from oahuman.mannequin import Body, Mannequin
+from oahuman.records import ClothedField, Surface
+from oahuman.surface import clothing, detail
+from oahuman.surface.atlas import unwrap
+from oahuman.surface.extraction import extract
+from oahuman.surface.grafting import graft
+from oahuman.surface.occupancy import Occupancy
+from oahuman.surface.places import ramp
+from oahuman.surface.rig import bind
+from oahuman.surface.sheet import Sheet
+from oahuman.surface.simplify import simplify
+from oahuman.surface.spread import SpreadBody
+
+FEWEST_FACES, MOST_FACES = 5_000, 300_000
+
+
+@dataclass(frozen=True)
+class SurfaceSettings:
+    faces: int = 40_000
+    """How many triangles the surface has, to within one."""
+    voxel: float = 0.008
+    """The metres between the samples of marching cubes."""
+    normal_steps: int = 24
+    """Sweeps that move vertices to match the refined normals; 0 leaves the field's own shape."""
+    graft_importance: float = 30.0
+    """How much more an error counts on the face and hands than on clothes when simplifying."""
+    face_density: float = 3.0
+    """Texels per metre on the face, against the rest."""
+    padding: float = 1 / 512
+    """The margin round each chart, as a share of the texture's side."""
+
+    def __post_init__(self) -> None:
+        if not FEWEST_FACES <= self.faces <= MOST_FACES:
+            raise InputError(f"faces must be from {FEWEST_FACES} to {MOST_FACES}, not {self.faces}")
+
+
+DEFAULTS = SurfaceSettings()
+
+
+def build_surface(field: ClothedField, body: Body, settings: SurfaceSettings = DEFAULTS) -> Surface:
+    """The dressed person as one closed, skinned and unwrapped mesh."""
+    sheet, spread = _shape(field, body, settings)
+    rig = bind(sheet, spread)
+    uv, uv_faces = unwrap(sheet, rig, spread, settings.face_density, settings.padding)
+    vertices = np.ascontiguousarray(sheet.posed)
+    normals = mesh.vertex_normals(vertices, sheet.faces)
+    return Surface(vertices, sheet.faces, normals, uv, uv_faces, *rig)
+
+
+def build_mesh(
+    field: ClothedField, body: Body, settings: SurfaceSettings = DEFAULTS
+) -> tuple[mesh.Vertices, mesh.Faces]:
+    """The vertices and faces of `build_surface`, without the cost of the rig and the atlas."""
+    sheet, _ = _shape(field, body, settings)
+    return np.ascontiguousarray(sheet.posed), sheet.faces
+
+
+def _shape(field: ClothedField, body: Body, settings: SurfaceSettings) -> tuple[Sheet, SpreadBody]:
+    occupancy = Occupancy.of(field)
+    posed = Mannequin.load().pose(body).vertices
+    clothing.require_person(occupancy, posed)
+    posed = clothing.align_ends(occupancy, posed)
+    spread = SpreadBody.of(body, posed, clothing.find_hem(occupancy, posed))
+
+    sheet = extract(occupancy, spread, clothing.thickness(occupancy, posed), settings.voxel)
+    sheet, beyond_grafts = graft(sheet, spread)
+    if not mesh.is_closed(sheet.faces):
+        raise ReconstructionError("The face and hands could not be joined to the predicted shape.")
+    while len(sheet.faces) < 1.1 * settings.faces:
+        sheet, finer = detail.subdivide(sheet)
+        beyond_grafts = finer @ beyond_grafts
+    clothed = ramp(beyond_grafts, 0.0, 0.02)
+    sheet = detail.follow_normals(sheet, field, clothed, settings.normal_steps)
+    sheet = simplify(sheet, settings.graft_importance ** (1 - clothed), settings.faces)
+    _separate_coincident(sheet.posed)
+    return sheet, spread
+
+
+def _separate_coincident(vertices: mesh.Vertices) -> None:
+    """Nudges vertices apart, in place, that a reader's weld by position would merge."""
+    while pairs := KDTree(vertices, balanced_tree=False).query_pairs(2e-5):
+        later = np.unique([second for _, second in pairs])
+        vertices[later] += np.random.default_rng(0).normal(0, 5e-5, (len(later), 3))

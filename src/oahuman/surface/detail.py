@@ -1,0 +1,97 @@
+"""Folds: moves vertices until the faces agree with the refined normals of front and back."""
+
+import numpy as np
+from jaxtyping import Float
+from numba import njit
+from scipy import sparse
+
+from oahuman import mesh
+from oahuman.records import ClothedField
+from oahuman.surface.places import ramp
+from oahuman.surface.sheet import Sheet
+
+_LEASH = 0.02
+"""The pull back to the field at each step: the field keeps the volume, the normals add folds."""
+
+
+def subdivide(sheet: Sheet) -> tuple[Sheet, sparse.csr_matrix]:
+    """Four faces for one, the new vertices on curved edges; and the matrix for other values."""
+    matrix, faces = mesh.subdivide(sheet.faces, len(sheet.points))
+    points, normals = matrix @ sheet.points, mesh.vertex_normals(sheet.posed, sheet.faces)
+    ends = matrix[len(normals) :].indices.reshape(-1, 2).T
+    chords = sheet.posed[ends[::-1]] - sheet.posed[ends]
+    bulges = np.sum(chords * normals[ends], axis=-1, keepdims=True) * normals[ends]
+    points[len(normals) :, :3] -= bulges.sum(axis=0) / 8
+    return Sheet(points, faces), matrix
+
+
+def follow_normals(
+    sheet: Sheet, field: ClothedField, freedom: Float[np.ndarray, " v"], steps: int
+) -> Sheet:
+    """Where neither side sees the surface, it follows its own normals, smoothed."""
+    posed, faces = np.ascontiguousarray(sheet.posed), sheet.faces
+    neighbours = mesh.adjacency(faces, len(posed))
+    normals = mesh.vertex_normals(posed, faces)
+    for _ in range(4):
+        normals = mesh.unit(normals + neighbours @ normals)
+
+    size = len(field.front_normals)
+    camera = field.frame.resized(size).camera
+    screen = camera.project(posed)
+    facing = np.einsum("vc,vc->v", normals, mesh.unit(camera.eye - posed))
+    wanted = normals.copy()
+    for normal_map, sign in ((field.front_normals, 1), (field.back_normals, -1)):
+        side = np.flatnonzero(sign * facing > 0.1)
+        depth = mesh.rasterize(screen, faces, size, size, farthest=sign < 0).depth
+        column, row = np.clip(screen[side, :2].astype(int), 0, size - 1).T
+        seen = sign * (screen[side, 2] - depth[row, column]) < 0.012
+        refined = camera.from_view(mesh.sample(normal_map, screen[side, :2]))
+        # Short or contrary normals are another limb's, or are mixed with the background's zeros.
+        trust = ramp(np.einsum("vc,vc->v", refined, normals[side]), 0.3, 0.7)
+        trust *= seen * ramp(sign * facing[side], 0.1, 0.35)
+        wanted[side] += trust[:, None] * (refined - normals[side])
+
+    # Vertices move along their normals, and those on the outline barely move.
+    leash = _LEASH + 0.1 * ramp(np.abs(facing), 0.25, 0.1)
+    arrays = (posed, normals, mesh.unit(wanted), leash, freedom)
+    frozen = (mesh.threads.frozen(array, np.float32) for array in arrays)
+    heights = _integrate(neighbours.indptr, neighbours.indices, *frozen, steps)
+    return Sheet.of(posed + heights[:, None] * normals, sheet.spread, faces)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _integrate(
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    points: np.ndarray,
+    normals: np.ndarray,
+    wanted: np.ndarray,
+    leash: np.ndarray,
+    freedom: np.ndarray,
+    steps: int,
+) -> np.ndarray:
+    """Gauss-Seidel for the heights along `normals` that put each edge square to `wanted`."""
+    coupling, pull = np.empty(len(neighbours), np.float32), np.empty(len(points), np.float32)
+    for vertex in range(len(points)):
+        total, stiffness = 0.0, leash[vertex] * (starts[vertex + 1] - starts[vertex])
+        for link in range(starts[vertex], starts[vertex + 1]):
+            other, rise, own, theirs = neighbours[link], 0.0, 0.0, 0.0
+            for axis in range(3):
+                normal = (wanted[vertex, axis] + wanted[other, axis]) / 2
+                rise += normal * (points[other, axis] - points[vertex, axis])
+                own += normal * normals[vertex, axis]
+                theirs += normal * normals[other, axis]
+            total, stiffness = total + own * rise, stiffness + own * own
+            coupling[link] = own * theirs
+        pull[vertex] = total * freedom[vertex] / stiffness
+        for link in range(starts[vertex], starts[vertex + 1]):
+            coupling[link] *= freedom[vertex] / stiffness
+
+    heights = np.zeros(len(points), np.float32)
+    for _ in range(steps):
+        for vertex in range(len(points)):
+            height = pull[vertex]
+            for link in range(starts[vertex], starts[vertex + 1]):
+                height += coupling[link] * heights[np.uint32(neighbours[link])]
+            heights[vertex] = height
+    return heights

@@ -1,0 +1,64 @@
+"""Field → closed mesh, by marching cubes in the spread pose."""
+
+from itertools import product
+
+import numpy as np
+from jaxtyping import Float
+from scipy import ndimage
+
+from oahuman import mesh
+from oahuman.surface import bounds
+from oahuman.surface.lattice import Lattice
+from oahuman.surface.occupancy import Occupancy
+from oahuman.surface.sheet import Sheet
+from oahuman.surface.spread import SpreadBody
+
+_SPLIT = 3  # voxels along a cell of the lattice
+_CORNERS = np.array(list(product(range(2), repeat=3)))
+_VOXELS = np.array(list(product(range(_SPLIT), repeat=3))) / _SPLIT
+_TRILINEAR = np.prod(1 - np.abs(_VOXELS[:, None] - _CORNERS), axis=-1, dtype=np.float32)
+
+
+def extract(
+    occupancy: Occupancy, body: SpreadBody, thickness: Float[np.ndarray, " v"], voxel: float
+) -> Sheet:
+    """The dressed person as one piece, with stumps for hands and a blank for a face."""
+    lattice = Lattice.around(body, _SPLIT * voxel)
+    cube = occupancy.frame.to_cube(lattice.posed).astype(np.float32)
+    least = bounds.core(lattice)
+    occupied = ndimage.maximum_filter((occupancy.in_cube(cube) > 0.15) | (least < voxel), 3)
+    most = bounds.territory(lattice, body, thickness, occupied)
+    bounds.prepare_grafts(lattice, body, least, most)
+
+    possible = occupied & (np.minimum(least, most) < voxel)
+    cells = np.argwhere(ndimage.maximum_filter(possible, 2, origin=-1)[:-1, :-1, :-1])
+    corners = np.ravel_multi_index(np.moveaxis(cells + _CORNERS[:, None], -1, 0), least.shape)
+
+    def refined(nodes: np.ndarray) -> np.ndarray:
+        values = nodes.reshape(least.size, -1).take(corners, axis=0).astype(np.float32)
+        return np.tensordot(_TRILINEAR, values, 1)
+
+    # The bounds are made steep, lest they shift the field's surface where they do not cut it.
+    outside = (0.5 - occupancy.in_cube(refined(cube))) * voxel
+    outside = np.minimum(np.maximum(outside, refined(most)[..., 0]), refined(least)[..., 0])
+    first, span = cells.min(axis=0), np.ptp(cells, axis=0) + 1
+    volume = np.full(span * _SPLIT, -voxel, np.float32)
+    blocks = volume.reshape(span[0], _SPLIT, span[1], _SPLIT, span[2], _SPLIT)
+    x, y, z = (cells - first).T
+    blocks[x, :, y, :, z] = -outside.T.reshape(-1, _SPLIT, _SPLIT, _SPLIT)
+    grid, faces = mesh.isosurface(volume, 0.0)
+
+    spread = lattice.spread[tuple(first)] + voxel * grid
+    sheet = Sheet.of(spread, spread, faces)
+    sheet = sheet.keeping(mesh.components(faces, len(grid))[faces[:, 0]] == 0)
+    spread = _smooth_keeping_volume(sheet.spread, sheet.faces)
+    return Sheet.of(lattice.pose(spread), spread, sheet.faces)
+
+
+def _smooth_keeping_volume(vertices: mesh.Vertices, faces: mesh.Faces) -> mesh.Vertices:
+    """Taubin's filter: it evens out the cubes' triangles and the field's ripples."""
+    neighbours = mesh.adjacency(faces, len(vertices))
+    neighbours.data /= np.diff(neighbours.indptr).repeat(np.diff(neighbours.indptr))
+    for step in (0.62, -0.64) * 6:
+        vertices = vertices + step * (neighbours @ vertices - vertices)
+    return vertices

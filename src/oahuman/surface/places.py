@@ -1,0 +1,54 @@
+"""The places on the mannequin that this stage treats apart, in metres of its canonical pose."""
+
+from functools import cache
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from oahuman.camera import Points
+from oahuman.mannequin import JOINT, JOINT_PARTS, Body, Mannequin, Part
+
+SIDES = ("Left", "Right")
+ARMS = [part for part in Part if part.name.endswith(("ARM", "HAND"))]
+HANDS = [Part.LEFT_HAND, Part.RIGHT_HAND]
+LEGS = [part for part in Part if part.name.endswith(("THIGH", "SHIN", "FOOT"))]
+
+CROTCH = 0.80
+EYES = 1.62
+FACE_CENTRE = np.array([0.0, 1.584, 0.14], np.float32)
+_FACE_RADII = np.array([0.057, 0.061], np.float32)  # brows to chin: a fringe or a hat stays
+
+
+def ramp(values: Float[np.ndarray, "*n"], zero: float, one: float) -> Float[np.ndarray, "*n"]:
+    """Goes smoothly from 0 to 1 as the values go from `zero` to `one`."""
+    share = np.clip((values - zero) / (one - zero), 0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def beyond_face(canonical: Points) -> Float[np.ndarray, "*points"]:
+    """About how far points are outside the tube that runs forward from the face's outline."""
+    offset = canonical - FACE_CENTRE
+    across = np.abs(offset[..., :2]) / _FACE_RADII
+    radius = (across[..., 0] ** 2.5 + across[..., 1] ** 2.5) ** 0.4
+    return np.maximum((radius - 1) * _FACE_RADII[0], -0.06 - offset[..., 2])
+
+
+def share_of(parts: list[Part]) -> Float[np.ndarray, " v"]:
+    """How much these parts' joints move each of the mannequin's vertices."""
+    mannequin = Mannequin.load()
+    return (np.isin(JOINT_PARTS, parts)[mannequin.skin_joints] * mannequin.skin_weights).sum(axis=1)
+
+
+@cache
+def joint(name: str) -> Float[np.ndarray, "3"]:
+    return Mannequin.load().skeleton(Body.t_pose())[0][JOINT[name]]
+
+
+@cache
+def face_vertices() -> Bool[np.ndarray, " v"]:
+    return beyond_face(Mannequin.load().canonical) < 0
+
+
+@cache
+def hand_vertices() -> Bool[np.ndarray, " v"]:
+    return np.abs(Mannequin.load().canonical[:, 0]) > joint("LeftHand")[0]

@@ -1,0 +1,95 @@
+"""Ties each vertex to a place on the body, and through that to the skeleton."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+
+from oahuman import mesh
+from oahuman.mannequin import JOINTS, MIRRORED_JOINTS, Mannequin
+from oahuman.surface import places
+from oahuman.surface.sheet import Sheet
+from oahuman.surface.spread import SpreadBody
+
+_BLUR = 0.028
+"""About how many metres of cloth the weights are blurred over."""
+
+
+class Rig(NamedTuple):
+    skin_joints: Int[np.ndarray, "v 4"]
+    skin_weights: Float[np.ndarray, "v 4"]
+    anchors: Int[np.ndarray, " v"]
+    canonical: Float[np.ndarray, "v 3"]
+
+
+def bind(sheet: Sheet, body: SpreadBody) -> Rig:
+    """With the limbs spread, the nearest of the body's vertices are on the right limb."""
+    mannequin, count = Mannequin.load(), len(sheet.points)
+    reach, nearest = body.tree.query(sheet.spread, 4)
+    closeness = 1 / (reach + 1e-4) ** 2
+    closeness = (closeness / closeness.sum(axis=1, keepdims=True)).astype(np.float32)
+    anchors = nearest[:, 0].astype(np.int32)
+    blend = _rows(closeness, nearest, len(mannequin.canonical))
+    shares = (blend @ _rows(mannequin.skin_weights, mannequin.skin_joints, len(JOINTS))).toarray()
+
+    grafted = (places.face_vertices() | places.hand_vertices())[anchors]
+    blur, steps = _blur(sheet, np.where(grafted, 0.0, 1.0))
+    canonical = blend @ mannequin.canonical
+    for _ in range(1 + steps // 4):
+        canonical = blur @ canonical
+    if body.hem is not None:
+        shares = _share_skirt(shares, sheet.spread, canonical, body, anchors, body.hem)
+    reaching = shares[~grafted].any(axis=0)
+    blurred = shares[:, reaching]
+    for _ in range(steps):
+        blurred = blur @ blurred
+    shares[:, reaching] = blurred
+    return Rig(*_heaviest(shares), anchors, canonical.astype(np.float32))
+
+
+def _rows(values: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_matrix:
+    starts = values.shape[1] * np.arange(len(values) + 1)
+    return sparse.csr_matrix((values.ravel(), columns.ravel(), starts), (len(values), width))
+
+
+def _blur(sheet: Sheet, freedom: Float[np.ndarray, " v"]) -> tuple[sparse.csr_matrix, int]:
+    """One step toward the neighbours' mean, and how many reach `_BLUR` on this mesh."""
+    step = mesh.adjacency(sheet.faces, len(freedom))
+    degree = np.diff(step.indptr)
+    step.data *= (0.8 * freedom / degree).repeat(degree)
+    area = mesh.face_areas(sheet.spread, sheet.faces)[freedom[sheet.faces[:, 0]] > 0].mean()
+    steps = int(np.clip(_BLUR**2 / area, 1, 40))
+    return step + sparse.diags((1 - 0.8 * freedom).astype(np.float32)), steps
+
+
+def _share_skirt(
+    shares: Float[np.ndarray, "v joints"],
+    spread: mesh.Vertices,
+    canonical: mesh.Vertices,
+    body: SpreadBody,
+    anchors: Int[np.ndarray, " v"],
+    hem: float,
+) -> Float[np.ndarray, "v joints"]:
+    """Hands a skirt from one leg to the other over its whole width, not at its middle."""
+    mannequin = Mannequin.load()
+    height, side = canonical[:, 1], np.sign(mannequin.canonical[anchors, 0])
+    skirt = places.ramp(height, places.CROTCH + 0.15, places.CROTCH)
+    skirt *= places.ramp(height, hem - 0.08, hem + 0.02)
+    middle = (body.sheet.spread[anchors, 0] + body.sheet.spread[mannequin.mirror[anchors], 0]) / 2
+    other = skirt * np.clip(0.5 - side * (spread[:, 0] - middle) / 0.4, 0, 1)
+    return shares + other[:, None].astype(np.float32) * (shares[:, MIRRORED_JOINTS] - shares)
+
+
+def _heaviest(
+    shares: Float[np.ndarray, "v joints"],
+) -> tuple[Int[np.ndarray, "v 4"], Float[np.ndarray, "v 4"]]:
+    """The four largest, less the fifth, so that a joint fades out before another replaces it."""
+    rows = np.arange(len(shares))
+    joints, weights = np.empty((len(shares), 5), np.int32), np.empty((len(shares), 5), np.float32)
+    for slot in range(5):
+        joints[:, slot] = shares.argmax(axis=1)
+        weights[:, slot] = shares[rows, joints[:, slot]]
+        shares[rows, joints[:, slot]] = -1
+    weights = weights[:, :4] - 0.999 * weights[:, 4:]
+    return joints[:, :4] * (weights > 0), weights / weights.sum(axis=1, keepdims=True)

@@ -1,0 +1,96 @@
+"""The body with its limbs held apart: the pose in which the surface is built.
+
+Limbs that touch in the photo are one lump in the field. Looked up from this pose, through a warp
+that follows the skeleton, each limb has a volume of its own, whole and free of the others.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from oahuman import mesh
+from oahuman.camera import Points
+from oahuman.mannequin import JOINT, JOINT_PARTS, JOINTS, Body, Mannequin
+from oahuman.surface import places
+from oahuman.surface.sheet import Sheet
+
+_ARM_DROP, _LEG_SPLAY = 35.0, 13.0  # degrees from the T-pose
+
+
+@dataclass(frozen=True, eq=False)
+class SpreadBody:
+    sheet: Sheet
+    """The mannequin, as photographed and spread."""
+    turns: Float[np.ndarray, "v 3 3"]
+    """Each vertex's rotation from the spread pose to the photographed one."""
+    joints: Float[np.ndarray, "joints 3"]
+    posed_joints: Float[np.ndarray, "joints 3"]
+    hem: float | None
+    """As `clothing.find_hem` gives it. Above it the legs stay as they are, so a skirt is whole."""
+
+    @classmethod
+    def of(cls, body: Body, posed: mesh.Vertices, hem: float | None) -> "SpreadBody":
+        mannequin = Mannequin.load()
+        rotations = np.tile(np.eye(3), (len(JOINTS), 1, 1))
+        for side, sign in zip(places.SIDES, (1, -1), strict=True):
+            for name, angle in (("Arm", -_ARM_DROP), ("UpLeg", _LEG_SPLAY), ("Foot", -_LEG_SPLAY)):
+                turn = Rotation.from_rotvec([0, 0, sign * angle], degrees=True)
+                rotations[JOINT[side + name]] = turn.as_matrix()
+        if hem is not None:
+            legs = np.isin(JOINT_PARTS, places.LEGS)
+            rotations[legs] = body.rotations[legs]
+        spread = mannequin.pose(Body(body.shape, rotations, np.zeros(3)))
+        vertices = spread.vertices if hem is None else _part_legs(spread.vertices, hem)
+
+        posed_joints, posed_rotations, _ = mannequin.skeleton(body)
+        joint_turns = (posed_rotations @ spread.rotations.transpose(0, 2, 1)).astype(np.float32)
+        blend = np.einsum(
+            "vk,vkij->ivj", mannequin.skin_weights, joint_turns[mannequin.skin_joints]
+        )
+        first = mesh.unit(blend[0])
+        third = mesh.unit(np.cross(first, blend[1]))
+        turns = np.stack([first, np.cross(third, first), third], axis=1)
+        sheet = Sheet.of(posed, vertices, mannequin.faces)
+        return cls(sheet, turns, spread.joints.astype(np.float32), posed_joints, hem)
+
+    @cached_property
+    def normals(self) -> mesh.Vertices:
+        return mesh.vertex_normals(self.sheet.spread, self.sheet.faces)
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.sheet.spread, balanced_tree=False)
+
+    def pose(self, points: Points, anchors: Int[np.ndarray, "*points"]) -> Points:
+        """Spread points in the photographed pose, each carried rigidly by a vertex of the body."""
+        origins = self.sheet.posed - np.einsum("vij,vj->vi", self.turns, self.sheet.spread)
+        turned = np.einsum("...ij,...j->...i", self.turns.take(anchors, axis=0), points)
+        return origins.take(anchors, axis=0) + turned
+
+    def head_to_canonical(self, points: Points) -> Points:
+        """Spread points about the head, as if it were the mean one."""
+        own = self.sheet.spread[places.face_vertices()]
+        mean = Mannequin.load().canonical[places.face_vertices()]
+        scale = mean[:, :2].std(axis=0).sum() / own[:, :2].std(axis=0).sum()
+        return (points - own.mean(axis=0)) * scale + mean.mean(axis=0)
+
+    def forearm(self, side: str) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3"]]:
+        """The wrist, and the direction from the elbow to it."""
+        wrist = self.joints[JOINT[side + "Hand"]]
+        return wrist, mesh.unit(wrist - self.joints[JOINT[side + "ForeArm"]])
+
+
+def _part_legs(vertices: mesh.Vertices, hem: float) -> mesh.Vertices:
+    """Shears what shows of the legs below a skirt sideways, until there is a gap between them."""
+    mannequin = Mannequin.load()
+    x, y, _ = mannequin.canonical.T
+    below = places.ramp(y, hem - 0.02, hem - 0.2)
+    left = np.flatnonzero((x > 0) & (y < hem))
+    gap = np.min(vertices[left, 0] - vertices[mannequin.mirror[left], 0], initial=0.16)
+    parted = vertices.copy()
+    parted[:, 0] += np.sign(x) * below * min((0.16 - gap) / 2, 0.2)
+    return parted
