@@ -53,7 +53,7 @@ class CameraFlaws:
         # A box's fractional radius r has a variance of 2r / (1 + 2r); the least hides jaggies.
         variance = max(self.blur * shrink, 0.42) ** 2
         radius = variance / (2 - 2 * variance) if variance < 2 / 3 else np.sqrt(3 * variance) - 0.4
-        image = image.filter(ImageFilter.BoxBlur(radius))
+        image = image.filter(ImageFilter.BoxBlur(float(radius)))
         mixing = self.saturation * np.eye(3, 4) + (1 - self.saturation) * np.array(
             [0.3, 0.59, 0.11, 0]
         )
@@ -118,7 +118,7 @@ def _above(mask: Image.Image, radius: float, level: Float[np.ndarray, "rows colu
     levels = Image.fromarray((255 * level).astype(np.uint8)).resize(
         mask.size, Image.Resampling.BILINEAR
     )
-    return np.asarray(mask.filter(ImageFilter.BoxBlur(radius))) > np.asarray(levels)
+    return np.asarray(mask.filter(ImageFilter.BoxBlur(float(radius)))) > np.asarray(levels)
 
 
 @cache

@@ -50,7 +50,7 @@ class Fabric:
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Fabric":
-        low, high = (0.45, 0.018, 0.2, 0.12, 0.035), (0.95, 0.034, 0.75, 0.45, 0.065)
+        low, high = (0.5, 0.026, 0.3, 0.15, 0.05), (1.1, 0.05, 1.1, 0.6, 0.09)
         creases, spacing, gathers, drapes, width = rng.uniform(low, high)
         return cls(creases, spacing, gathers, drapes, width, int(rng.integers(1 << 20)))
 
@@ -94,8 +94,8 @@ class Folds:
         corners = self._faces.take(cloth.faces, axis=0)
         slopes = np.zeros((len(chosen), 4), np.float32)
         for field, width, elongation, scatter in (
-            (self.creases, fabric.crease_width, 4.0, 0.6),
-            (self.drapes, fabric.drape_width, 5.0, 0.3),
+            (self.creases, fabric.crease_width, 3.2, 0.6),
+            (self.drapes, fabric.drape_width, 4.2, 0.3),
         ):
             steering = _blend_unsigned(frozen(field, np.float32), corners, cloth.barycentric)
             _add_folds(rest, steering, width, elongation * width, scatter, fabric.seed, slopes)
@@ -220,7 +220,7 @@ def _add_folds(
             dice = _DICE[((i * 73856093 ^ j * 19349663 ^ k * 83492791) + seed) % len(_DICE)]
             ox, oy, oz = x - i, y - j, z - k
             weight = (1 - ox * ox) * (1 - oy * oy) * (1 - oz * oz) * slope
-            weight *= 0.75 * dice[3] + (0.25 if dice[3] > 0 else -0.25)  # a ridge or a furrow
+            weight *= dice[3] + (0.3 if dice[3] > 0 else -0.3)  # a ridge or a furrow
             # Every term of `across` is odd in `steering` and the profile is even: no sign is left.
             kx = dx + scatter * (dice[1] * dz - dice[2] * dy)
             ky = dy + scatter * (dice[2] * dx - dice[0] * dz)

@@ -50,7 +50,7 @@ class Look:
         dyes = {}
         for label, palette, chance in (
             (Label.HAIR, palettes.HAIR, 0.5),
-            (Label.SKIN, palettes.SKINS, 0.55),
+            (Label.SKIN, palettes.SKINS, 0.7),
             (Label.SHOES, palettes.SHOES, 0.6),
         ):
             if rng.random() < chance:
