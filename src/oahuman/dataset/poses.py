@@ -19,23 +19,28 @@ from oahuman.dataset.posing.clearance import CLOTHES, clear_left_arm, clear_left
 from oahuman.dataset.posing.hands import FINGERS, Grip, set_left_fingers
 from oahuman.dataset.posing.kinematics import Matrices
 from oahuman.dataset.posing.legs import replant
-from oahuman.dataset.posing.posture import CHEST, HIPS, Posture, mirrored
+from oahuman.dataset.posing.posture import CHEST, HIPS, SPINE, Posture, mirrored
 from oahuman.dataset.posing.recorded import activity_of
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINTS, SHAPES, Body
 
 _LEFT_ARM = joints_named("LeftShoulder", "LeftArm", "LeftForeArm", "LeftHand")
+_RIGHT_ARM = ("RightArm", "RightForeArm", "RightHand")
 _JITTER = np.radians(
     [
         [0.0 if "Hand" in name and name[-1].isdigit() else 3.0 if "Arm" in name else 1.2]
         for name in JOINTS
     ]
 )
+_ANY_BACK = ("sitting", "action", "crouching", "kneeling")
+"""Activities that can take the spine of a recorded dancer or fighter."""
 _PLENTY = 12
 """With this many frames of an activity, half of its recorded share is used."""
 _TOLERANCE = 0.02
 """Metres of lacking clearance at which an arm is drawn again."""
 _TRIES = 3
+_LIKENESS = 0.85
+"""The correlation between two arms that do the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +104,8 @@ class PoseLibrary:
                 replant(posture)
         else:
             activity.make(posture, rng)
+            if legs in _ANY_BACK and "action" in self._frames and rng.random() < 0.25:
+                posture.set(SPINE, self._recorded("action", rng)[SPINE])
         clear_left_leg(posture)
         if rng.random() < 0.5:
             posture.mirror()
@@ -145,13 +152,25 @@ class PoseLibrary:
         lent = None
         if lenders and "recorded" in names:
             lent = self._recorded(lenders[rng.integers(len(lenders))], rng)
-        for is_second, name in enumerate(names):
+        # Crossed arms tuck their hands under each other, where flesh gives way.
+        other_arm = ("RightForeArm",) if "crossed" in names else _RIGHT_ARM
+        noise = rng.normal(size=12)
+        for is_second, name in zip((False, True), names, strict=True):
+            likeness = _LIKENESS if names[0] == names[1] else 0.0
             for _ in range(_TRIES):
+                noise = likeness * noise + (1 - likeness**2) ** 0.5 * rng.normal(size=len(noise))
                 if name == "recorded" and lent is not None:
                     posture.set(_LEFT_ARM, (mirrored(lent) if is_second else lent)[_LEFT_ARM])
                     name = None
-                gap = _place_left_arm(posture, "loose" if name == "recorded" else name, rng)
-                if clear_left_arm(posture, bool(is_second), gap) < _TOLERANCE:
+                if name is None:
+                    gap = CLOTHES
+                    _fill_in_fingers(posture, rng)
+                else:
+                    arm = ARMS["loose" if name == "recorded" else name]
+                    gap = arm.gap
+                    arm.place(posture, noise, is_second)
+                    set_left_fingers(posture, arm.grips[rng.integers(len(arm.grips))], rng)
+                if clear_left_arm(posture, other_arm if is_second else (), gap) < _TOLERANCE:
                     break
                 if others and BOTH_ARMS.get(name or "", 0.0) < 1:
                     name = _one_handed(others, rng)
@@ -165,16 +184,10 @@ def _one_handed(activity: Activity, rng: np.random.Generator) -> str:
     )
 
 
-def _place_left_arm(posture: Posture, name: str | None, rng: np.random.Generator) -> float:
-    """Returns the gap that the arm should keep from the body."""
-    if name is None:
-        if np.abs(posture.local[FINGERS] - np.eye(3)).max() < 0.01:
-            set_left_fingers(posture, Grip.RELAXED if rng.random() < 0.6 else Grip.HOLDING, rng)
-        return CLOTHES
-    arm = ARMS[name]
-    arm.place(posture, rng)
-    set_left_fingers(posture, arm.grips[rng.integers(len(arm.grips))], rng)
-    return arm.gap
+def _fill_in_fingers(posture: Posture, rng: np.random.Generator) -> None:
+    """Most captures have no fingers."""
+    if np.abs(posture.local[FINGERS] - np.eye(3)).max() < 0.01:
+        set_left_fingers(posture, Grip.RELAXED if rng.random() < 0.6 else Grip.HOLDING, rng)
 
 
 def _turn_head(posture: Posture, arms: str | None, rng: np.random.Generator) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
+from scipy.special import ndtr
 
 from oahuman.dataset.posing.build import points_on
 from oahuman.dataset.posing.clearance import CLOTHES, LOWER_BODY
@@ -23,6 +25,8 @@ from oahuman.mannequin import JOINT
 
 Range = tuple[float, float]
 Triple = tuple[float, float, float]
+Noise = Float[np.ndarray, "12"]
+"""Standard normal numbers that settle an arm; arms with like numbers look alike."""
 
 _COLLAR = JOINT["LeftShoulder"]
 _KNUCKLE = JOINT["LeftHandMiddle1"]
@@ -45,23 +49,23 @@ class Free:
     """How much of the legs' stride it answers."""
     gap: float = CLOTHES
 
-    def place(self, posture: Posture, rng: np.random.Generator) -> None:
-        ranges = self.forward, self.outward, self.inward_turn, self.elbow, self.pronation
-        forward, outward, inward_turn, elbow, pronation = (
-            low + (high - low) * share
-            for (low, high), share in zip(ranges, rng.beta(1.6, 1.6, 5).tolist(), strict=True)
+    def place(self, posture: Posture, noise: Noise, is_second: bool) -> None:
+        lows, highs = np.transpose(
+            [self.forward, self.outward, self.inward_turn, self.elbow, self.pronation, (10, 32)]
         )
+        angles = lows + (highs - lows) * ndtr(0.8 * noise[:6])
+        forward, outward, inward_turn, elbow, pronation, stride = angles.tolist()
         thighs = direction(posture.bone(RIGHT_LEG.upper)) - direction(posture.bone(LEFT_LEG.upper))
-        swing = self.swing * rng.uniform(10, 32) * thighs[2]
+        swing = self.swing * stride * thighs[2]
         elbow += 0.7 * max(swing, 0)
         # Arms hang by gravity from a bent back, but stay with the chest of one who lies on it.
         chest = posture.world[CHEST]
         base = chest if chest[1, 2] > 0.5 else posture.upright_frame()
         upper = base @ tilt(-forward - swing, 0, outward) @ tilt(yaw=-inward_turn) @ _LOWERED
         lower = upper @ tilt(yaw=-elbow)
-        _follow_with_collar(posture, upper @ LEFT, rng)
+        _follow_with_collar(posture, upper @ LEFT, noise)
         posture.aim(LEFT_ARM, upper @ LEFT, lower @ LEFT, upper @ LEFT_ARM.hinge)
-        wrist = tilt(pronation, rng.normal(3, 7), rng.normal(3, 7 + elbow / 9))
+        wrist = tilt(pronation, 3 + 7 * noise[6], 3 + (7 + elbow / 9) * noise[7])
         posture.orient_end(LEFT_ARM, posture.world[LEFT_ARM.lower] @ wrist)
 
 
@@ -82,35 +86,38 @@ class Touch:
     """Further metres between the skin and the palm."""
     palm: Triple | None = None
     """Where the palm faces, if not at the skin."""
+    stacked: float = 0.0
+    """Metres that the second hand goes above the first."""
 
-    def place(self, posture: Posture, rng: np.random.Generator) -> None:
+    def place(self, posture: Posture, noise: Noise, is_second: bool) -> None:
         joint = JOINT[self.joint]
-        axes, noise = posture.world[joint], rng.normal(size=(3, 3))
+        axes = posture.world[joint]
         scale = sum(posture.lengths(LEFT_ARM)) / 0.52
-        near = posture.joints[joint] + axes @ (scale * (self.near + noise[0] * self.spread))
+        offset = self.near + noise[:3] * self.spread + is_second * self.stacked * UP
+        near = posture.joints[joint] + axes @ (scale * offset)
         points, normals = posture.skin()
         skin = points_on("Head") if self.joint == "Head" else points_on(*TRUNK, *LOWER_BODY)
         point, _ = nearest(near, points, normals, skin)
         outward = direction(normals[point])
-        height = 0.02 + self.gap + rng.uniform(*self.lift)
+        height = 0.02 + self.gap + np.interp(noise[9], (-1.5, 1.5), self.lift)
         centre = near + outward * (height - dot(near - points[point], outward))
 
-        fingers = axes @ (self.fingers + 0.18 * noise[1])
+        fingers = axes @ (self.fingers + 0.18 * noise[3:6])
         palm = -outward if self.palm is None else axes @ self.palm
         hand = align(-UP, LEFT, palm, fingers)
         wrist = centre - 0.7 * hand @ (posture.rest[_KNUCKLE] - posture.rest[LEFT_ARM.end])
-        elbow = posture.world[CHEST] @ (self.elbow + 0.15 * noise[2])
+        elbow = posture.world[CHEST] @ (self.elbow + 0.15 * noise[6:9])
         posture.reach(LEFT_ARM, wrist, elbow)
-        _follow_with_collar(posture, direction(posture.bone(LEFT_ARM.upper)), rng)
+        _follow_with_collar(posture, direction(posture.bone(LEFT_ARM.upper)), noise)
         posture.reach(LEFT_ARM, wrist, elbow)
         posture.orient_end(LEFT_ARM, hand)
 
 
-def _follow_with_collar(posture: Posture, upper_arm: Vector, rng: np.random.Generator) -> None:
+def _follow_with_collar(posture: Posture, upper_arm: Vector, noise: Noise) -> None:
     """The shoulder rises with the arm, and goes forward and back with it."""
     seen = upper_arm @ posture.world[CHEST]
-    rise = 24 * max(dot(seen, UP) + 0.6, 0) - 2 + rng.normal(0, 2.5)
-    posture.set(_COLLAR, tilt(0, -16 * dot(seen, AHEAD) + rng.normal(0, 3), rise))
+    rise = 26 * max(dot(seen, UP) + 0.5, 0) - 3.5 + 2.5 * noise[10]
+    posture.set(_COLLAR, tilt(0, -16 * dot(seen, AHEAD) + 3 * noise[11], rise))
 
 
 _ANY = tuple(Grip)
@@ -139,20 +146,20 @@ ARMS: dict[str, Free | Touch] = {
     "running":   Free((-25, 5),   (8, 25),   (10, 35),   (65, 105),  (-10, 30), _HOLD, swing=1.6),
     "propped":   Free((-45, -20), (10, 28),  (-20, 30),  (3, 25),    (0, 60), (Grip.FLAT,)),
     #                joint, near, spread, fingers, elbow
-    "pockets": Touch("LeftUpLeg", (0.075, -0.04, 0.1), (0.012, 0.02, 0.015), (-0.35, -1, 0.3),
+    "pockets": Touch("LeftUpLeg", (0.06, -0.025, 0.1), (0.012, 0.02, 0.015), (-0.35, -1, 0.3),
                      (0.6, 0, -1), (Grip.FLAT,), gap=0.008),
     "jacket":  Touch("Hips", (0.13, 0.06, 0.17), (0.015, 0.02, 0.01), (-1, -0.5, 0.6),
                      (0.6, -0.3, -1), gap=0.012),
-    "hips":    Touch("Hips", (0.22, 0.07, 0.06), (0.01, 0.025, 0.02), (-0.3, -0.6, 1),
-                     (1, 0, -0.45)),
+    "hips":    Touch("Hips", (0.22, 0.055, 0.06), (0.01, 0.025, 0.02), (-0.3, -0.6, 1),
+                     (0.85, -0.1, -0.7)),
     "behind":  Touch("Hips", (0.02, 0.0, -0.2), (0.015, 0.04, 0.01), (-1, -0.9, 0),
                      (0.7, 0, -0.8), (Grip.RELAXED, Grip.HOLDING), palm=(0, 0.2, -1)),
     "clasped": Touch("Hips", (0.025, -0.02, 0.2), (0.012, 0.045, 0.01), (-1, -0.7, 0),
-                     (1, -0.3, -0.4), (Grip.RELAXED, Grip.HOLDING)),
+                     (1, -0.5, -0.5), (Grip.RELAXED, Grip.HOLDING), gap=0.014),
     "belly":   Touch("Spine", (0.02, 0.03, 0.2), (0.04, 0.04, 0.01), (-1, 0, 0),
                      (1, -0.6, -0.1), _LOOSE, lift=(0, 0.08)),
-    "crossed": Touch("Spine1", (-0.11, 0.0, 0.17), (0.012, 0.015, 0.01), (-1, 0.2, -0.4),
-                     (0.5, -1, 0.5)),
+    "crossed": Touch("Spine1", (-0.13, -0.01, 0.15), (0.012, 0.02, 0.01), (-1, 0.2, -0.6),
+                     (0.35, -1, 0.5), gap=0.012, stacked=0.03),
     "strap":   Touch("Spine2", (0.06, 0.04, 0.2), (0.05, 0.04, 0.01), (-0.6, 1, 0),
                      (0.4, -1, 0), (Grip.HOLDING, Grip.FIST, Grip.FLAT), lift=(0.01, 0.05)),
     "phone":   Touch("Head", (0.11, -0.02, 0.06), (0.005, 0.012, 0.012), (0, 1, -0.5),

@@ -20,14 +20,17 @@ CLOTHES = 0.02
 """Metres left between a forearm or hand and the skin."""
 LOWER_BODY = ("LeftUpLeg", "LeftLeg", "LeftFoot", "LeftToe", "RightUpLeg", "RightLeg", "RightFoot")
 _RIGHT_LEG = ("RightUpLeg", "RightLeg", "RightFoot", "RightToe")
-_RIGHT_ARM = ("RightArm", "RightForeArm", "RightHand")
-_STEPS = 12
+_LAST_KNUCKLES = [JOINT[f"LeftHand{digit}3"] for digit in ("Thumb", "Middle", "Pinky")]
+_STEPS = 16
 _MOST_BEND = 150.0
 _SETTLED = 0.003
 
 
-def clear_left_arm(posture: Posture, of_right_arm: bool, gap: float = CLOTHES) -> float:
-    """Keep the arm off the body and above the ground; returns the metres that it still lacks."""
+def clear_left_arm(posture: Posture, also: tuple[str, ...], gap: float) -> float:
+    """Keep the arm above the ground, off the body and off the parts named in `also`.
+
+    Returns the metres of clearance that it still lacks.
+    """
     shoulder, elbow, wrist = posture.joints[LEFT_ARM.upper : LEFT_ARM.end + 1]
     upper, lower = posture.radii[LEFT_ARM.upper], posture.radii[LEFT_ARM.lower]
     # Flesh gives way near the armpit, so the upper arm is taken as thinner than it is.
@@ -38,30 +41,36 @@ def clear_left_arm(posture: Posture, of_right_arm: bool, gap: float = CLOTHES) -
         (0.33 * elbow + 0.67 * wrist, 0.8 * lower + gap),
         (wrist, 0.6 * lower + gap),
         (posture.joints[JOINT["LeftHandMiddle1"]], 0.015 + gap),
-        (posture.joints[JOINT["LeftHandMiddle3"]], 0.015 + 0.7 * gap),
+        *((_fingertip(posture, joint), 0.008 + 0.6 * gap) for joint in _LAST_KNUCKLES),
     ]
     skin = posture.skin()
     body = points_on(*TRUNK, *LOWER_BODY)
-    obstacles = points_on(*TRUNK, *LOWER_BODY, *_RIGHT_ARM) if of_right_arm else body
+    obstacles = points_on(*TRUNK, *LOWER_BODY, *also)
     return _clear(posture, LEFT_ARM, probes, skin, obstacles, skin[0][body, 1].min() - CLOTHES)
 
 
-def clear_left_leg(posture: Posture, share: float = 1.0) -> float:
-    """Keep `share` of the leg's thickness off the other; the foot keeps its direction."""
+def clear_left_leg(posture: Posture) -> float:
+    """Keep the leg off the other; the foot keeps its direction."""
     hip, knee, ankle, toe = posture.joints[LEFT_LEG.upper : LEFT_LEG.end + 2]
-    thigh, calf = share * posture.radii[LEFT_LEG.upper], share * posture.radii[LEFT_LEG.lower]
+    thigh, calf = posture.radii[LEFT_LEG.upper], posture.radii[LEFT_LEG.lower]
     probes = [
         (0.35 * hip + 0.65 * knee, 0.75 * thigh),
         (knee, 1.1 * calf),
         (0.65 * knee + 0.35 * ankle, 1.15 * calf),
         (0.3 * knee + 0.7 * ankle, 0.9 * calf),
         (ankle, 0.9 * calf),
-        (toe, 0.045 * share),
+        (toe, 0.045),
     ]
     foot = posture.world[LEFT_LEG.end]
     lacking = _clear(posture, LEFT_LEG, probes, posture.skin(), points_on(*_RIGHT_LEG), -np.inf)
     posture.orient(LEFT_LEG.end, foot)
     return lacking
+
+
+def _fingertip(posture: Posture, joint: int) -> Vector:
+    """The last bone of a finger is about as long as the one before."""
+    before = posture.rest[joint] - posture.rest[joint - 1]
+    return posture.joints[joint] + posture.world[joint] @ (0.8 * before)
 
 
 def _clear(

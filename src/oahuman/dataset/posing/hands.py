@@ -18,9 +18,9 @@ FINGERS = joints_named(*(f"LeftHand{digit}" for digit in _DIGITS))
 class Grip(Enum):
     """The range of curl, from 0 (as in the T-pose) to 1 (a fist)."""
 
-    FLAT = (-0.12, 0.08)
-    RELAXED = (0.05, 0.4)
-    HOLDING = (0.35, 0.7)
+    FLAT = (0.0, 0.12)
+    RELAXED = (0.13, 0.45)
+    HOLDING = (0.38, 0.72)
     FIST = (0.8, 1.0)
 
 
@@ -42,20 +42,21 @@ def _curl_table() -> tuple[Float[np.ndarray, " levels"], Matrices]:
     def pointing(digit: str) -> np.ndarray:
         return direction(rest[JOINT[f"LeftHand{digit}2"]] - rest[JOINT[f"LeftHand{digit}1"]])
 
-    levels = np.linspace(-0.15, 1.05, 41)
+    levels = np.linspace(0, 1.05, 41)
     table = np.empty((len(levels), len(FINGERS), 3, 3))
     middle = pointing("Middle")
     knuckles = rest[JOINT["LeftHandIndex1"]] - rest[JOINT["LeftHandPinky1"]]
     for digit in _DIGITS:
         first = FINGERS.index(JOINT[f"LeftHand{digit}1"])
         along = pointing(digit)
-        if digit == "Thumb":  # folds across the palm
-            axis, angles, closing = cross(along, -direction(knuckles) - 0.4 * UP), (8, 30, 45), 0.35
+        # The T-pose's fingers are fanned out, and its thumb stands off, more than in life.
+        if digit == "Thumb":
+            axis, angles = cross(along, -direction(knuckles) - 0.4 * UP), (14, 30, 45)
+            closed = turn(cross(along, pointing("Index")), 24)
         else:
-            axis, angles, closing = -knuckles, (70, 90, 55), 0.6
-        # The T-pose's fingers are fanned out more than a hand at rest.
-        fan = np.degrees(np.arcsin(cross(along, middle)[1]))
+            axis, angles = -knuckles, (72, 92, 55)
+            closed = turn(UP, 0.7 * np.degrees(np.arcsin(cross(along, middle)[1])))
         for row, level in zip(table, levels, strict=True):
             row[first : first + 3] = [turn(axis, level * angle) for angle in angles]
-            row[first] = row[first] @ turn(UP, closing * fan)
+            row[first] = row[first] @ closed
     return levels, table

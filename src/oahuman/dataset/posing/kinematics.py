@@ -11,6 +11,8 @@ Points = Float[np.ndarray, "n 3"]
 
 SPACING = 0.045
 """Metres between the points that stand for the skin."""
+_DEEPEST = 0.15
+"""No place in a body is further from the skin."""
 
 kernel = numba.njit(cache=True, nogil=True)
 
@@ -121,7 +123,7 @@ def nearest(
     height = dot(place, normals[best]) - dot(points[best], normals[best])
     # Each point stands for a small disc. A place far beside the disc is past an edge, not inside.
     beside = np.sqrt(max(squared - height * height, 0.0)) - SPACING
-    if beside > max(-height, 0.0):
+    if beside > max(-height, 0.0) or height < -_DEEPEST:
         return best, np.hypot(height, beside)
     return best, height
 

@@ -50,9 +50,9 @@ def stand(posture: Posture, rng: Generator) -> None:
     half = posture.rest[LEFT_LEG.upper, 0]
     ankles = np.zeros((2, 3))
     toes = np.array([1, -1]) * (rng.normal(10, 6) + rng.normal(0, 5, 2))
-    knees = rng.uniform(0, 8) + rng.uniform(0, 2, 2)
+    knees = rng.uniform(2, 10) + rng.uniform(0, 2, 2)
     if style == 0:
-        ankles[0] = half * rng.uniform(1.2, 3.3), 0, rng.normal(0, 0.04)
+        ankles[0] = half * rng.uniform(1.0, 3.1), 0, rng.normal(0, 0.04)
     elif style == 1:
         ankles[0] = half * rng.uniform(1.3, 3.3), 0, rng.normal(0.05, 0.1)
         toes[0] += rng.uniform(0, 22)
@@ -105,7 +105,7 @@ def plant(
     `ankles` (left, right) matter only relative to each other; a raised one is on tiptoe.
     `toes` are the feet's headings, and `on_right` is the right foot's share of the weight.
     """
-    support = (1 - on_right) * ankles[0] + on_right * ankles[1] + 0.045 * AHEAD
+    support = (1 - on_right) * ankles[0] + on_right * ankles[1] + 0.058 * AHEAD
     weight = 0.55 * posture.joints[HIPS] + 0.45 * posture.joints[CHEST]
     weight += 0.03 * posture.world[CHEST, :, 2] + 0.02 * AHEAD + 0.0007 * knees.min() * AHEAD
     ankles = ankles + (weight - support) * (1 - UP)
@@ -118,8 +118,8 @@ def plant(
     for leg, ankle, toe in zip(LEGS, ankles, toes, strict=True):
         posture.reach(leg, ankle + max(levels) * UP, tilt(-20, 0.8 * toe) @ AHEAD)
         # Past what an ankle can bend, the heel comes up.
-        shin = posture.bone(leg.lower)
-        drop = max(480 * ankle[1], np.degrees(np.arctan2(-shin[2], -shin[1])) - 35)
+        calf = posture.bone(leg.lower)
+        drop = max(480 * ankle[1], np.degrees(np.arctan2(-calf[2], -calf[1])) - 35)
         _set_foot(posture, leg, drop, toe, pressed=True)
 
 
@@ -137,7 +137,7 @@ def _stride(posture: Posture, rng: Generator, gait: np.ndarray, lean: float) -> 
     roll = rng.uniform(0, 4) * np.sin(np.pi * phase / 5)
     pitch = rng.normal(lean / 2 + 1, 2.5)
     posture.lean(tilt(pitch, yaw, roll), lean - pitch, rng.normal(-1.7 * yaw, 6), -roll)
-    outward, toes = rng.normal(-1.5, 1.5), rng.normal(6, 5)
+    outward, toes = rng.normal(-2.5, 1.5), rng.normal(6, 5)
     for leg, time in zip(LEGS, (phase, (phase + 5) % 10), strict=True):
         now, share = int(time), time % 1
         thigh, knee, drop = (1 - share) * gait[:, now] + share * gait[:, (now + 1) % 10]
@@ -155,7 +155,7 @@ def sit(posture: Posture, rng: Generator) -> None:
     style = rng.choice(5, p=[0.55, 0.18, 0.1, 0.04, 0.13])
     thigh = rng.uniform(55, 78) if style == 4 else rng.normal(85, 6)
     shin = np.clip(rng.normal(2, 20), -38, 50)
-    spread = rng.uniform(-1, 24)
+    spread = rng.uniform(-6, 22)
     if style == 1:  # knee over knee
         _seat_leg(posture, RIGHT_LEG, thigh, rng.uniform(-9, -2), rng.normal(0, 10), rng)
         over = tilt(-thigh - rng.uniform(20, 26), -rng.uniform(17, 25))
@@ -209,7 +209,7 @@ def ride(posture: Posture, rng: Generator) -> None:
     pedalling = rng.random() < 0.5
     lean = rng.uniform(8, 50) if pedalling else rng.normal(8, 9)
     posture.lean(tilt(0.5 * lean - 4), 0.5 * lean + 4, rng.normal(0, 7), rng.normal(0, 3))
-    crank, thigh, outward = rng.uniform(0, 2 * np.pi), rng.uniform(35, 78), rng.uniform(17, 32)
+    crank, thigh, outward = rng.uniform(0, 2 * np.pi), rng.uniform(35, 78), rng.uniform(14, 27)
     knee = thigh + rng.uniform(-5, 30)
     for leg in LEGS:
         if pedalling:
@@ -255,7 +255,7 @@ def replant(posture: Posture) -> None:
     """Level and balance a recorded stance, whose actor had other proportions."""
     ankles: Vector = np.array([posture.joints[leg.end] * (1 - UP) for leg in LEGS])
     toes = np.array([heading(posture.world[leg.end]) for leg in LEGS])
-    knees = np.array([max(posture.bend(leg) - 10, 1) for leg in LEGS])
+    knees = np.array([max(posture.bend(leg) - 6, 3) for leg in LEGS])
     away = np.abs(ankles[:, 0]) + 1e-3
     plant(posture, ankles, toes, knees, away[0] / away.sum())
 

@@ -12,7 +12,6 @@ from scipy.spatial.transform import Rotation
 from oahuman.dataset.poses import Clip
 from oahuman.dataset.posing.build import joints_named
 from oahuman.dataset.posing.kinematics import (
-    Matrices,
     Matrix,
     Vector,
     align,
@@ -23,6 +22,7 @@ from oahuman.dataset.posing.kinematics import (
     dot,
     heading,
     tilt,
+    turn,
 )
 from oahuman.dataset.posing.posture import (
     AHEAD,
@@ -43,8 +43,10 @@ from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, JOINTS, SHAPES
 
 _ARMS = LEFT_ARM, RIGHT_ARM
-_DISTINCT = 0.085
-"""Metres (root mean square over the limbs' joints and the head) between frames that are kept."""
+_DISTINCT = 0.55
+"""How far apart kept frames are, as a share of the clip's own spread."""
+_MOST_WAIST = 40.0
+"""Degrees that the lowest joint of the spine may bend; the pelvis takes the rest."""
 _LIMITS = {"Spine": 65, "Neck": 75, "Head": 75, "Shoulder": 65, "UpLeg": 165, "Leg": 170}
 """Degrees of rotation beyond which a joint is taken for a glitch of the capture."""
 
@@ -68,19 +70,26 @@ def read_motion(path: Path, source: str | None = None) -> Clip:
     tracks = _read_tracks(path)
     posture = Posture(np.zeros(SHAPES))
     watched = [HEAD, *(joint for limb in (*_ARMS, *LEGS) for joint in (limb.lower, limb.end))]
-    kept: list[Matrices] = []
-    places = np.empty((0, len(watched), 3))
+    poses, places = [], []
     for frame in range(len(tracks[HIPS].turns)):
         _retarget(posture, tracks, frame)
-        if _is_broken(posture) or _is_calibration(posture):
-            continue
-        squared = np.square(places - posture.joints[watched]).sum(axis=2).mean(axis=1)
-        if (squared > _DISTINCT**2).all():
-            kept.append(posture.local.astype(np.float32))
-            places = np.concatenate([places, posture.joints[None, watched]])
-    if not kept:
+        if not _is_broken(posture) and not _is_calibration(posture):
+            poses.append(posture.local.astype(np.float32))
+            places.append(posture.joints[watched])
+    if not poses:
         raise InputError(f"{path} holds no usable pose: every frame is a T-pose or is broken.")
-    return Clip(path.stem, source or path.parent.name, np.array(kept))
+    return Clip(path.stem, source or path.parent.name, np.array(poses)[_distinct(np.array(places))])
+
+
+def _distinct(places: Float[np.ndarray, "frames joints 3"]) -> list[int]:
+    """Frames that are unlike all kept before them."""
+    spread = np.sqrt(places.var(axis=0).sum(axis=1).mean())
+    least = np.clip(_DISTINCT * spread, 0.03, 0.2)
+    kept = [0]
+    for frame, place in enumerate(places):
+        if np.square(places[kept] - place).sum(axis=2).mean(axis=1).min() > least**2:
+            kept.append(frame)
+    return kept
 
 
 def _parse(path: Path) -> bvhio.BvhContainer:
@@ -133,7 +142,9 @@ def _read_tracks(path: Path) -> dict[int, _Track]:
 
 def _retarget(posture: Posture, tracks: dict[int, _Track], frame: int) -> None:
     posture.set(slice(None), np.eye(3))
-    posture.set(HIPS, tracks[HIPS].turns[frame])
+    hips = tracks[HIPS].turns[frame]
+    waist = Rotation.from_matrix(hips.T @ tracks[SPINE[0]].turns[frame]).as_rotvec(degrees=True)
+    posture.set(HIPS, hips @ turn(waist, max(float(np.linalg.norm(waist)) - _MOST_WAIST, 0.0)))
     for joint in (*SPINE, NECK, HEAD):
         if joint in tracks:
             posture.orient(joint, tracks[joint].turns[frame])
