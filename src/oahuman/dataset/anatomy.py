@@ -71,7 +71,7 @@ class Limbs:
     bone: mesh.Vertices
     """How the point moves as `along` grows by 1."""
     radial: mesh.Vertices
-    """From the bone to the vertex."""
+    """The direction from the bone to the vertex."""
 
     @classmethod
     def locate(
@@ -93,7 +93,7 @@ class Limbs:
         lower = np.einsum("vc,vc->v", from_middle, bisector) > 0
         bone = bones.reshape(-1, 3).take(2 * limb + lower, axis=0)
         past = np.einsum("vc,vc->v", from_middle, bone) / np.einsum("vc,vc->v", bone, bone)
-        return cls(arm, leg, 1 + past, bone, from_middle - past[:, None] * bone)
+        return cls(arm, leg, 1 + past, bone, mesh.unit(from_middle - past[:, None] * bone))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Large folds: cloth that a pose compresses keeps its length by buckling across the squeeze."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numba
 import numpy as np
@@ -8,10 +9,12 @@ from jaxtyping import Float
 
 from oahuman import mesh
 from oahuman.dataset.anatomy import Scalars, ramp
-from oahuman.dataset.hull import from_axis
+from oahuman.dataset.hull import AXIS, from_axis
+from oahuman.dataset.pieces import KEPT, Piece
 from oahuman.dataset.tailoring import Fitted
 
 MOST_STRAIN = 0.35
+ARM_BONE, SHOULDER_HEIGHT = 0.26, 0.42  # typical; they only keep folds in step over the shoulder
 DOWN = np.array([0, -1, 0], np.float32)
 
 
@@ -29,27 +32,22 @@ class Buckling:
     @classmethod
     def of(cls, fitted: Fitted, rng: np.random.Generator) -> "Buckling":
         piece, points = fitted.piece, fitted.vertices
-        limbs, hanging = piece.limbs, ramp(piece.skirt, 0.6, 1)
-        wavelength = rng.uniform(0.065, 0.11)
+        squeeze, run, cuffs, hanging = _grain(piece)
+        wavelength = rng.uniform(0.07, 0.12)
         # Slow waves bend and break the rings that would otherwise go right round a limb.
-        directions = mesh.unit(rng.normal(size=(4, 3))) * rng.uniform(18, 42, (4, 1))
-        waves = np.sin(np.float32(directions) @ points.T + np.float32(rng.uniform(0, 7, (4, 1))))
-        run = limbs.arm * (0.26 * limbs.along - 0.42) - (1 - limbs.arm) * points[:, 1]
+        directions = mesh.unit(rng.normal(size=(3, 3))) * rng.uniform(18, 42, (3, 1))
+        phases = rng.uniform(0, 2 * np.pi, (3, 1))
+        waves = np.sin(directions.astype(np.float32) @ points.T + phases.astype(np.float32))
         rings = np.sin(run * (2 * np.pi / wavelength) + 2.2 * waves[0] + 1.4 * waves[1])
         height = 0.2 * wavelength * (rings + 0.6) * (0.75 + 0.4 * waves[2])
-        squeeze = np.where(limbs.arm[:, None] > 0.5, mesh.unit(limbs.bone), DOWN)
-        # Loose cloth gathers above the cuffs.
-        cuffs = ramp(limbs.along, 1.3, 1.85) * np.maximum(limbs.arm, limbs.leg)
         slack = rng.uniform(0, 0.02) + rng.uniform(0, 0.09) * cuffs
-        if hanging.any():
-            outward, radius = from_axis(points)
-            turn = np.arctan2(outward[:, 0], outward[:, 2])
-            count, bend = int(rng.integers(9, 17)), rng.uniform(0, 7)
-            flutes = np.sin(count * turn + 1.5 * np.sin(3 * turn + bend) + 0.3 * waves[3])
-            depth = 1.7 / count * radius * (flutes + 0.6) * ramp(points[:, 1], -0.05, -0.5)
-            height += hanging * (depth - height)
+        if piece.item.loose:
+            x, y, z = (points - AXIS).T
+            turn = np.arctan2(0.6 * x, z)  # a skirt is wider than it is deep
+            count, bend = int(rng.integers(7, 14)), rng.uniform(0, 2 * np.pi)
+            flutes = np.sin(count * turn + 1.2 * np.sin(3 * turn + bend) + 0.3 * waves[0])
+            height += hanging * (0.35 / count * (flutes + 0.6) * ramp(y, -0.05, -0.5) - height)
             slack += hanging * (rng.uniform(0.01, 0.12) - slack)
-            squeeze = np.where(hanging[:, None] > 0.5, np.cross(outward, DOWN), squeeze)
         height *= fitted.free * np.float32(rng.uniform(0.6, 1.2))
         return cls(squeeze, slack, height)
 
@@ -57,6 +55,16 @@ class Buckling:
         """How far each vertex moves outward. A sine of strain s is about sqrt(s) high."""
         strain = _compression(rest, posed, cloth, self.squeeze).clip(0, MOST_STRAIN)
         return self.height * np.sqrt(strain + self.slack)
+
+
+@lru_cache(KEPT)
+def _grain(piece: Piece) -> tuple[mesh.Vertices, Scalars, Scalars, Scalars]:
+    """The direction of squeeze, the distance along it, and where cloth gathers and hangs."""
+    limbs, points, hanging = piece.limbs, piece.fine.vertices, ramp(piece.skirt, 0.6, 1)
+    squeeze = np.where(limbs.arm[:, None] > 0.5, mesh.unit(limbs.bone), DOWN)
+    squeeze[hanging > 0.5] = np.cross(from_axis(points[hanging > 0.5])[0], DOWN)
+    run = limbs.arm * (ARM_BONE * limbs.along - SHOULDER_HEIGHT) - (1 - limbs.arm) * points[:, 1]
+    return squeeze, run, ramp(limbs.along, 1.3, 1.85) * np.maximum(limbs.arm, limbs.leg), hanging
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -16,7 +16,7 @@ from oahuman.mannequin import JOINT, Mannequin, Part, Posed, skin
 
 ROWS, COLUMNS = 12, 24
 STEPS = 16
-FALL = 0.03  # metres a step, at the hem
+FALL = 0.02  # metres a step, at most
 CLEARANCE = 0.012  # between the skin and the cloth
 
 
@@ -55,7 +55,9 @@ class Drape:
         body: mesh.Vertices,
         joints: Joints,
         limpness: float,
+        padding: float,
     ) -> "Drape":
+        """`padding` is the thickness of what the legs wear underneath."""
         chosen = np.flatnonzero(skirt > 0)
         points = rest.take(chosen, axis=0)
         angles = np.arange(COLUMNS) * (2 * np.pi / COLUMNS)
@@ -64,7 +66,8 @@ class Drape:
         axis = AXIS + levels[:, None, None] * np.array([0, 1, 0])
         radius = Hull.around(points, taper=0.1).radius((axis + outward).reshape(-1, 3))
         cage = (axis + outward * radius.reshape(ROWS, COLUMNS, 1)).astype(np.float32)
-        return cls(chosen, skirt[chosen], points, cage, joints, _leg_radii(body, joints), limpness)
+        radii = _leg_radii(body, joints) + padding
+        return cls(chosen, skirt[chosen], points, cage, joints, radii, limpness)
 
     def settle(self, vertices: mesh.Vertices, posed: Posed) -> None:
         """Moves the hanging ones of the skinned `vertices`."""
@@ -78,16 +81,32 @@ class Drape:
         legs = np.concatenate([ends, radii], axis=-1, dtype=np.float32)
         floor = float(posed.vertices[:, 1].min())
 
-        # Whoever sits, sits on the cloth under the thighs: it cannot fall.
-        sitting = ramp(mesh.unit(ends[::2, 1] - ends[::2, 0])[:, 1].min(), -0.75, -0.4)
+        # Cloth on a lap sinks onto it and no further, and so does cloth on a seat.
+        lifted = ramp(mesh.unit(ends[::2, 1] - ends[::2, 0])[:, 1], -0.85, -0.5)
         hips, knees = self.joints[LEGS[0, :2], 1]
         heights = self.cage[:, 0, 1]
-        length = hips - heights - 0.85 * sitting * (hips - np.maximum(heights, knees))
+        seat = ends[::2, :, 1].min() - self.radii[0, 0] - CLEARANCE
+        on_seat = lifted.min() * ramp(heights, knees + 0.02, knees + 0.12)
+        floors = floor + max(seat - floor, 0) * on_seat
+        standing = self.limpness * (hips - heights)[:, None]
+        sitting = (
+            0.8 * self._standoff() + self.limpness * np.maximum(knees - heights, 0)[:, None] / 3
+        )
+        leash = standing + lifted.max() * (self.limpness > 0) * (sitting - standing)
         settled = cage.copy()
-        _settle(settled, cage, self.cage, np.float32(self.limpness * length), legs, floor)
+        _settle(settled, cage, self.cage, leash.astype(np.float32), legs, floors.astype(np.float32))
         _follow(carried, self.points, settled - cage, heights[0], heights[-1], legs, floor)
         skinned = vertices.take(self.chosen, axis=0)
         vertices[self.chosen] = skinned + self.share[:, None] * (carried - skinned)
+
+    def _standoff(self) -> Float[np.ndarray, "rows columns"]:
+        """How far the cage stands off the hips and legs in the bind pose."""
+        x, y, z = np.moveaxis(self.cage, 2, 0)
+        leg = self.joints[LEGS[0, ::-1]]
+        radius = np.interp(y, leg[:, 1], (self.radii[1, 1], self.radii[0, 1], self.radii[0, 0]))
+        across = np.maximum(np.abs(x) - np.interp(y, leg[:, 1], leg[:, 0]), 0)
+        distance = np.hypot(across, z - np.interp(y, leg[:, 1], leg[:, 2]))
+        return np.maximum(distance - radius - CLEARANCE, 0) * ramp(y, leg[2, 1], leg[2, 1] - 0.15)
 
 
 def _leg_radii(body: mesh.Vertices, joints: Joints) -> Float[np.ndarray, "2 2"]:
@@ -100,7 +119,7 @@ def _leg_radii(body: mesh.Vertices, joints: Joints) -> Float[np.ndarray, "2 2"]:
         radius = np.linalg.norm(offsets - along[:, None] * bone, axis=1)
         slope = np.cov(along, radius)[0, 1] / along.var()
         level = radius - slope * along
-        radii.append(level.mean() + level.std() + np.array([0, slope]))
+        radii.append(level.mean() + np.array([0, slope + level.std()]))
     return np.array(radii)
 
 
@@ -113,14 +132,14 @@ def _collide(points: np.ndarray, point: int, legs: np.ndarray, floor: float) -> 
             bone = legs[leg, 1, axis] - legs[leg, 0, axis]
             along += (points[point, axis] - legs[leg, 0, axis]) * bone
             length += bone * bone
-        along = min(max(along / length, 0.15 if leg % 2 == 0 else 0.0), 1.0)
+        along = min(max(along / length, 0.3 if leg % 2 == 0 else 0.0), 1.0)
         x = points[point, 0] - legs[leg, 0, 0] - along * (legs[leg, 1, 0] - legs[leg, 0, 0])
         y = points[point, 1] - legs[leg, 0, 1] - along * (legs[leg, 1, 1] - legs[leg, 0, 1])
         z = points[point, 2] - legs[leg, 0, 2] - along * (legs[leg, 1, 2] - legs[leg, 0, 2])
         radius = legs[leg, 0, 3] + along * (legs[leg, 1, 3] - legs[leg, 0, 3])
         squared = x * x + y * y + z * z + 1e-12
         if squared < radius * radius:
-            push = 0.95 * (radius / np.sqrt(squared) - 1)
+            push = 0.85 * (radius / np.sqrt(squared) - 1)
             points[point, 0] += push * x
             points[point, 1] += push * y
             points[point, 2] += push * z
@@ -140,7 +159,7 @@ def _settle(
     rest_grid: np.ndarray,
     leash: np.ndarray,
     legs: np.ndarray,
-    floor: float,
+    floors: np.ndarray,
 ) -> None:
     """Position-based relaxation, from the pinned top row down."""
     cage, carried, rest = grid.reshape(-1, 3), carried_grid.reshape(-1, 3), rest_grid.reshape(-1, 3)
@@ -148,7 +167,7 @@ def _settle(
         for point in range(COLUMNS, ROWS * COLUMNS):
             row, above = point // COLUMNS, point - COLUMNS
             beside = row * COLUMNS + (point + 1) % COLUMNS
-            cage[point, 1] -= FALL * leash[row] / max(leash[-1], 1e-6)
+            cage[point, 1] -= min(FALL, 0.15 * leash[row, point % COLUMNS])
             # Round the skirt, cloth resists stretching much more than it does gathering.
             slack = 1 - _distance(rest, point, rest, beside) / _distance(cage, point, cage, beside)
             pull = 0.4 * slack if slack > 0 else 0.08 * max(slack, -1.0)
@@ -160,10 +179,12 @@ def _settle(
             pull = 1 - length / _distance(cage, point, cage, above)
             for axis in range(3):
                 cage[point, axis] += pull * (cage[above, axis] - cage[point, axis])
-            pull = max(1 - leash[row] / _distance(cage, point, carried, point), 0.0)
+            pull = max(
+                1 - leash[row, point % COLUMNS] / _distance(cage, point, carried, point), 0.0
+            )
             for axis in range(3):
                 cage[point, axis] += pull * (carried[point, axis] - cage[point, axis])
-            _collide(cage, point, legs, floor)
+            _collide(cage, point, legs, float(floors[row]))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -1,5 +1,6 @@
 """Who is drawn and what they wear, weighted as street photos have it."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -19,28 +20,27 @@ __all__ = ["Outfit", "choose_outfit", "outfit_of"]
 
 # Shares of the draws; all but the first are of the mannequins.
 PEOPLE = 0.55
-SKIRTS = 0.22
-COATS = 0.12
+SKIRTS = 0.2
+TOPS_OVER_DRESSES = 0.55
+COATS = 0.1
 HAIR = 0.93
 HATS = 0.08
+
+UNIFORMS = {"chef", "construction", "fire", "medi", "medical", "military", "pilot", "police"}
 
 Rack = dict[Kind, list[Item]]
 
 
 def choose_outfit(items: Sequence[Item], rng: np.random.Generator) -> Outfit:
     """One of the people among `items`, or a mannequin dressed from the rest."""
-    rack: Rack = {kind: [] for kind in Kind}
-    for item in items:
-        for garment in separates(item) if item.kind == Kind.OUTFIT else (item,):
-            if _popularity(garment):
-                rack[garment.kind].append(garment)
+    rack = _rack(tuple(items))
     can_dress = rack[Kind.SKIN] and (rack[Kind.OUTFIT] or (rack[Kind.TOP] and rack[Kind.BOTTOM]))
     if rack[Kind.PERSON] and (not can_dress or rng.random() < PEOPLE):
         return outfit_of(_pick(rack[Kind.PERSON], rng), rng)
     if not can_dress:
         raise InputError("the set has no people, nor a skin with clothes for above and below")
     garments = _pick_garments(rack, rng)
-    shape = _draw_shape(rng)
+    shape = _draw_shape(any(item.loose and item.kind != Kind.COAT for item in garments), rng)
     under_coat = any(item.kind == Kind.COAT for item in garments)
     layers = [(piece_of(item, False), _draw_cut(item, under_coat, rng)) for item in garments]
     return Outfit(shape, Tailor(shape).fit(layers), _pick(rack[Kind.SKIN], rng), rng)
@@ -48,7 +48,7 @@ def choose_outfit(items: Sequence[Item], rng: np.random.Generator) -> Outfit:
 
 def outfit_of(person: Item, rng: np.random.Generator | None = None) -> Outfit:
     """With `rng`, an avatar gets another build, cut and folds. A scan is always left as it is."""
-    if rng is None or person.source == SCANS or person.own_pose is not None:
+    if rng is None or person.source == SCANS:
         piece = piece_of(person, True)
         nothing = np.zeros(len(piece.anchors), bool)
         fitted = Fitted(piece, piece.fine.vertices, nothing, piece.covers, piece.cloth)
@@ -63,8 +63,18 @@ def outfit_of(person: Item, rng: np.random.Generator | None = None) -> Outfit:
     return Outfit(shape, Tailor(shape).fit(layers), None, rng)
 
 
-def _draw_shape(rng: np.random.Generator) -> Float[np.ndarray, " shapes"]:
-    return rng.normal(0, 0.9, SHAPES).clip(-2.2, 2.2) + _draw_weight(rng)
+@lru_cache(4)
+def _rack(items: tuple[Item, ...]) -> Rack:
+    garments = [garment for item in items for garment in separates(item) if _popularity(garment)]
+    return {kind: [item for item in garments if item.kind == kind] for kind in Kind}
+
+
+def _draw_shape(skirted: bool, rng: np.random.Generator) -> Float[np.ndarray, " shapes"]:
+    """Skirts go to narrower shoulders more often than not."""
+    shapes = rng.normal(0, 0.9, (3 if skirted else 1, SHAPES)).clip(-2.2, 2.2)
+    joints = np.array([Mannequin.load().bind_joints(shape) for shape in shapes])
+    breadth = joints[:, anatomy.ARMS[0, 0], 0] / joints[:, anatomy.LEGS[0, 0], 0]
+    return shapes[breadth.argmin()] + _draw_weight(rng)
 
 
 def _draw_weight(rng: np.random.Generator) -> Float[np.ndarray, " shapes"]:
@@ -77,13 +87,11 @@ def _pick(items: list[Item], rng: np.random.Generator) -> Item:
     return items[int(np.searchsorted(odds, rng.uniform(0, odds[-1])))]
 
 
+@lru_cache(4 * KEPT)
 def _popularity(item: Item) -> float:
-    return 1.0 if item.kind in (Kind.PERSON, Kind.SKIN, Kind.HAT) else _by_coverage(item)
-
-
-@lru_cache(KEPT)
-def _by_coverage(item: Item) -> float:
-    """Sleeves are commoner than straps, short hair than long, and shoes than boots or socks."""
+    """Plain clothes are commoner than uniforms, sleeves than straps, and shoes than boots."""
+    if item.kind == Kind.PERSON:
+        return 0.35 if UNIFORMS & set(re.split(r"[^a-z]+", item.name.lower())) else 1.0
     parts = Mannequin.load().parts[item.anchors]
     if item.kind == Kind.TOP:
         sleeves = np.isin(parts, (Part.LEFT_FOREARM, Part.RIGHT_FOREARM)).any()
@@ -91,7 +99,7 @@ def _by_coverage(item: Item) -> float:
     if item.kind == Kind.BOTTOM:
         return float(item.loose or item.vertices[:, 1].min() < -0.27)
     if item.kind == Kind.SHOES:
-        return 1.0 if len(item.vertices) > 500 and np.ptp(item.vertices[:, 1]) < 0.32 else 0.3
+        return 1.0 if len(item.vertices) > 500 and np.ptp(item.vertices[:, 1]) < 0.32 else 0.2
     return 1.0
 
 
@@ -100,7 +108,8 @@ def _pick_garments(rack: Rack, rng: np.random.Generator) -> list[Item]:
     below = rack[Kind.OUTFIT] + (rack[Kind.BOTTOM] if rack[Kind.TOP] else [])
     skirted = rng.random() < SKIRTS
     garments = [_pick([item for item in below if item.loose == skirted] or below, rng)]
-    if garments[0].kind == Kind.BOTTOM:
+    over_dress = garments[0].loose and rack[Kind.TOP] and rng.random() < TOPS_OVER_DRESSES
+    if garments[0].kind == Kind.BOTTOM or over_dress:
         garments.append(_pick(rack[Kind.TOP], rng))
     if rack[Kind.SHOES]:
         garments.insert(0, _pick(rack[Kind.SHOES], rng))
@@ -114,7 +123,7 @@ def _draw_cut(item: Item, under_coat: bool, rng: np.random.Generator) -> Cut:
     if item.kind == Kind.HAIR:
         return Cut(hair_volume=rng.uniform(0.8, 1.6), hair_length=rng.uniform(0.5, 1.1))
     if item.kind in (Kind.SHOES, Kind.HAT):
-        return Cut()
+        return Cut(sock=min(rng.uniform(1.65, 2.3), 1.95))
     coat = item.kind == Kind.COAT
     bagginess = 0.0 if under_coat and not coat else rng.beta(1.4, 2)
     has_top = bool((item.labels == Label.TOP).any())

@@ -16,14 +16,13 @@ AXIS = np.array([0.0, 0.0, 0.025], np.float32)  # a point of the vertical throug
 
 _ANGLES = np.arange(SIDES) * (2 * np.pi / SIDES)
 DIRECTIONS = np.stack([np.sin(_ANGLES), np.cos(_ANGLES)]).astype(np.float32)
-LEVEL = np.array([1, 0, 1], np.float32)
 
 
 def from_axis(points: mesh.Vertices) -> tuple[mesh.Vertices, Float[np.ndarray, " v"]]:
     """The level direction from the axis to each point, and the distance."""
-    offsets = (points - AXIS) * LEVEL
-    radius = np.maximum(np.hypot(offsets[:, 0], offsets[:, 2]), 1e-6)
-    return offsets / radius[:, None], radius
+    x, z = points[:, 0] - AXIS[0], points[:, 2] - AXIS[2]
+    radius = np.sqrt(x * x + z * z + 1e-12)
+    return np.column_stack([x / radius, np.zeros_like(x), z / radius]), radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class Hull:
     @classmethod
     def around(cls, points: mesh.Vertices, taper: float) -> "Hull":
         """Below what is widest it narrows by at most `taper` metres a metre; less than 0 flares."""
-        support = _support(np.ascontiguousarray(points - AXIS, np.float32), DIRECTIONS)
+        support = _support(np.ascontiguousarray(points, np.float32), DIRECTIONS)
         fall = STEP * np.arange(LEVELS, dtype=np.float32)[:, None]
         support = np.maximum.accumulate(support + taper * fall) - taper * fall
         # No ledge on top either: cloth slopes down onto what it rests on.
@@ -43,14 +42,14 @@ class Hull:
 
     def radius(self, points: mesh.Vertices) -> Float[np.ndarray, " v"]:
         """The outline's distance from the axis, at each point's height and in its direction."""
-        return _radius(np.ascontiguousarray(points - AXIS, np.float32), self.support, DIRECTIONS)
+        return _radius(np.ascontiguousarray(points, np.float32), self.support, DIRECTIONS)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _support(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
     support = np.full((LEVELS, SIDES), -1.0, np.float32)
     for point in range(len(points)):
-        x, z = points[point, 0], points[point, 2]
+        x, z = points[point, 0] - AXIS[0], points[point, 2] - AXIS[2]
         level = min(max(int((TOP - points[point, 1]) / STEP + 0.5), 0), LEVELS - 1)
         for side in range(SIDES):
             reach = x * directions[0, side] + z * directions[1, side]
@@ -62,7 +61,7 @@ def _support(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
 def _radius(points: np.ndarray, support: np.ndarray, directions: np.ndarray) -> np.ndarray:
     radius = np.empty(len(points), np.float32)
     for point in range(len(points)):
-        x, z = points[point, 0], points[point, 2]
+        x, z = points[point, 0] - AXIS[0], points[point, 2] - AXIS[2]
         place = min(max((TOP - points[point, 1]) / STEP, 0.0), LEVELS - 1.001)
         level = int(place)
         share, fullest = np.float32(place - level), np.float32(1e-6)

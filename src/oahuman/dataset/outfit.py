@@ -12,13 +12,14 @@ from oahuman.dataset import anatomy
 from oahuman.dataset.buckling import Buckling
 from oahuman.dataset.draping import Drape
 from oahuman.dataset.figure import Figure
-from oahuman.dataset.items import Item
+from oahuman.dataset.items import Item, Kind
 from oahuman.dataset.pieces import SCANS
 from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.tailoring import Fitted
 from oahuman.mannequin import Body, Mannequin, Part, skin
 from oahuman.records import Label
 
+TROUSERS = 0.015  # thick, under a coat
 CORE_CELL = 0.05
 CORE_INSET = 0.012
 
@@ -55,7 +56,8 @@ class Outfit:
         self._drape = None
         if self._skirt.any():
             limpness = 0.0 if rng is None else rng.uniform(0.2, 0.55)
-            self._drape = Drape.of(self._rest, self._skirt, self._body, joints, limpness)
+            padding = TROUSERS * any(item.kind == Kind.COAT for item in self.items)
+            self._drape = Drape.of(self._rest, self._skirt, self._body, joints, limpness, padding)
 
     def wear(self, body: Body) -> Figure:
         """`body` has this outfit's shape."""
@@ -74,7 +76,7 @@ class Outfit:
                 for fitted in (layer.fitted for layer in self._layers)
             ]
         )
-        if self._drape:
+        if self._drape and body is not self.items[0].own_pose:
             self._drape.settle(vertices, posed)
         ends = np.cumsum([len(layer.fitted.vertices) for layer in self._layers])
         by_layer = np.split(vertices, ends[:-1])

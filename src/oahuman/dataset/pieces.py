@@ -1,7 +1,7 @@
 """What dressing needs to know of an item, worked out once and kept while the item lives."""
 
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
@@ -10,6 +10,7 @@ from scipy import sparse
 from oahuman import mesh
 from oahuman.dataset import anatomy, binding
 from oahuman.dataset.anatomy import Limbs, Mask, Scalars
+from oahuman.dataset.hull import from_axis
 from oahuman.dataset.items import Item, Kind
 from oahuman.dataset.refining import Refined, refine
 from oahuman.mannequin import Body, Mannequin, skin
@@ -48,6 +49,10 @@ class Piece:
     """The mannequin's vertices that the item hides."""
     averaging: sparse.csr_matrix
 
+    @cached_property
+    def links(self) -> sparse.csr_matrix:
+        return mesh.adjacency(self.fine.faces, len(self.anchors))
+
     def spread(self, on_body: Float[np.ndarray, "body *channels"]) -> np.ndarray:
         """Values on the mannequin's vertices, as they reach this mesh through its anchors."""
         return self.fine.lift @ _blurred(on_body.take(self.item.anchors, axis=0), self.averaging)
@@ -71,8 +76,10 @@ def piece_of(item: Item, exact: bool) -> Piece:
     cloth = 1 - anatomy.marked_by(item.faces[~is_cloth], count).astype(np.float32)
     skirt = np.zeros(count, np.float32)
     if item.loose and item.source != SCANS:
-        skirt = _skirt_share(item, item.faces[is_cloth], joints)
+        skirt = _skirt_share(item, item.faces[is_cloth], gap, joints)
     blurred = fine.lift @ _blurred(np.column_stack([normals, gap, cloth, skirt]), averaging)
+    skirt = anatomy.ramp(blurred[:, 5], 0.1, 0.8)
+    outward = blurred[:, :3] + skirt[:, None] * (from_axis(fine.vertices)[0] - blurred[:, :3])
     labels = item.labels[fine.coarse_faces]
     shell, rims = _closed(fine.vertices, fine.faces)
     return Piece(
@@ -84,11 +91,11 @@ def piece_of(item: Item, exact: bool) -> Piece:
         skin_weights=weights[1],
         canonical=skin(fine.lift @ on_body, *weights, _to_t_pose()),
         limbs=Limbs.locate(fine.vertices, *weights, joints),
-        outward=mesh.unit(blurred[:, :3]),
+        outward=mesh.unit(outward),
         gap=blurred[:, 3].copy(),
         cloth=anatomy.ramp(blurred[:, 4], 0.5, 1),
         lower=anatomy.marked_by(fine.faces[labels == Label.BOTTOM], len(anchors)),
-        skirt=anatomy.ramp(blurred[:, 5], 0.1, 0.8),
+        skirt=skirt,
         shell=shell,
         rims=rims,
         covers=_covers(item)[0],
@@ -133,13 +140,17 @@ def _covers(item: Item) -> np.ndarray:
     return np.unpackbits(packed, axis=1, count=len(Mannequin.load().template)).astype(bool)
 
 
-def _skirt_share(item: Item, cloth_faces: mesh.Faces, joints: anatomy.Joints) -> Scalars:
+def _skirt_share(
+    item: Item, cloth_faces: mesh.Faces, gap: Scalars, joints: anatomy.Joints
+) -> Scalars:
     skirt = anatomy.find_skirt(item.vertices, cloth_faces, joints)
     heights, hips = item.vertices[:, 1], joints[anatomy.LEGS[0, 0], 1]
     on_trunk = ~np.isin(Mannequin.load().parts[item.anchors], anatomy.ARM_PARTS)
     above = on_trunk & (heights > hips - anatomy.CROTCH_DROP - 0.02) & skirt.any()
     if item.kind != Kind.PERSON:  # pockets and trims go with the skirt that they lie on
         above = on_trunk
+    elif skirt.any():  # an avatar's legs are often sewn to its hem
+        skirt &= (gap > 0.03) | (heights > heights[skirt].min() + 0.2)
     return (skirt | above) * anatomy.ramp(heights, hips + 0.07, hips - anatomy.CROTCH_DROP)
 
 

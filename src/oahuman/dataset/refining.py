@@ -8,7 +8,7 @@ from scipy import sparse
 
 from oahuman import mesh
 
-LONGEST_EDGE = 0.028
+LONGEST_EDGE = 0.032
 ROUNDS = 2
 
 # The faces that replace one, by which of its edges are split (bit i: from corner i to the next).

@@ -1,7 +1,7 @@
 """Fits garments to a build and to each other in the bind pose, each time with a different cut."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from jaxtyping import Float
@@ -16,6 +16,7 @@ from oahuman.dataset.pieces import Piece
 from oahuman.mannequin import JOINT, Mannequin, Part
 
 LAYER_GAP = 0.007
+THIN = 0.012  # socks stand off the skin by less, and boots by more
 HEM_OVERLAP = 0.12  # of a bone: the skin runs on this far inside a sleeve that was cut
 SKIRT_OVERLAP = 0.14  # metres of leg that stay inside a skirt, for when it rides up
 
@@ -38,6 +39,8 @@ class Cut:
     """Where a skirt ends, as `Limbs.along` of the legs."""
     flare: float = 0.0
     """How much a skirt widens for each metre that it falls."""
+    sock: float = 0.0
+    """Where socks begin, as `Limbs.along`."""
     hair_volume: float = 1.0
     hair_length: float = 1.0
 
@@ -76,12 +79,14 @@ class Tailor:
         return fitted
 
     def _fit(self, piece: Piece, cut: Cut, under: list[Fitted]) -> Fitted:
-        growth = self.body - self.mannequin.bind(piece.item.shape)[0]
+        growth = self.body - _bind(piece.item.shape.astype(np.float32).tobytes())
         points, kind = piece.fine.vertices + piece.spread(growth), piece.item.kind
         hidden, covers = np.zeros(len(points), bool), piece.covers.copy()
         if kind == Kind.HAIR:
             self._style(points, piece, cut)
-        elif kind not in (Kind.HAT, Kind.SHOES):
+        elif kind == Kind.SHOES:
+            _lower_socks(points, hidden, covers, piece, cut.sock)
+        elif kind != Kind.HAT:
             _loosen(points, piece, cut)
             if cut.hang:
                 self._hang(points, piece, cut.hang)
@@ -150,22 +155,23 @@ class Tailor:
 
     def _tuck_away(self, layer: Fitted, covers: Mask) -> None:
         """Sinks what is cut off, or well inside the edge of an outer layer, into the body."""
-        piece, hidden = layer.piece, layer.hidden
-        if piece.item.kind == Kind.HAIR:
-            pressed = 0.9 * ramp(piece.spread(covers), 0, 0.5) * piece.gap.clip(0)
-            layer.vertices[:] -= piece.outward * pressed[:, None]
-        sunk = hidden & ~anatomy.marked_by(
-            piece.fine.faces[anatomy.touched(~hidden, piece.fine.faces)], len(hidden)
-        )
-        if covers.any():
-            layer.free[:] *= ramp(piece.spread(covers), 0.3, 0)
-            buried = (_body_links() @ ~covers == 0)[piece.anchors] & (piece.skirt < 0.9)
-            if piece.item.kind == Kind.SHOES:  # trousers go over socks, and into boots
-                buried = covers[piece.anchors] & (piece.gap < 0.012)
+        piece, hidden, sunk = layer.piece, layer.hidden, layer.hidden.copy()
+        if hidden.any():  # the first ring past a cut is its hem, and stays
+            sunk &= piece.links @ ~hidden == 0
+        if covers.take(piece.anchors).any():
+            if piece.item.kind == Kind.HAIR:
+                pressed = 0.9 * ramp(piece.spread(covers), 0, 0.5) * piece.gap.clip(0)
+                layer.vertices[:] -= piece.outward * pressed[:, None]
+            if piece.item.kind == Kind.SHOES:  # trousers go over socks and boots
+                buried = covers[piece.anchors] & ((piece.gap < THIN) | (piece.limbs.along < 1.85))
+            else:
+                layer.free[:] *= ramp(piece.spread(covers), 0.3, 0)
+                buried = (_body_links() @ ~covers == 0)[piece.anchors] & (piece.skirt < 0.9)
             hidden |= buried
             sunk |= buried
         under = piece.anchors[sunk]
-        layer.vertices[sunk] = self.body[under] - 0.004 * anatomy.body_normals()[under]
+        inward = -0.004 * anatomy.body_normals().take(under, axis=0)
+        layer.vertices[sunk] = self.body.take(under, axis=0) + inward
         layer.free[sunk] = 0
 
 
@@ -174,7 +180,7 @@ def _loosen(points: mesh.Vertices, piece: Piece, cut: Cut) -> None:
     room = limbs.arm * np.interp(limbs.along, places, (0, *cut.sleeve_ease)).astype(np.float32)
     trousers = limbs.leg * piece.lower * (1 - piece.skirt)
     room += trousers * np.interp(limbs.along, places, (0, *cut.leg_ease)).astype(np.float32)
-    radial = mesh.unit(limbs.radial)
+    radial = limbs.radial
     # Between the legs there is less room to give.
     room *= 1 - 0.5 * trousers * np.maximum(-radial[:, 0] * np.sign(points[:, 0]), 0)
     points += piece.cloth[:, None] * (radial * room[:, None] + np.float32(cut.ease) * piece.outward)
@@ -194,11 +200,28 @@ def _shorten(points: mesh.Vertices, hidden: Mask, covers: Mask, piece: Piece, cu
             covers &= (body_share < 0.5) | (body.along < end - HEM_OVERLAP)
 
 
+def _lower_socks(
+    points: mesh.Vertices, hidden: Mask, covers: Mask, piece: Piece, top: float
+) -> None:
+    limbs = piece.limbs
+    past = np.flatnonzero(limbs.along < top)
+    if len(past) and piece.gap[past].mean() < THIN / 2:
+        points[past] += (top - limbs.along[past])[:, None] * limbs.bone[past]
+        hidden[past] = True
+        covers &= anatomy.body_limbs().along > top + HEM_OVERLAP / 2
+
+
 @cache
 def _body_links() -> sparse.csr_matrix:
     mannequin = Mannequin.load()
     count = len(mannequin.template)
     return mesh.adjacency(mannequin.faces, count) + sparse.identity(count, np.float32)
+
+
+@lru_cache(1)
+def _bind(shape: bytes) -> mesh.Vertices:
+    """All of a wardrobe is made on one shape."""
+    return Mannequin.load().bind(np.frombuffer(shape, np.float32))[0]
 
 
 @cache
