@@ -55,8 +55,8 @@ DAZ = Skeleton(
 CMU = Skeleton(
     {"Hips": "Hips", "Spine": "LowerBack", "Spine1": "Spine", "Spine2": "Spine1", "Neck": "Neck1",
      "Head": "Head"} | _LIMBS,
-    # At rest its legs are splayed by 20 degrees, and its feet with them.
-    {side + joint: ((x, 0.94, 0), (0, 0, 1))
+    # At rest its legs are splayed by 20 degrees, and its feet with them; the toes point down.
+    {side + joint: ((x, 0.94, -0.2), (0, 0, 1))
      for side, x in (("Left", -0.34), ("Right", 0.34)) for joint in ("Foot", "ToeBase")},
 )
 
