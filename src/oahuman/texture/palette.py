@@ -1,0 +1,27 @@
+"""Everyday colours for the regions of which a photo shows nothing."""
+
+import numpy as np
+from jaxtyping import Float
+
+from oahuman.records import Label
+
+Palette = Float[np.ndarray, "labels 3"]
+"""An sRGB colour, from 0 to 255, for each `Label`."""
+
+_USUAL = {
+    Label.HAIR: ("1d1816", "2e221b", "463023", "5f4630"),
+    Label.SKIN: ("dcae94", "c8977a", "b07d5c", "8a5a40", "66422f"),
+    Label.TOP: ("d8d8d4", "2b2d33", "33476b", "7c8087", "7a3036", "46604a"),
+    Label.BOTTOM: ("2f4466", "a8946f", "202024", "587599", "4b5238", "707379", "1f2940", "5a4132"),
+    Label.SHOES: ("1c1b1c", "4a3224", "cfcdc8", "2c2a2b", "6b4a30"),
+}
+
+
+def draw_palette(seed: int) -> Palette:
+    """Seeds that follow each other never share their legwear."""
+    rng = np.random.default_rng(seed)
+    palette = np.zeros((len(Label), 3), np.float32)
+    for label, colours in _USUAL.items():
+        choice = seed % len(colours) if label == Label.BOTTOM else rng.integers(len(colours))
+        palette[label] = np.array(list(bytes.fromhex(colours[choice]))) * rng.uniform(0.92, 1.08)
+    return palette

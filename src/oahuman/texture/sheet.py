@@ -1,0 +1,167 @@
+"""The renderer's input: views of the mesh, side by side on one picture.
+
+Training and inference both make it with `compose`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int8, Int16, Shaped, UInt8
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from oahuman.camera import UP, Camera, Points
+from oahuman.mesh import Fragments, sample, unit
+from oahuman.texture.evidence import Evidence, Mesh
+from oahuman.texture.fill import Fill
+
+HEIGHT, WIDTH = 320, 192
+"""Of a view of the body; one of the head is half as high."""
+REFERENCE_SIZE = 128
+STEPS_PER_METRE = 8192
+"""Of `Sheet.canonical`."""
+
+Direction = tuple[float, float]
+"""Degrees from the front toward the person's left, and degrees upward."""
+
+BODY_DIRECTIONS = ((0.0, 0.0), (90.0, 20.0), (180.0, 0.0), (270.0, 20.0))
+HEAD_DIRECTIONS = ((0.0, 0.0), (180.0, 15.0))
+
+SYMMETRY = 0.5
+"""The trust in one side of a head as a picture of the other."""
+
+_DISTANCE = 12.0
+_TRUNK_CENTRE = np.array([0.0, 1.15, 0.03])
+_HEAD_CENTRE = np.array([0.0, 1.61, 0.05])
+_HEAD_FRAME = 0.34
+_JAW = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    camera: Camera
+    fragments: Fragments
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Every picture is 0 off the mesh."""
+
+    normals: Int8[np.ndarray, "h w 3"]
+    canonical: Int16[np.ndarray, "h/2 w/2 3"]
+    labels: UInt8[np.ndarray, "h w"]
+    """Completed."""
+    fill: UInt8[np.ndarray, "h w 3"]
+    photo: UInt8[np.ndarray, "h w 3"]
+    known: UInt8[np.ndarray, "h w"]
+    """The trust in `photo`."""
+    reference: UInt8[np.ndarray, "r r 3"]
+    """The visible pixels as the photo has them."""
+    reference_labels: UInt8[np.ndarray, "r r"]
+
+
+def cameras_for(
+    mesh: Mesh,
+    body: Sequence[Direction] = BODY_DIRECTIONS,
+    head: Sequence[Direction] = HEAD_DIRECTIONS,
+) -> list[Camera]:
+    """Cameras that turn with the trunk, then closer ones that turn with the head."""
+    trunk, skull = _placement(mesh, _TRUNK_CENTRE), _placement(mesh, _HEAD_CENTRE)
+    points = mesh.vertices[::8]
+    middle = points.mean(axis=0)
+    cameras = [
+        Camera.framing(points, middle + _offset(trunk, way), WIDTH, HEIGHT, 0.95, trunk[:, :3] @ UP)
+        for way in body
+    ]
+    centre = skull[:, :3] @ _HEAD_CENTRE + skull[:, 3]
+    lens = _DISTANCE * HEIGHT / 2 / _HEAD_FRAME, WIDTH, HEIGHT // 2
+    return cameras + [
+        Camera.looking_at(centre + _offset(skull, way), centre, *lens, skull[:, :3] @ UP)
+        for way in head
+    ]
+
+
+def _placement(mesh: Mesh, centre: Points) -> Float[np.ndarray, "3 4"]:
+    """The rigid motion from the canonical body to the mesh, about a place on its midline."""
+    remoteness = np.abs(mesh.canonical[:, 1] - centre[1]) + np.abs(mesh.canonical[:, 0]) / 2
+    chosen = np.flatnonzero(remoteness < remoteness.min() + 0.12)
+    canonical, posed = mesh.canonical[chosen], mesh.vertices[chosen]
+    source, target = canonical.mean(axis=0), posed.mean(axis=0)
+    turn = Rotation.align_vectors(posed - target, canonical - source)[0].as_matrix()
+    return np.column_stack([turn, target - turn @ source])
+
+
+def _offset(placement: Float[np.ndarray, "3 4"], way: Direction) -> Float[np.ndarray, "3"]:
+    yaw, pitch = np.radians(way)
+    toward = [np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)]
+    return _DISTANCE * placement[:, :3] @ toward
+
+
+def tile(pictures: Sequence[Shaped[np.ndarray, "..."]]) -> Shaped[np.ndarray, "..."]:
+    """One picture for each view → the sheet. The last two, of the head, share a column."""
+    return np.hstack([*pictures[:-2], np.vstack(pictures[-2:])])
+
+
+def untile(sheet: Shaped[np.ndarray, "..."]) -> list[Shaped[np.ndarray, "..."]]:
+    *bodies, heads = np.hsplit(sheet, sheet.shape[1] // WIDTH)
+    return [*bodies, *np.vsplit(heads, 2)]
+
+
+def compose(mesh: Mesh, views: Sequence[View], evidence: Evidence, fill: Fill) -> Sheet:
+    attributes = np.hstack([mesh.vertices, mesh.normals, mesh.canonical], dtype=np.float32)
+    skull = _placement(mesh, _HEAD_CENTRE).astype(np.float32)
+    panels = [_panel(view, mesh, attributes, skull, evidence, fill) for view in views]
+    normals, canonical, labels, colours, photo, known = map(tile, zip(*panels, strict=True))
+    size = (REFERENCE_SIZE, REFERENCE_SIZE)
+    reference, reference_labels = (
+        np.array(Image.fromarray(picture).resize(size, Image.Resampling.NEAREST))
+        for picture in (evidence.cutout.pixels, evidence.cutout.labels)
+    )
+    halved = np.ascontiguousarray(canonical[::2, ::2])
+    return Sheet(normals, halved, labels, colours, photo, known, reference, reference_labels)
+
+
+def _panel(
+    view: View,
+    mesh: Mesh,
+    attributes: Float[np.ndarray, "v 9"],
+    skull: Float[np.ndarray, "3 4"],
+    evidence: Evidence,
+    fill: Fill,
+) -> tuple[np.ndarray, ...]:
+    shape = view.fragments.face.shape
+    covered = np.flatnonzero(view.fragments.mask)
+    surface = view.fragments.interpolate(attributes, mesh.faces).reshape(-1, 9).take(covered, 0)
+    points, normals, canonical = surface[:, :3], unit(surface[:, 3:6]), surface[:, 6:]
+    labels, colours = fill.at(canonical)
+    pixel, trust = evidence.find(points, normals)
+    photo = sample(evidence.cutout.pixels, pixel)
+    head = np.flatnonzero((canonical[:, 1] > _JAW) & (trust < SYMMETRY))
+    across = skull[:, 0]
+    pixel, mirrored = evidence.find(
+        points[head] - 2 * np.outer((points[head] - skull[:, 3]) @ across, across),
+        normals[head] - 2 * np.outer(normals[head] @ across, across),
+    )
+    borrowed = mirrored * (SYMMETRY - trust[head])
+    trust[head] += borrowed
+    share = (borrowed / (trust[head] + 1e-6))[:, None]
+    photo[head] += share * (sample(evidence.cutout.pixels, pixel) - photo[head])
+    known = np.rint(255 * trust)
+    photo *= (known > 0)[:, None]
+    normals = view.camera.to_view(normals)
+    normals[normals[:, 2] < -0.25] *= -1  # the inside of a single sheet of cloth or hair
+
+    def picture(values: np.ndarray, dtype: type) -> np.ndarray:
+        flat: np.ndarray = np.zeros((np.prod(shape), *values.shape[1:]), dtype)
+        flat[covered] = values
+        return flat.reshape(shape + values.shape[1:])
+
+    return (
+        picture(127 * normals, np.int8),
+        picture(STEPS_PER_METRE * canonical, np.int16),
+        picture(labels, np.uint8),
+        picture(colours + 0.5, np.uint8),
+        picture(photo + 0.5, np.uint8),
+        picture(known, np.uint8),
+    )

@@ -1,0 +1,100 @@
+"""Trains the diffusion renderer with L1 and LPIPS on its predicted picture (Eq. 13)."""
+
+from pathlib import Path
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from oahuman.networks.blocks import Maps
+from oahuman.texture.renderer import (
+    LAST_LEVEL,
+    Condition,
+    Pictures,
+    Renderer,
+    RendererConfig,
+    diffused,
+)
+from oahuman.training.perceptual import Perceptual
+from oahuman.training.task import Batch, Figures, Task
+from oahuman.training.tasks import texture_samples
+
+PIXEL_WEIGHT = 5.0
+PERCEPTUAL_WEIGHT = 5.0
+PERCEPTUAL_SHARE = 0.5
+"""Of a batch: LPIPS costs several times what the renderer does."""
+PURE_NOISE = 0.5
+"""The share of samples at level 1, where sampling starts and the most is decided."""
+UNALIGNED = 0.08
+"""The share of samples without the consistency module, so that its ablation is a fair one."""
+BACKDROP = 0.5
+
+
+class TextureTask(Task):
+    network: Renderer
+    batch_size = 16
+    learning_rate = 1.5e-3
+
+    def __init__(self, prepared: Path, initial: Path | None) -> None:
+        super().__init__(prepared, initial)
+        self.network = Renderer.load(initial) if initial else Renderer(RendererConfig())
+        self.frozen_perceptual = Perceptual.load(prepared)
+        self.sample = texture_samples.sample
+
+    def losses(self, batch: Batch) -> Figures:
+        batch = _mirrored(batch) if torch.rand(()) < 0.5 else batch
+        given, target = Condition.of(batch), _target(batch)
+        starting, lower, aligning = torch.rand(3, len(target), device=target.device)
+        level = torch.where(starting < PURE_NOISE, 1.0, 1 - lower * (1.05 - LAST_LEVEL))
+        noisy = diffused(target - given.fill, torch.randn_like(target), level)
+        made = self.network(given, noisy, level, (aligning > UNALIGNED).float())
+        # The bake takes what is known from the photo itself, so the rest matters more.
+        weight = given.covered * (1 - 0.5 * given.known)
+        some = slice(max(1, int(PERCEPTUAL_SHARE * len(target))))
+        perceptual = self._perceptual(made[some], target[some], given.covered[some])
+        return {
+            "pixels": PIXEL_WEIGHT * _mean_error(made, target, weight),
+            "perceptual": PERCEPTUAL_WEIGHT * perceptual,
+        }
+
+    def measures(self, batch: Batch) -> Figures:
+        given, target = Condition.of(batch), _target(batch)
+        hidden = given.covered * (1 - given.known)
+        results = {
+            "fill": torch.lerp(given.fill, given.photo, given.known),
+            "one step": self._sampled(given, 1),
+            "two steps": self._sampled(given, 2),
+            "unaligned": self._sampled(given, 2, aligned=False),
+        }
+        figures = {}
+        for name, made in results.items():
+            figures[f"{name}: hidden error"] = _mean_error(made, target, hidden)
+            figures[f"{name}: perceptual"] = self._perceptual(made, target, given.covered)
+        return figures
+
+    def pictures(self, batch: Batch) -> Float[Tensor, "batch 3 h w"]:
+        given = Condition.of(batch)
+        panels = given.photo * given.known, given.fill, self._sampled(given, 2), _target(batch)
+        return torch.cat([panel + BACKDROP * (1 - given.covered) for panel in panels], dim=3)
+
+    def _sampled(self, given: Condition, steps: int, aligned: bool = True) -> Pictures:
+        return self.network.sample(given, steps, torch.Generator().manual_seed(0), aligned)
+
+    def _perceptual(self, made: Pictures, target: Pictures, covered: Maps) -> Float[Tensor, ""]:
+        backdrop = BACKDROP * (1 - covered)
+        return self.frozen_perceptual(made + backdrop, target + backdrop)
+
+
+def _mirrored(batch: Batch) -> Batch:
+    mirrored = {name: pictures.flip(2) for name, pictures in batch.items()}
+    for name in ("normals", "canonical"):
+        mirrored[name][..., 0] *= -1
+    return mirrored
+
+
+def _target(batch: Batch) -> Pictures:
+    return batch["target"].permute(0, 3, 1, 2) / 255
+
+
+def _mean_error(made: Pictures, target: Pictures, weight: Maps) -> Float[Tensor, ""]:
+    return ((made - target).abs() * weight).mean() / weight.mean().clamp(min=1e-6)
