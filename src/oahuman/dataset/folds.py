@@ -70,19 +70,19 @@ class Folds:
             frozen(mannequin.skin_weights, np.float32),
             frozen(figure.posed.transforms[:, :3, :3].reshape(-1, 9), np.float32),
         )
-        lift = figure.vertices - figure.posed.vertices.take(figure.anchors, axis=0)
-        gap = np.einsum("vc,vc->v", lift, figure.normals)
-        slack = (0.4 + gap / 0.03).clip(0.4, 1.2)[:, None]
-        squeeze = _compression(self._rest, vertices, self._faces[self._cloth])
-        gathers = _gathers().take(figure.anchors, axis=0) * ~figure.hanging[:, None]
+        anchors, cloth_faces = figure.anchors, self._faces.compress(self._cloth, axis=0)
+        lift = figure.vertices - figure.posed.vertices.take(anchors, axis=0)
+        slack = (0.4 + np.einsum("vc,vc->v", lift, figure.normals) / 0.03).clip(0.4, 1.2)
         self.creases = _strongest(
-            squeeze, frozen(gathers * slack * fabric.gather_depth, np.float32), fabric.crease_depth
+            _compression(self._rest, vertices, cloth_faces),
+            _gathers().take(anchors, axis=0),
+            frozen(fabric.gather_depth * slack * ~figure.hanging, np.float32),
+            fabric.crease_depth,
         )
         # Level and along the surface; it vanishes where the cloth lies on something.
-        level = (
-            figure.normals[:, 2:] * self._turns[:, :3] - figure.normals[:, :1] * self._turns[:, 6:]
-        )
-        self.drapes = level * (slack + figure.hanging[:, None]) * np.float32(fabric.drape_depth)
+        depth = (slack + figure.hanging) * np.float32(fabric.drape_depth)
+        x, z, turns = depth * figure.normals[:, 0], depth * figure.normals[:, 2], self._turns
+        self.drapes = np.column_stack([z * turns[:, i] - x * turns[:, 6 + i] for i in range(3)])
 
     def bend(
         self, spots: Spots, normals: Float[np.ndarray, "n 3"]
@@ -120,7 +120,7 @@ def _gathers() -> Float[np.ndarray, "v 3"]:
     return gathers
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _blend_turns(
     anchors: np.ndarray, joints: np.ndarray, weights: np.ndarray, rotations: np.ndarray
 ) -> np.ndarray:
@@ -128,14 +128,14 @@ def _blend_turns(
     turns = np.zeros((len(anchors), 9), np.float32)
     for vertex, anchor in enumerate(anchors):
         for slot in range(joints.shape[1]):
-            for entry in range(9):
-                turns[vertex, entry] += (
-                    weights[anchor, slot] * rotations[joints[anchor, slot], entry]
-                )
+            weight, joint = weights[anchor, slot], joints[anchor, slot]
+            if weight > 0:
+                for entry in range(9):
+                    turns[vertex, entry] += weight * rotations[joint, entry]
     return turns
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _compression(rest: np.ndarray, posed: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """At each vertex, the mean over its edges of (shortening) x (rest direction)², as 3 x 3."""
     tensors = np.zeros((len(rest), 10), np.float32)  # the last is the count of edges
@@ -156,8 +156,10 @@ def _compression(rest: np.ndarray, posed: np.ndarray, faces: np.ndarray) -> np.n
     return tensors
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _strongest(squeeze: np.ndarray, gathers: np.ndarray, depth: float) -> np.ndarray:
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _strongest(
+    squeeze: np.ndarray, gathers: np.ndarray, bunching: np.ndarray, depth: float
+) -> np.ndarray:
     """The main axis of compression and gathering together, by power iteration."""
     creases = np.zeros((len(squeeze), 3), np.float32)
     for vertex in range(len(squeeze)):
@@ -167,8 +169,8 @@ def _strongest(squeeze: np.ndarray, gathers: np.ndarray, depth: float) -> np.nda
         # Cloth that keeps its length buckles to a slope of about twice the root of its shortening.
         gain = 8 * depth**2 / t[9]
         x, y, z, size = 0.3, 0.9, 0.2, 0.0
-        for _ in range(4):
-            along = g[0] * x + g[1] * y + g[2] * z
+        for _ in range(3):
+            along = (g[0] * x + g[1] * y + g[2] * z) * bunching[vertex] ** 2
             x, y, z = (
                 gain * (t[0] * x + t[1] * y + t[2] * z) + along * g[0],
                 gain * (t[3] * x + t[4] * y + t[5] * z) + along * g[1],
@@ -181,7 +183,7 @@ def _strongest(squeeze: np.ndarray, gathers: np.ndarray, depth: float) -> np.nda
     return creases
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _blend_unsigned(field: np.ndarray, corners: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Interpolates vectors whose signs mean nothing."""
     blended = np.zeros((len(corners), 3), np.float32)
@@ -196,7 +198,7 @@ def _blend_unsigned(field: np.ndarray, corners: np.ndarray, weights: np.ndarray)
     return blended
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _add_folds(
     rest: np.ndarray,
     steering: np.ndarray,
@@ -236,7 +238,7 @@ def _add_folds(
             slopes[spot, entry] += amount
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _tilt(
     chosen: np.ndarray,
     slopes: np.ndarray,

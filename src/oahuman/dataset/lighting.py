@@ -53,12 +53,12 @@ class Lighting:
         heights = np.radians(rng.uniform((5, -5), (72, 45)))
         level = np.cos(heights)
         directions = np.column_stack([level * np.sin(yaws), np.sin(heights), level * np.cos(yaws)])
-        exposure = _tint(rng, 0.09) * np.exp(rng.normal(0.05, 0.3))
-        sky = exposure * _tint(rng, 0.08) * (1.05 - 0.75 * hardness)
-        strengths = 0.15 + 1.35 * hardness, rng.uniform(0, 0.5) * (rng.random() < 0.6)
+        exposure = _tint(rng, 0.08) * np.exp(rng.normal(0.03, 0.3))
+        sky = exposure * _tint(rng, 0.06) * (0.95 - 0.75 * hardness)
+        strengths = 0.2 + 1.25 * hardness, rng.uniform(0, 0.5) * (rng.random() < 0.6)
         lamps = np.stack([exposure * _tint(rng, 0.1) * strength for strength in strengths])
         sheen = rng.random(6) ** (1, 1, 1, 4, 4, 1) * (0, 0.07, 0.12, 0.12, 0.08, 0.2)
-        ground = sky * _tint(rng, 0.1) * rng.uniform(0.2, 0.75)
+        ground = sky * _tint(rng, 0.1) * rng.uniform(0.1, 0.7)
         return cls(sky, ground, directions, lamps, int(rng.uniform(40, 90) + 110 * hardness), sheen)
 
     @classmethod

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 from jaxtyping import Float, UInt8
+from numba import njit
 
 from oahuman.dataset import palettes, prints
 from oahuman.dataset.figure import Figure
@@ -15,11 +16,14 @@ from oahuman.dataset.spots import Spots
 from oahuman.dataset.unrolling import Cut
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import face_areas, sample
+from oahuman.mesh.threads import frozen
 from oahuman.records import Label
 
 Colours = Float[np.ndarray, "n 3"]
 
 CLOTH = (Label.TOP, Label.BOTTOM)
+_SKINNED = (Kind.PERSON, Kind.SKIN)
+_SKIN = int(Label.SKIN)
 DARKEST = 0.012
 """Added to both sides of a ratio of colours, so that a black texture's noise is not blown up."""
 
@@ -45,7 +49,7 @@ class Look:
     @classmethod
     def draw(cls, figure: Figure, rng: np.random.Generator) -> "Look":
         """Each of hair, skin, top, bottom and shoes is kept or dyed by a toss of its own."""
-        dress = any(item.loose and item.kind != Kind.BOTTOM for item in figure.items)
+        dress = any(item.loose and item.kind in (Kind.PERSON, Kind.OUTFIT) for item in figure.items)
         suit = not dress and rng.random() < 0.1
         dyes = {}
         for label, palette, chance in (
@@ -59,7 +63,7 @@ class Look:
             dyes |= dict.fromkeys(CLOTH, _cloth(palettes.SUITS, 0.0, rng))
         elif rng.random() < 0.8:
             dyes[Label.TOP] = _cloth(palettes.TOPS, 0.35, rng)
-            if rng.random() < (0.75 if dress else 0.05):
+            if rng.random() < (0.75 if dress else 0.03):
                 dyes[Label.BOTTOM] = dyes[Label.TOP]
             elif rng.random() < 0.75:
                 dyes[Label.BOTTOM] = _cloth(palettes.BOTTOMS, 0.1, rng)
@@ -71,68 +75,53 @@ class Look:
         """Linear colours at the spots, which lie about `pixel` metres apart."""
         uv, labels = spots.blend(figure.uv, figure.uv_faces), figure.labels[spots.faces]
         owners = figure.face_items[spots.faces]
-        texels, usual = np.empty((2, len(uv), 3), np.float32)
+        texels = np.empty((len(uv), 3), np.float32)
         for index, item in enumerate(figure.items):
             own = np.flatnonzero(owners == index)
-            texels[own] = _texels(item, uv[own])
-            usual[own] = _usual_colours(item)[labels[own]]
-        albedo = texels.copy()
-        for label in (Label.HAIR, Label.SHOES, *CLOTH):
-            own = np.flatnonzero(labels == label)
-            if label in self.dyes or label in CLOTH:
-                part = spots.only(own)
-                albedo[own] = self._dyed(label, texels[own], usual[own], cut, part, pixel)
-        if self.dyes:
-            self._tone_skin(figure.items, albedo, texels, usual, labels)
-        return albedo.clip(0, 1, out=albedo)
-
-    def _dyed(
-        self, label: Label, texels: Colours, usual: Colours, cut: Cut, spots: Spots, pixel: float
-    ) -> Colours:
-        dye = self.dyes.get(label)
-        if label not in CLOTH:
-            return texels if dye is None else dye.colour * _relief(texels, usual, dye.detail)
-        if dye is None and self.grain is None:
+            texels[own] = _texels(item, uv.take(own, axis=0))
+        if not self.dyes and self.grain is None:
             return texels
-        cloth, chest = cut.places(spots)
-        if dye is not None:
-            colours = np.broadcast_to(dye.colour, texels.shape)
-            if dye.pattern is not None:
-                weights = sample(dye.pattern.tile(pixel), dye.pattern.place(cloth))
-                colours = colours + weights @ ((dye.inks - dye.colour) / 255)
-            if self.front is not None and label == Label.TOP:
-                ink = sample(self.front, chest * prints.SIZE)
-                cover = ink[:, 3:] / 255
-                straight = (ink[:, :3] / np.maximum(cover, 0.01)).clip(0, 255).astype(np.uint8)
-                colours = colours + cover * (TO_LINEAR[straight] - colours)
-            texels = colours * _relief(texels, usual, dye.detail)
-        if self.grain is not None:
-            grain = sample(self.grain.tile(pixel), self.grain.place(cloth)) / 255 - 0.5
-            texels = texels * (1 + self.grain_depth * (grain[:, :1] + 0.3 * grain[:, 1:]))
-        return texels
+        usual = np.stack([_usual_colours(item) for item in figure.items])
+        wearer = next((i for i, item in enumerate(figure.items) if item.kind in _SKINNED), 0)
+        skin = usual[wearer, Label.SKIN]
+        tone = self.dyes[Label.SKIN].colour / (skin + 1e-3) if Label.SKIN in self.dyes else [1] * 3
+        painted = np.zeros(len(labels), bool)
+        if figure.items[wearer].kind == Kind.PERSON:
+            # Hairlines and hems are painted across triangles, whose labels are too coarse.
+            on_skin = np.zeros(len(figure.vertices), np.float32)
+            on_skin[figure.faces.compress(figure.labels == Label.SKIN, axis=0)] = 1
+            painted = (spots.blend(on_skin, figure.faces) > 0) | (labels == Label.HAIR)
+        details = [self.dyes[label].detail if label in self.dyes else -1 for label in Label]
+        dyed, grain = self._colours(labels, cut, spots, pixel)
+        numbers = texels, dyed, grain, usual, details, [skin, tone], painted
+        indices = frozen(owners, np.int32), frozen(labels, np.int32)
+        return _dye(*indices, *(frozen(array, np.float32) for array in numbers))
 
-    def _tone_skin(
-        self,
-        items: tuple[Item, ...],
-        albedo: Colours,
-        texels: Colours,
-        usual: Colours,
-        labels: UInt8[np.ndarray, " n"],
-    ) -> None:
-        wearer = next((item for item in items if item.kind in (Kind.PERSON, Kind.SKIN)), items[0])
-        skin = _usual_colours(wearer)[Label.SKIN]
-        dye = self.dyes.get(Label.SKIN)
-        gain = 1.0 if dye is None else dye.colour / (skin + 1e-3)
-        share = (labels == Label.SKIN).astype(np.float32)
-        if wearer.kind == Kind.PERSON:
-            # A hairline painted across a face's triangles must not take the dye with it.
-            hair = np.flatnonzero(labels == Label.HAIR)
-            to_skin, to_hair = (
-                np.abs(np.sqrt(texels[hair]) - np.sqrt(colour)).sum(axis=1) + 0.02
-                for colour in (skin, usual[hair])
-            )
-            share[hair] = (3 * to_hair / (to_skin + to_hair) - 1.3).clip(0, 1)
-        albedo += share[:, None] * (texels * gain - albedo)
+    def _colours(
+        self, labels: UInt8[np.ndarray, " n"], cut: Cut, spots: Spots, pixel: float
+    ) -> tuple[Colours, Float[np.ndarray, " n"]]:
+        """Each spot's dye with its pattern and print, and the cloth's grain as a factor."""
+        table = np.zeros((len(Label), 3), np.float32)
+        for label, dye in self.dyes.items():
+            table[label] = dye.colour
+        colours, grain = table.take(labels, axis=0), np.ones(len(labels), np.float32)
+        for label in CLOTH:
+            own = np.flatnonzero(labels == label)
+            cloth, chest = cut.places(spots.only(own))
+            if self.grain is not None:
+                inks = sample(self.grain.tile(pixel), self.grain.place(cloth))
+                grain[own] += self.grain_depth * ((inks[:, 0] + 0.3 * inks[:, 1]) / 255 - 0.65)
+            worn = self.dyes.get(label)
+            if worn is not None and worn.pattern is not None:
+                inks = sample(worn.pattern.tile(pixel), worn.pattern.place(cloth))
+                colours[own] = worn.colour + inks @ ((worn.inks - worn.colour) / 255)
+            if label == Label.TOP and self.front is not None:
+                ink = sample(self.front, chest * prints.SIZE)
+                inked = np.flatnonzero(ink[:, 3])
+                cover = ink[inked, 3:] / 255
+                straight = TO_LINEAR[(ink[inked, :3] / cover).clip(0, 255).astype(np.uint8)]
+                colours[own[inked]] += cover * (straight - colours[own[inked]])
+        return colours, grain
 
 
 def _cloth(palette: Palette, patterned: float, rng: np.random.Generator) -> Dye:
@@ -143,15 +132,9 @@ def _cloth(palette: Palette, patterned: float, rng: np.random.Generator) -> Dye:
     return Dye(colour, rng.uniform(0.1, 0.5), Pattern.draw(rng), inks)
 
 
-def _relief(texels: Colours, usual: Colours, detail: float) -> Float[np.ndarray, "n 1"]:
-    """How much lighter or darker than its garment a texture is: seams, pockets and strands."""
-    ratio = (texels @ LUMA + DARKEST) / (usual @ LUMA + DARKEST)
-    return (ratio.clip(0.1, 3.0) ** np.float32(detail))[:, None]
-
-
 def _texels(item: Item, uv: Float[np.ndarray, "n 2"]) -> Colours:
     size = np.array(item.texture.shape[1::-1], np.float32)
-    return TO_LINEAR[(sample(item.texture, uv * size) + 0.5).astype(np.uint8)]
+    return TO_LINEAR.take((sample(item.texture, uv * size) + 0.5).astype(np.intp))
 
 
 @lru_cache(maxsize=4096)
@@ -169,3 +152,39 @@ def _usual_colours(item: Item) -> Float[np.ndarray, "labels 3"]:
         for label in np.unique(item.labels[chosen]):
             usual[label] = np.median(colours[item.labels[chosen] == label], axis=0)
     return usual
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _dye(
+    owners: np.ndarray,
+    labels: np.ndarray,
+    texels: np.ndarray,
+    dyes: np.ndarray,
+    grain: np.ndarray,
+    usual: np.ndarray,
+    details: np.ndarray,
+    skin: np.ndarray,
+    painted: np.ndarray,
+) -> np.ndarray:
+    """Dyes keep how much lighter or darker than usual a texel is: seams, pockets and strands.
+
+    A negative detail means no dye. `skin` has the skin's usual colour, and the factor on it.
+    """
+    albedo = np.empty(texels.shape, np.float32)
+    for spot in range(len(texels)):
+        label, owner = labels[spot], owners[spot]
+        light, usual_light, from_skin, from_usual = DARKEST, DARKEST, 0.02, 0.02
+        for channel in range(3):
+            texel, typical = texels[spot, channel], usual[owner, label, channel]
+            light += LUMA[channel] * texel
+            usual_light += LUMA[channel] * typical
+            from_skin += abs(np.sqrt(texel) - np.sqrt(skin[0, channel]))
+            from_usual += abs(np.sqrt(texel) - np.sqrt(typical))
+        likeness = 5 * from_usual / (from_skin + from_usual) - 2.4
+        bare = 1.0 if label == _SKIN else painted[spot] * min(max(likeness, 0.0), 1.0)
+        relief = np.float32(min(max(light / usual_light, 0.1), 3.0)) ** details[label]
+        for channel in range(3):
+            texel = texels[spot, channel]
+            covered = grain[spot] * (texel if details[label] < 0 else dyes[spot, channel] * relief)
+            albedo[spot, channel] = min(covered + bare * (texel * skin[1, channel] - covered), 1.0)
+    return albedo

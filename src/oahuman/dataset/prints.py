@@ -4,7 +4,7 @@ from string import ascii_uppercase, digits
 
 import numpy as np
 from jaxtyping import UInt8
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from oahuman.dataset import palettes
 from oahuman.dataset.palettes import Palette, pick, to_srgb
@@ -17,12 +17,12 @@ _INKS = Palette({"#f0f0ee": 3, "#18181a": 2, "#c0262c": 1, "#e9c530": 1}, vivid=
 
 
 def draw_front(rng: np.random.Generator, suit: bool) -> UInt8[np.ndarray, "size size 4"]:
-    """An RGBA picture; a suit has a shirt under it, and often a tie."""
+    """Premultiplied RGBA; a suit has a shirt under it, and often a tie."""
     front = Image.new("RGBA", (SIZE, SIZE))
     designs = {_graphic: 4, _lettering: 4, _badge: 2, _buttons: 2, _open_jacket: 4, _tie: 1}
     design = _lapels if suit else pick(designs, rng)
     design(ImageDraw.Draw(front), rng)
-    return np.array(front)
+    return np.array(front.filter(ImageFilter.BoxBlur(0.3)))
 
 
 def _ink(rng: np.random.Generator, palette: Palette = _INKS) -> tuple[int, ...]:

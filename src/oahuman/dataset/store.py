@@ -1,5 +1,6 @@
 """A prepared set on disk: FOLDER/<split>/<items or clips>/<source>.<name>.npz."""
 
+import io
 import json
 import lzma
 import zipfile
@@ -15,6 +16,7 @@ from oahuman.dataset.items import Item, Split
 from oahuman.dataset.poses import Clip
 from oahuman.dataset.splits import split_of
 from oahuman.errors import InputError
+from oahuman.files import write_atomically
 
 FORMAT_VERSION = 1
 MANIFEST = "prepared.json"
@@ -51,8 +53,7 @@ class PreparedSet:
         manifest = Path(folder) / MANIFEST
         if not manifest.exists():
             try:
-                manifest.parent.mkdir(parents=True, exist_ok=True)
-                manifest.write_text(json.dumps({"format_version": FORMAT_VERSION}))
+                write_atomically(manifest, json.dumps({"format_version": FORMAT_VERSION}).encode())
             except OSError as error:
                 raise InputError(f"cannot write to {folder}: {error.strerror}") from error
         return cls.open(folder)
@@ -85,13 +86,12 @@ class PreparedSet:
 
 def _write(path: Path, arrays: packing.Arrays) -> None:
     """Like `np.savez`, but with LZMA, and the file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    with zipfile.ZipFile(partial, "w", zipfile.ZIP_LZMA) as archive:
+    contents = io.BytesIO()
+    with zipfile.ZipFile(contents, "w", zipfile.ZIP_LZMA) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
-    partial.replace(path)
+    write_atomically(path, contents.getvalue())
 
 
 def _read_all(shelf: Path, unpack: Callable[[packing.Arrays], Entry]) -> list[Entry]:
