@@ -44,6 +44,8 @@ class FittedBody:
     camera: Camera
     labels: UInt8[np.ndarray, "h w"]
     """A `Label` for each pixel of the photo; `NONE` outside the visible mask."""
+    exact: bool = False
+    """Whether the body was given. Geometry then trusts it more than an estimate."""
 
 
 @dataclass(frozen=True)

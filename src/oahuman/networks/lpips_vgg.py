@@ -1,6 +1,6 @@
 """LPIPS-VGG with its real weights, and the part of it that a prepared set carries for training."""
 
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 
 import torch
@@ -12,6 +12,7 @@ from oahuman.files import write_atomically
 from oahuman.networks.hub import fetch
 
 TRUNK = "timm/vgg16.tv_in1k"
+LPIPS_FILE = "lpips/weights/v0.1/vgg.pth"
 CARRIED_FILE = "perceptual.safetensors"
 CARRIED_BLOCKS = ((0, 2), (5, 7), (10, 12, 14))
 """The places of the first three blocks' convolutions in VGG-16."""
@@ -24,11 +25,14 @@ def trunk_weights() -> dict[str, Tensor]:
         return {name.removeprefix("features."): file.get_tensor(name) for name in names}
 
 
+def channel_weights() -> dict[str, Tensor]:
+    """LPIPS's own weights, from its package. Their format is too old to load any other way."""
+    path = str(distribution("lpips").locate_file(LPIPS_FILE))
+    return torch.load(path, "cpu", weights_only=False)
+
+
 def write_carried(prepared: Path) -> None:
-    package = find_spec("lpips")
-    assert package and package.origin
-    weighings = torch.load(Path(package.origin).parent / "weights/v0.1/vgg.pth", "cpu")
-    trunk, carried = trunk_weights(), {}
+    trunk, weighings, carried = trunk_weights(), channel_weights(), {}
     for block, places in enumerate(CARRIED_BLOCKS):
         carried[f"weighings.{block}.weight"] = weighings[f"lin{block}.model.1.weight"]
         for order, place in enumerate(places):

@@ -9,8 +9,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from oahuman.networks.blocks import imagenet_standardised
+from oahuman.networks.lpips_vgg import CARRIED_FILE
 
-FILE = "perceptual.safetensors"
+
 BLOCKS = ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256))
 
 
@@ -30,7 +31,7 @@ class Perceptual(nn.Module):
     def load(cls, prepared: Path) -> "Perceptual":
         """From a prepared set, so that training downloads nothing."""
         perceptual = cls()
-        perceptual.load_state_dict(load_file(prepared / FILE))
+        perceptual.load_state_dict(load_file(prepared / CARRIED_FILE))
         return perceptual
 
     def forward(

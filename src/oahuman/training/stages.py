@@ -1,0 +1,8 @@
+"""The stages that can be trained, by name."""
+
+from oahuman.training.task import Task
+from oahuman.training.tasks.body import BodyTask
+from oahuman.training.tasks.geometry import GeometryTask
+from oahuman.training.tasks.texture import TextureTask
+
+TASKS: dict[str, type[Task]] = {"body": BodyTask, "geometry": GeometryTask, "texture": TextureTask}

@@ -1,0 +1,99 @@
+"""Trains the geometry networks (Eq. 3–6 and 9).
+
+The completion first learns alone, on unoccluded people. A frozen copy of it then supervises its
+features while it learns under occlusion (FLSR), and the refinement networks learn beside it.
+"""
+
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.nn import functional
+
+from oahuman.geometry import rays
+from oahuman.geometry.inputs import SIZE
+from oahuman.geometry.network import GeometryConfig, GeometryNetwork, moulded
+from oahuman.networks.blocks import Maps
+from oahuman.training.perceptual import Perceptual
+from oahuman.training.task import Batch, Figures, Task
+from oahuman.training.tasks.geometry_lesson import Lesson
+from oahuman.training.tasks.geometry_samples import sample
+
+SUPERVISOR_SHARE = 0.12
+"""Of the run."""
+
+
+class GeometryTask(Task):
+    network: GeometryNetwork
+
+    def __init__(
+        self,
+        prepared: Path,
+        initial: Path | None,
+        config: GeometryConfig = GeometryConfig(),  # noqa: B008
+        size: int = SIZE,
+    ) -> None:
+        super().__init__(prepared, initial)
+        self.network = GeometryNetwork.load(initial) if initial else GeometryNetwork(config)
+        self.supervisor = deepcopy(self.network.completion).requires_grad_(False)
+        self.supervising = nn.Buffer(torch.tensor(self.fine_tuning))
+        self.frozen_perceptual = Perceptual.load(prepared)
+        self.sample = partial(sample, size=size)
+
+    def losses(self, batch: Batch) -> Figures:
+        return self.learn(Lesson(batch, vary=self.training))
+
+    def learn(self, lesson: Lesson) -> Figures:
+        if self.progress < SUPERVISOR_SHARE and not self.fine_tuning:
+            coarse = self.network.completion(lesson.unoccluded, lesson.body.maps)
+            return self.coarse_losses(lesson, moulded(lesson.body, coarse.controls))
+        if not self.supervising:
+            self.supervisor.load_state_dict(self.network.completion.state_dict())
+            self.supervising.fill_(True)
+        shaped = self.network(lesson.photo, lesson.body)
+        depth, slopes = lesson.surface_errors(shaped.logits)
+        return self.coarse_losses(lesson, shaped.coarse_logits) | {
+            "features": self.supervision(lesson, shaped.coarse.features),
+            "normals": 10 * lesson.normal_error(shaped.normals),
+            "normals_lpips": 4 * self.frozen_perceptual(*lesson.patches(shaped.normals)),
+            "refined_occupancy": lesson.occupancy_loss(shaped.logits),
+            "refined_depth": 0.3 * depth,
+            "refined_normals": 5 * slopes,
+        }
+
+    def coarse_losses(self, lesson: Lesson, logits: rays.Volume) -> Figures:
+        return {
+            "coefficients": lesson.coefficient_loss(logits),
+            "occupancy": lesson.occupancy_loss(logits),
+        }
+
+    def supervision(self, lesson: Lesson, features: list[Maps]) -> Float[Tensor, ""]:
+        """It fades out, since the pupil goes on learning and its supervisor does not."""
+        with torch.no_grad():
+            wanted = self.supervisor(lesson.unoccluded, lesson.body.maps).features
+        return 0.5 * (1 - self.progress) ** 2 * lesson.feature_loss(features, wanted)
+
+    def measures(self, batch: Batch) -> Figures:
+        lesson = Lesson(batch, vary=False)
+        shaped = self.network(lesson.photo, lesson.body)
+        unlearned = moulded(lesson.body, torch.zeros_like(shaped.coarse.controls))
+        volumes = {"body": unlearned, "coarse": shaped.coarse_logits, "refined": shaped.logits}
+        figures = {"normals": lesson.normal_error(shaped.normals)}
+        for name, logits in volumes.items():
+            errors = lesson.surface_errors(logits)
+            figures[f"{name}_depth_cm"], figures[f"{name}_normals"] = errors
+        return figures
+
+    def pictures(self, batch: Batch) -> Float[Tensor, "batch 3 h w"]:
+        lesson = Lesson(batch, vary=False)
+        shaped = self.network(lesson.photo, lesson.body)
+        surface = rays.sides(shaped.logits, lesson.body.lens)
+        coarse = functional.interpolate(
+            torch.cat([surface.normals, surface.mask], 1), scale_factor=2
+        )
+        maps = torch.cat([coarse[:, :6], shaped.normals * coarse[:, 6:], lesson.normals], dim=1)
+        photo = (batch["picture"] * batch["visible"][..., None]).permute(0, 3, 1, 2) / 255
+        return torch.cat([photo, *(maps / 2 + 0.5).split(3, dim=1)], dim=3)

@@ -1,0 +1,99 @@
+"""Samples for the geometry networks: a window on a shot, and a body that may be a little off."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from jaxtyping import Bool, UInt8
+from safetensors.numpy import load_file
+from torch import Tensor
+from torch.nn import functional
+
+from oahuman.camera import Camera, FieldFrame, Points
+from oahuman.dataset.figure import Figure
+from oahuman.dataset.scenes import Studio
+from oahuman.dataset.shots import Shot, shoot
+from oahuman.geometry.inputs import SIZE, Window
+from oahuman.mannequin import Mannequin, skin
+from oahuman.records import Label
+from oahuman.training.dice import Dice
+from oahuman.training.task import Sample
+
+BODY_ERRORS = Path(__file__).parents[1] / "body_errors.safetensors"
+WIDTH = 5 / 8
+EXACT_SHARE = 0.4
+# A network can undo only the errors that the photo shows. Larger ones would teach it to blur, so
+# joint errors level off at these metres, and beyond them the clothes go where the body goes.
+SHOWN_ERROR, UNSHOWN_ERROR = 0.022, 0.005
+
+
+def sample(studio: Studio, rng: np.random.Generator, size: int = SIZE) -> Sample:
+    scene = studio.scene(rng)
+    shot, figure = shoot(studio, scene, rng), scene.figure
+    exact = rng.random() < EXACT_SHARE
+    body = figure.posed.vertices if exact else _as_estimated(figure, shot, rng)
+    frame = FieldFrame.around(body, shot.camera.eye, size)
+    width = int(WIDTH * size)
+    columns = frame.camera.project(body[::16])[:, 0]
+    spare = abs(np.ptp(columns) - width) / 2
+    start = int(np.clip((size - width) / 2 + rng.uniform(-spare, spare), 0, size - width))
+    window = Window(frame, slice(start, start + width))
+    view, back = shot.view(window.camera(2)), scene.render(window.camera(2), farthest=True)
+    normals = np.concatenate([view.truth.normals, back.normals], axis=2)
+    return window.describe(body) | {
+        "exact": np.array(exact, np.float32),
+        "picture": view.picture,
+        "visible": view.visible,
+        "in_frame": view.in_frame[::2, ::2],
+        "labels": view.truth.labels[::2, ::2],
+        "unoccluded": view.truth.colour,
+        "silhouette": view.truth.mask,
+        "normals": np.rint(127 * normals).astype(np.int8),
+        "solid": window.intervals(figure.solid_vertices, figure.solid_faces),
+    }
+
+
+@cache
+def _body_errors() -> dict[str, np.ndarray]:
+    return {name: errors.astype(np.float32) for name, errors in load_file(BODY_ERRORS).items()}
+
+
+def _as_estimated(figure: Figure, shot: Shot, rng: np.random.Generator) -> Points:
+    """The body's vertices, with an error that the body stage made on some other picture."""
+    mannequin, errors = Mannequin.load(), _body_errors()
+    which = rng.integers(len(errors["joints"]))
+    joint_scale, shape_scale = rng.uniform(0.2, 1.2, 2) * rng.choice([-1, 1], 2)
+    joints = figure.posed.joints
+    limits = np.full((len(joints), 3), UNSHOWN_ERROR)
+    limits[_shown(joints, shot.visible_points, shot.camera), :2] = SHOWN_ERROR
+    shifts = limits * np.tanh(joint_scale * errors["joints"][which] / limits)
+    transforms = figure.posed.transforms.copy()
+    transforms[:, :3, 3] += shot.camera.from_view(shifts)
+
+    shape = figure.body.shape + shape_scale * errors["shape"][which]
+    vertices, wrong_joints = mannequin.bind(shape)
+    # The error in girth stays; the one in bone lengths is already in the joints' errors.
+    back = np.tile(np.eye(4), (len(joints), 1, 1))
+    back[:, :3, 3] = mannequin.bind_joints(figure.body.shape) - wrong_joints
+    return skin(vertices, mannequin.skin_joints, mannequin.skin_weights, transforms @ back)
+
+
+def _shown(joints: Points, visible: Points, camera: Camera) -> Bool[np.ndarray, " joints"]:
+    places = camera.project(joints)
+    gaps = np.linalg.norm(places[:, None, :2] - camera.project(visible[::4])[:, :2], axis=2)
+    return gaps.min(axis=1) * places[:, 2] / camera.focal < 0.06
+
+
+def mislabelled(labels: UInt8[Tensor, "batch h w"]) -> UInt8[Tensor, "batch h w"]:
+    """Labels as a parser gives them: with wandering borders, and now and then a wrong region."""
+    dice, size = Dice(labels), labels.shape[1:]
+    waves = functional.interpolate(dice.normal(3, 16, 10), size, mode="bilinear")
+    still = torch.eye(2, 3, device=labels.device).expand(len(labels), 2, 3)
+    grid = functional.affine_grid(still, [len(labels), 1, *size], align_corners=False)
+    grid = grid + waves[:, :2].permute(0, 2, 3, 1) * dice.between(0, 0.025, 1, 1, 1)
+    moved = functional.grid_sample(labels[:, None].float(), grid, "nearest", "border", False)[:, 0]
+    moved = torch.where(moved > 0, moved, labels)
+    wrong, instead = dice.between(1, len(Label), 2, 1, 1).floor().unbind(1)
+    patch = (waves[:, 2] > dice.between(-0.5, 1.5, 1, 1)) & dice.chance(0.4, 1, 1)
+    return torch.where((moved == wrong) & patch, instead, moved).byte()
