@@ -11,6 +11,7 @@ from oahuman.dataset.flaws import CameraFlaws, MaskFlaws
 from oahuman.dataset.occlusion import occlude
 from oahuman.dataset.scenes import Rendering, Scene, Studio
 from oahuman.dataset.sprites import Layer
+from oahuman.errors import InputError
 from oahuman.records import Box
 
 UNOCCLUDED = 0.2
@@ -81,7 +82,9 @@ def shoot(
 ) -> Shot:
     """Photographs a scene with about `hidden` of the person unseen, from `yaw` degrees."""
     if hidden is None:
-        hidden = 0.0 if rng.random() < UNOCCLUDED else MOST_HIDDEN * rng.beta(1.15, 1.35)
+        hidden = 0.0 if rng.random() < UNOCCLUDED else MOST_HIDDEN * rng.beta(1.25, 1.25)
+    if not 0 <= hidden <= 0.95:
+        raise InputError(f"the hidden share must be from 0 to 0.95, not {hidden}")
     cut = hidden * rng.choice([0.0, 1.0, rng.uniform(0.3, 0.95)], p=(0.42, 0.33, 0.25))
     vertices = scene.figure.vertices[::16]
     eye = framing.draw_eye(vertices, cut, rng, yaw)

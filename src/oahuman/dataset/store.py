@@ -109,4 +109,4 @@ def _read_all(shelf: Path, unpack: Callable[[packing.Arrays], Entry]) -> list[En
             lzma.LZMAError,
         ) as error:
             raise InputError(f"{path} is damaged; delete it and prepare the set again") from error
-    return entries
+    return sorted(entries, key=lambda entry: (entry.name, entry.source))
