@@ -90,9 +90,11 @@ class Camera:
 
     def project(self, points: Points) -> Points:
         """World points → (pixel x, pixel y, depth in metres)."""
-        seen = self.to_camera(points) @ self.intrinsics.T
-        seen[..., :2] /= seen[..., 2:]
-        return seen
+        matrix = self.intrinsics @ self.world_to_camera[:3]
+        seen = matrix[:, :3] @ points.reshape(-1, 3).T  # rows of n are far quicker than rows of 3
+        seen += matrix[:, 3:]
+        seen[:2] /= seen[2]
+        return seen.T.reshape(points.shape)
 
     def unproject(self, seen: Points) -> Points:
         """The inverse of `project`."""
