@@ -28,6 +28,8 @@ class Buckling:
     """The spare length that the cloth has before any pose, as a strain."""
     height: Scalars
     """Of the folds at a strain of 1."""
+    fall: Scalars
+    """The height of the upright folds in which spare width hangs, whatever the pose."""
 
     @classmethod
     def of(cls, fitted: Fitted, rng: np.random.Generator) -> "Buckling":
@@ -40,7 +42,7 @@ class Buckling:
         waves = np.sin(directions.astype(np.float32) @ points.T + phases.astype(np.float32))
         rings = np.sin(run * (2 * np.pi / wavelength) + 2.2 * waves[0] + 1.4 * waves[1])
         height = 0.2 * wavelength * (rings + 0.6) * (0.75 + 0.4 * waves[2])
-        slack = rng.uniform(0, 0.02) + rng.uniform(0, 0.09) * cuffs
+        slack = rng.uniform(0, 0.01) + rng.uniform(0, 0.09) * cuffs
         if piece.item.loose:
             x, y, z = (points - AXIS).T
             turn = np.arctan2(0.6 * x, z)  # a skirt is wider than it is deep
@@ -48,13 +50,26 @@ class Buckling:
             flutes = np.sin(count * turn + 1.2 * np.sin(3 * turn + bend) + 0.3 * waves[0])
             height += hanging * (0.35 / count * (flutes + 0.6) * ramp(y, -0.05, -0.5) - height)
             slack += hanging * (rng.uniform(0.01, 0.12) - slack)
-        height *= fitted.free * np.float32(rng.uniform(0.6, 1.2))
-        return cls(squeeze, slack, height)
+        height *= fitted.free * np.float32(rng.uniform(0.7, 1.5))
+        return cls(squeeze, slack, height, _upright_folds(fitted, waves, rng) * (1 - hanging))
 
     def rise(self, rest: mesh.Vertices, posed: mesh.Vertices, cloth: mesh.Faces) -> Scalars:
         """How far each vertex moves outward. A sine of strain s is about sqrt(s) high."""
         strain = _compression(rest, posed, cloth, self.squeeze).clip(0, MOST_STRAIN)
-        return self.height * np.sqrt(strain + self.slack)
+        return self.fall + self.height * np.sqrt(strain + self.slack)
+
+
+def _upright_folds(
+    fitted: Fitted, waves: Float[np.ndarray, "3 v"], rng: np.random.Generator
+) -> Scalars:
+    """They run across x on the front and the back, and across z on the sides."""
+    (x, y, z), piece = fitted.vertices.T, fitted.piece
+    pitch, lean = 2 * np.pi / rng.uniform(0.08, 0.13), rng.normal(0, 12)
+    wander = lean * y + 1.3 * waves[2]
+    facing, sideways = np.sin(pitch * x + wander), np.sin(pitch * z + wander)
+    folds = facing + piece.outward[:, 0] ** 2 * (sideways - facing)
+    depth = rng.uniform(0.08, 0.28) * fitted.spare.clip(0, 0.03) * (0.8 + 0.4 * waves[1])
+    return folds * depth * fitted.free * (1 - piece.limbs.arm)
 
 
 @lru_cache(KEPT)

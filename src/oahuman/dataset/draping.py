@@ -14,6 +14,7 @@ from oahuman.dataset.anatomy import LEGS, Joints, Scalars, ramp
 from oahuman.dataset.hull import AXIS, Hull
 from oahuman.mannequin import JOINT, Mannequin, Part, Posed, skin
 
+SKIRT_JOINTS = np.array([JOINT["Hips"], *LEGS[:, :2].ravel()], np.int32)
 ROWS, COLUMNS = 12, 24
 STEPS = 16
 FALL = 0.02  # metres a step, at most
@@ -30,7 +31,7 @@ def skirt_weights(
     left = ramp(points[:, 0], -0.16, 0.16)
     thigh, right = leg - shin, 1 - left
     weights = np.column_stack([1 - leg, thigh * left, shin * left, thigh * right, shin * right])
-    return np.tile(np.int32([JOINT["Hips"], *LEGS[:, :2].ravel()]), (len(points), 1)), weights
+    return np.tile(SKIRT_JOINTS, (len(points), 1)), weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,8 @@ class Drape:
         levels = np.linspace(joints[LEGS[0, 0], 1], points[:, 1].min(), ROWS)
         axis = AXIS + levels[:, None, None] * np.array([0, 1, 0])
         radius = Hull.around(points, taper=0.1).radius((axis + outward).reshape(-1, 3))
-        cage = (axis + outward * radius.reshape(ROWS, COLUMNS, 1)).astype(np.float32)
+        cage = (axis + outward * radius.reshape(SKIRT_JOINTS = np.array([JOINT["Hips"], *LEGS[:, :2].ravel()], np.int32)
+ROWS, COLUMNS, 1)).astype(np.float32)
         radii = _leg_radii(body, joints) + padding
         return cls(chosen, skirt[chosen], points, cage, joints, radii, limpness)
 

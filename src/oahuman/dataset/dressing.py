@@ -23,6 +23,7 @@ PEOPLE = 0.55
 SKIRTS = 0.2
 TOPS_OVER_DRESSES = 0.55
 COATS = 0.1
+PADDED = 0.2  # of the long-sleeved tops
 HAIR = 0.93
 HATS = 0.08
 
@@ -51,10 +52,13 @@ def outfit_of(person: Item, rng: np.random.Generator | None = None) -> Outfit:
     if rng is None or person.source == SCANS:
         piece = piece_of(person, True)
         nothing = np.zeros(len(piece.anchors), bool)
-        fitted = Fitted(piece, piece.fine.vertices, nothing, piece.covers, piece.cloth)
+        fitted = Fitted(
+            piece, piece.fine.vertices, nothing, piece.covers, piece.cloth, 0 * piece.gap
+        )
         return Outfit(person.shape, [fitted], None, None)
     shape = person.shape + rng.normal(0, 0.35, SHAPES) + _draw_weight(rng)
     cut = Cut(
+        ease=rng.uniform(0, 0.006),
         hang=rng.uniform(0, 1),
         sleeve_ease=(rng.uniform(0, 0.012), 0.0),
         leg_ease=(rng.uniform(0, 0.015), rng.uniform(0, 0.01)),
@@ -92,15 +96,19 @@ def _popularity(item: Item) -> float:
     """Plain clothes are commoner than uniforms, sleeves than straps, and shoes than boots."""
     if item.kind == Kind.PERSON:
         return 0.35 if UNIFORMS & set(re.split(r"[^a-z]+", item.name.lower())) else 1.0
-    parts = Mannequin.load().parts[item.anchors]
     if item.kind == Kind.TOP:
-        sleeves = np.isin(parts, (Part.LEFT_FOREARM, Part.RIGHT_FOREARM)).any()
-        return 4.0 if sleeves else 2.0 if np.abs(item.vertices[:, 0]).max() > 0.25 else 0.5
-    if item.kind == Kind.BOTTOM:
+        return 4.0 if _has_sleeves(item) else 2.0 if item.vertices[:, 0].max() > 0.25 else 0.5
+    if item.kind == Kind.BOTTOM:  # never shorts that end above the middle of the thigh
         return float(item.loose or item.vertices[:, 1].min() < -0.27)
+    if item.kind == Kind.OUTFIT and item.loose:
+        return 1.0 if np.ptp(item.vertices[:, 2]) < 0.5 else 0.25  # few wear a ball gown
     if item.kind == Kind.SHOES:
         return 1.0 if len(item.vertices) > 500 and np.ptp(item.vertices[:, 1]) < 0.32 else 0.2
     return 1.0
+
+
+def _has_sleeves(item: Item) -> bool:
+    return bool((Mannequin.load().parts[item.anchors] == Part.LEFT_FOREARM).any())
 
 
 def _pick_garments(rack: Rack, rng: np.random.Generator) -> list[Item]:
@@ -127,16 +135,21 @@ def _draw_cut(item: Item, under_coat: bool, rng: np.random.Generator) -> Cut:
     coat = item.kind == Kind.COAT
     bagginess = 0.0 if under_coat and not coat else rng.beta(1.4, 2)
     has_top = bool((item.labels == Label.TOP).any())
+    padded = item.kind in (Kind.TOP, Kind.COAT) and not under_coat and _has_sleeves(item)
+    padding = rng.uniform(0.005, 0.02) if padded and rng.random() < PADDED else 0.0
     sleeves = (np.inf, rng.uniform(0.5, 0.85), rng.uniform(1.2, 1.65))
     legs = (np.inf, rng.uniform(0.7, 1.05), rng.uniform(1.45, 1.85))
-    hem = rng.uniform(0.35, 1.3) if coat else rng.triangular(0.6, 0.95, 1.95)
+    hem = rng.uniform(0.45, 1.3) if coat else rng.triangular(0.6, 0.95, 1.95)
     length = -item.vertices[:, 1].min()
     return Cut(
-        ease=0.002 + 0.008 * coat + bagginess * (0.022 if has_top and not item.loose else 0.006),
+        ease=0.002
+        + 0.008 * coat
+        + padding
+        + bagginess * (0.022 if has_top and not item.loose else 0.006),
         hang=min(1.0, rng.uniform(0.2, 1.7)) * has_top * (0.5 if item.loose and not coat else 1),
         sleeve_ease=(0.025 * bagginess, rng.uniform(0, 0.012) * bagginess),
         leg_ease=(0.035 * bagginess, 0.003 + rng.uniform(0, 0.045) * bagginess),
-        sleeve=np.inf if coat else sleeves[rng.choice(3, p=(0.72, 0.16, 0.12))],
+        sleeve=np.inf if coat or padding else sleeves[rng.choice(3, p=(0.72, 0.16, 0.12))],
         leg=legs[rng.choice(3, p=(0.74, 0.19, 0.07))],
         hem=min(hem, 6 * length),  # a short skirt's weave would be stretched too far
         flare=rng.uniform(0, 0.1) if coat else 0.3 * rng.beta(1, 2),

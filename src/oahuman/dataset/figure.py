@@ -11,7 +11,10 @@ from oahuman.mannequin import Body, Posed
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """The meshes of some items as one, in the world, with the true body inside."""
+    """The meshes of some items as one, in the world, with the true body inside.
+
+    Covered skin and cloth keep their vertices but not their faces, and have no normals.
+    """
 
     body: Body
     posed: Posed

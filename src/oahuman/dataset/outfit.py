@@ -196,6 +196,9 @@ def _clustering() -> tuple[sparse.csr_matrix, mesh.Faces]:
     """Merging vertices keeps a surface closed. The head, hands and feet each become a point."""
     mannequin = Mannequin.load()
     extremity = np.isin(mannequin.parts, (Part.HEAD, *anatomy.HANDS, *anatomy.FEET))
+    extremity &= (
+        np.abs(mannequin.template[:, 1] - mannequin.joint_template[anatomy.LEGS[0, 2], 1]) > 0.025
+    )
     cells = np.floor(mannequin.template / CORE_CELL).astype(int) * ~extremity[:, None]
     keys = np.column_stack([cells, mannequin.parts]) @ 64 ** np.arange(4)
     _, cluster, sizes = np.unique(keys, return_inverse=True, return_counts=True)

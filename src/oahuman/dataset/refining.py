@@ -90,6 +90,7 @@ def _split(coarse: Refined, cloth: Bool[np.ndarray, " f"]) -> Refined:
         for ends in (first, second)
     )
     added = points[first] + chord / 2 + (second_lean - first_lean) / 10
+    halfway = (coarse.lift[first] + coarse.lift[second]) / 2
     return Refined(
         np.concatenate([points, added]),
         np.column_stack([coarse.faces, middles.reshape(-1, 3)]).take(slots),
@@ -97,5 +98,5 @@ def _split(coarse: Refined, cloth: Bool[np.ndarray, " f"]) -> Refined:
         np.column_stack([coarse.uv_faces, uv_middles.reshape(-1, 3)]).take(slots),
         coarse.coarse_faces[parent],
         np.concatenate([coarse.coarse_vertices, coarse.coarse_vertices[first]]),
-        sparse.vstack([coarse.lift, (coarse.lift[first] + coarse.lift[second]) / 2], "csr"),
+        sparse.vstack([coarse.lift, halfway], "csr", np.float32),
     )

@@ -16,7 +16,7 @@ from oahuman.dataset.pieces import Piece
 from oahuman.mannequin import JOINT, Mannequin, Part
 
 LAYER_GAP = 0.007
-THIN = 0.012  # socks stand off the skin by less, and boots by more
+THIN = 0.011  # socks stand off the skin by less, and boots by more
 HEM_OVERLAP = 0.12  # of a bone: the skin runs on this far inside a sleeve that was cut
 SKIRT_OVERLAP = 0.14  # metres of leg that stay inside a skirt, for when it rides up
 
@@ -55,6 +55,8 @@ class Fitted:
     """The mannequin's vertices under it."""
     free: Scalars
     """How far it may crease, from 0 to 1: not at all under another layer."""
+    spare: Scalars
+    """The room that its cut has added, in metres."""
 
 
 class Tailor:
@@ -82,6 +84,7 @@ class Tailor:
         growth = self.body - _bind(piece.item.shape.astype(np.float32).tobytes())
         points, kind = piece.fine.vertices + piece.spread(growth), piece.item.kind
         hidden, covers = np.zeros(len(points), bool), piece.covers.copy()
+        snug = points.copy()
         if kind == Kind.HAIR:
             self._style(points, piece, cut)
         elif kind == Kind.SHOES:
@@ -95,7 +98,8 @@ class Tailor:
                     self._hem(points, covers, piece, cut)
                 self._clear(points, piece, under)
                 _shorten(points, hidden, covers, piece, cut)
-        return Fitted(piece, points, hidden, covers, piece.cloth.copy())
+        spare = np.einsum("vc,vc->v", points - snug, piece.outward)
+        return Fitted(piece, points, hidden, covers, piece.cloth.copy(), spare)
 
     def _style(self, points: mesh.Vertices, piece: Piece, cut: Cut) -> None:
         points += piece.outward * ((cut.hair_volume - 1) * piece.gap.clip(0, 0.035))[:, None]
@@ -176,14 +180,16 @@ class Tailor:
 
 
 def _loosen(points: mesh.Vertices, piece: Piece, cut: Cut) -> None:
-    limbs, places = piece.limbs, (0.15, 1, 2)
+    limbs, places = piece.limbs, (0.25, 1, 2)
     room = limbs.arm * np.interp(limbs.along, places, (0, *cut.sleeve_ease)).astype(np.float32)
     trousers = limbs.leg * piece.lower * (1 - piece.skirt)
     room += trousers * np.interp(limbs.along, places, (0, *cut.leg_ease)).astype(np.float32)
     radial = limbs.radial
     # Between the legs there is less room to give.
     room *= 1 - 0.5 * trousers * np.maximum(-radial[:, 0] * np.sign(points[:, 0]), 0)
-    points += piece.cloth[:, None] * (radial * room[:, None] + np.float32(cut.ease) * piece.outward)
+    # Cloth rests on the shoulders, however wide it is cut.
+    ease = cut.ease * piece.cloth * (1 - 0.85 * ramp(piece.outward[:, 1], 0, 0.6))
+    points += radial * (piece.cloth * room)[:, None] + piece.outward * ease[:, None]
 
 
 def _shorten(points: mesh.Vertices, hidden: Mask, covers: Mask, piece: Piece, cut: Cut) -> None:
@@ -205,7 +211,7 @@ def _lower_socks(
 ) -> None:
     limbs = piece.limbs
     past = np.flatnonzero(limbs.along < top)
-    if len(past) and piece.gap[past].mean() < THIN / 2:
+    if len(past) and piece.gap[past].mean() < THIN:
         points[past] += (top - limbs.along[past])[:, None] * limbs.bone[past]
         hidden[past] = True
         covers &= anatomy.body_limbs().along > top + HEM_OVERLAP / 2

@@ -34,7 +34,7 @@ def _with_brows(texture: Picture, rng: np.random.Generator) -> Picture:
 
 
 def _with_eye(texture: Picture, rng: np.random.Generator) -> Picture:
-    texels = (np.stack(np.mgrid[:SIZE, :SIZE][::-1], axis=-1) + 0.5) / SIZE
+    texels = (np.indices((SIZE, SIZE)).T + 0.5) / SIZE
     offsets = (texels - EYE_PATCH) / EYE_PATCH_SCALE
     radius = np.linalg.norm(offsets, axis=-1, keepdims=True)
     iris = np.array(IRISES[rng.integers(len(IRISES))])

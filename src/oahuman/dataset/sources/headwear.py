@@ -70,7 +70,7 @@ def _wrap(points: mesh.Vertices) -> tuple[mesh.Vertices, mesh.Faces]:
     filled[*cells.T] = True
     filled = ndimage.binary_fill_holes(ndimage.binary_closing(filled, np.ones((3, 3, 3)), 2))
     density = ndimage.gaussian_filter(filled.astype(np.float32), 0.8)
-    vertices, faces = marching_cubes(density, 0.38, gradient_direction="ascent")[:2]
+    vertices, faces = marching_cubes(density, 0.3, gradient_direction="ascent")[:2]
     kept, faces = mesh.compact(faces[mesh.components(faces, len(vertices))[faces[:, 0]] == 0])
     vertices = mesh.smooth(vertices[kept], faces, 2)
     vertices, faces = fast_simplification.simplify(vertices, faces, target_count=FACES, agg=5)

@@ -1,9 +1,11 @@
 """Reads a MakeHuman wardrobe into items on the mean mannequin.
 
-What a garment is comes from where it lies on the body, so no list of names is needed.
+What a garment is comes from where it lies on the body. Only coats and short hair, which lie
+where dresses and hats do, are known by their paths.
 """
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -186,12 +188,13 @@ def _down_to_hips(asset: Asset, labels: Labels) -> Asset:
 def _anchors(points: mesh.Vertices, kind: Kind) -> Int[np.ndarray, " v"]:
     """The nearest body vertex among those that may carry this kind: a cuff ignores the thumb."""
     mannequin = Mannequin.load()
-    parts = {
-        Kind.HAT: {Part.HEAD},
-        Kind.HAIR: {Part.HEAD, Part.NECK, Part.CHEST, Part.HIPS},
-        Kind.SHOES: set(anatomy.LEG_PARTS),
-    }.get(kind, set(Part) - {Part.HEAD, *anatomy.HANDS, *anatomy.FEET})
-    carriers = np.flatnonzero(np.isin(mannequin.parts, list(parts)))
+    worn_on: dict[Kind, Sequence[int]] = {
+        Kind.HAT: [Part.HEAD],
+        Kind.HAIR: [Part.HEAD, Part.NECK, Part.CHEST, Part.HIPS],
+        Kind.SHOES: anatomy.LEG_PARTS,
+    }
+    clothed = sorted(set(Part) - {Part.HEAD, *anatomy.HANDS, *anatomy.FEET})
+    carriers = np.flatnonzero(np.isin(mannequin.parts, worn_on.get(kind, clothed)))
     return carriers[KDTree(mannequin.template[carriers]).query(points)[1]].astype(np.int32)
 
 
