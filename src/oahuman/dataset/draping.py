@@ -66,8 +66,7 @@ class Drape:
         levels = np.linspace(joints[LEGS[0, 0], 1], points[:, 1].min(), ROWS)
         axis = AXIS + levels[:, None, None] * np.array([0, 1, 0])
         radius = Hull.around(points, taper=0.1).radius((axis + outward).reshape(-1, 3))
-        cage = (axis + outward * radius.reshape(SKIRT_JOINTS = np.array([JOINT["Hips"], *LEGS[:, :2].ravel()], np.int32)
-ROWS, COLUMNS, 1)).astype(np.float32)
+        cage = (axis + outward * radius.reshape(ROWS, COLUMNS, 1)).astype(np.float32)
         radii = _leg_radii(body, joints) + padding
         return cls(chosen, skirt[chosen], points, cage, joints, radii, limpness)
 
