@@ -103,8 +103,8 @@ def fit_surface(
     probes: int = 700,
     reach: float = 0.02,
     others: Callable[[Body], Iterator[Term]] = priors,
-) -> tuple[Body, float]:
-    """Iterated closest points: the body, and its probes' mean distance from the surface.
+) -> Body:
+    """Iterated closest points, each drawn to the plane of its match.
 
     A `clothed` surface pushes the body in much harder than it draws it out, but for the face and
     the hands. Matches more than `reach` metres apart count for less and less.
@@ -114,7 +114,7 @@ def fit_surface(
     _, height, depth = mannequin.canonical[chosen].T
     scalp = (mannequin.parts[chosen] == Part.HEAD) & ((height > _BROW) | (depth < _EARS))
     covered = clothed & (scalp | ~np.isin(mannequin.parts[chosen], _BARE))
-    for remaining in range(rounds, -1, -1):
+    for _ in range(rounds):
         vertices = mannequin.pose(body).vertices
         facing = mesh.vertex_normals(vertices, mannequin.faces)[chosen]
         keys = [vertices[chosen], _NORMAL_REACH * facing, target.mannequin_hints[chosen]]
@@ -122,8 +122,6 @@ def fit_surface(
         normals = target.normals[match]
         goals = target.points[match] - _CLOTH * covered[:, None] * normals
         gaps = vertices[chosen] - goals
-        if not remaining:
-            break
         outside = (gaps * normals).sum(axis=1) > 0
         weights = (facing * normals).sum(axis=1).clip(0.2, 1)
         weights /= np.sqrt(1 + (gaps**2).sum(axis=1) / reach**2)
@@ -138,4 +136,4 @@ def fit_surface(
             yield from others(body)
 
         body, _ = solver.solve(body, residuals, steps=1, damping=5e-3)
-    return body, float(np.linalg.norm(gaps, axis=1).mean())
+    return body

@@ -11,7 +11,7 @@ from oahuman import mesh
 from oahuman.dataset.binding import skin_weights
 from oahuman.dataset.items import Item, Kind
 from oahuman.errors import InputError
-from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
+from oahuman.mannequin import JOINTS, Body, Mannequin
 from oahuman.mannequin.surface_fit import Hints
 from oahuman.mesh import Faces, Vertices
 
@@ -26,8 +26,7 @@ _LIMBS = {
 _NORMAL_REACH = 0.008
 _SHORTEST_ADULT, _TALLEST_ADULT = 1.4, 2.4
 _LARGEST_WEB = 0.05  # square metres
-_SKIRT_DEPTH = 0.17
-_SKIRT_DROP = 0.08  # metres below the crotch from which cloth between the legs hangs free
+_SKIRT_DROP = 0.13  # metres below the crotch from which cloth between the legs hangs free
 
 
 def limb_hints(weights: Float[np.ndarray, "v joints"]) -> Hints:
@@ -81,14 +80,12 @@ def unpose(
 
 def hangs_loose(bound: Vertices, faces: Faces, shape: Float[np.ndarray, " shapes"]) -> bool:
     """Whether cloth spans the legs well below the crotch, in the bind pose."""
-    body, joints = Mannequin.load().bind(shape)
+    body = Mannequin.load().bind(shape)[0]
     crotch = body[np.abs(body[:, 0]) < 0.005, 1].min()
     corners = bound[faces]
     spanning = (corners[..., 0].min(axis=1) <= 0) & (corners[..., 0].max(axis=1) > 0)
-    _, heights, depths = corners[spanning].reshape(-1, 3).T
-    hanging = (heights < crotch - _SKIRT_DROP) & (heights > joints[JOINT["LeftFoot"], 1])
-    # The low crotch of baggy trousers spans the legs too, but it is narrow from front to back.
-    return bool(hanging.any() and np.ptp(depths[hanging]) > _SKIRT_DEPTH)
+    upright = np.abs(mesh.face_normals(bound, faces)[:, 2]) > 0.85
+    return bool((corners[spanning & upright, :, 1] < crotch - _SKIRT_DROP).any())
 
 
 def require_adult(name: str, height: float) -> None:
@@ -135,7 +132,6 @@ def bind_person(
         texture=texture,
         labels=labels[whole],
         anchors=anchors,
-        own_pose=body,
     )
 
 

@@ -89,7 +89,7 @@ def with_gutters(texture: Texture, uv: Float[np.ndarray, "v 2"], faces: Faces) -
     """A texture that can be shrunk without what lies between its islands seeping into them."""
     height, width = texture.shape[:2]
     screen = np.column_stack([uv % 1 * (width, height), np.ones(len(uv))])
-    mask = ndimage.binary_erosion(mesh.rasterize(screen, faces, width, height).mask)
+    mask = ndimage.minimum_filter(mesh.rasterize(screen, faces, width, height).mask, 5)
     return _spread(texture, mask) if mask.any() else texture
 
 

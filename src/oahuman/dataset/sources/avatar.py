@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int
 from PIL import Image
 
 from oahuman import mesh
@@ -17,12 +17,13 @@ from oahuman.dataset.sources.rig import body_inside, with_arms_lowered, with_sta
 from oahuman.dataset.sources.rigged import RiggedMesh, read_rigged
 from oahuman.errors import InputError
 from oahuman.mannequin import Mannequin
-from oahuman.records import Label
 
-_PLAIN = np.array(
+UNTEXTURED = {"untextured": np.ones(1, bool)}
+"""The extras of a person who came with no colours at all, and is painted `PLAIN` by label."""
+PLAIN = np.array(
     [(0, 0, 0), (62, 46, 36), (205, 158, 132), (120, 132, 146), (56, 66, 92), (70, 62, 56)]
 )
-"""By label, for a person who comes with no colours at all."""
+_HATS = "helmet|hat|keffiyeh"
 _PREVIEW_EXPOSURE = 0.88  # previews are lit to white, which no cloth or skin is
 
 
@@ -33,10 +34,12 @@ class Detail:
     faces: int = 11_000
     """More are thinned to about this many."""
     texture_size: int = 512
+    own_pose: bool = False
+    """Whether the pose that the person came in is worth keeping, as a real person's is."""
 
 
 COMPACT = Detail()
-FULL = Detail(faces=60_000, texture_size=1024)
+FULL = Detail(faces=60_000, texture_size=1024, own_pose=True)
 
 
 def read_avatar(path: Path, source: str, detail: Detail = COMPACT) -> Item:
@@ -68,7 +71,7 @@ def _convert(avatar: RiggedMesh, path: Path, source: str, detail: Detail) -> Ite
     labelling.require_dressed(places, colours, known)
     hair = avatar.made_of(f"hair|{tidying.CARDS}")
     labels = labelling.label_faces(
-        avatar.vertices, avatar.faces, places, colours, known, hair | avatar.made_of("helmet|hat")
+        avatar.vertices, avatar.faces, places, colours, known, hair, avatar.made_of(_HATS)
     )
 
     zoom = np.where((places[:, 1] > 1.45) & ~hair, 1.5 if preview else 2.2, 1.0)
@@ -81,15 +84,16 @@ def _convert(avatar: RiggedMesh, path: Path, source: str, detail: Detail) -> Ite
     elif preview:
         points = texels.blend(avatar.vertices)
         normals = mesh.unit(texels.blend(mesh.vertex_normals(avatar.vertices, avatar.faces)))
-        groups = _stuffs(labels, places)[texels.face]
-        painted = _PREVIEW_EXPOSURE * quilt(preview, points, normals, groups)
+        regions = _regions(places, avatar.made_of(_HATS))[texels.face]
+        painted = _PREVIEW_EXPOSURE * quilt(preview, points, normals, labels[texels.face], regions)
     else:
-        painted = _PLAIN[labels[texels.face]]
+        painted = PLAIN[labels[texels.face]]
     texture = texels.paint(painted)
     item = bind_person(
         path.stem, source, body, avatar.vertices, avatar.faces, uv, texture, labels, avatar.weights
     )
-    return item if textured or preview else replace(item, extras={"untextured": np.ones(1, bool)})
+    extras = {} if textured or preview else UNTEXTURED
+    return replace(item, own_pose=body if detail.own_pose else None, extras=extras)
 
 
 def _face_colours(
@@ -120,9 +124,8 @@ def _from_textures(
     return colours
 
 
-def _stuffs(labels: UInt8[np.ndarray, " f"], places: labelling.Places) -> Int[np.ndarray, " f"]:
-    """Groups for `quilt`: sleeves may differ from a waistcoat, and a face is no patch for a nape."""
+def _regions(places: labelling.Places, hat: labelling.Mask) -> Int[np.ndarray, " f"]:
+    """Sleeves may differ from a waistcoat and a hat from hair; a face is no patch for a nape."""
     x, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
-    arm = (x > 0.19) & (y > 1.2)
-    face = (labels == Label.SKIN) & (y > 1.52) & (z > 0.1)
-    return 8 * labels.astype(int) + arm + 2 * face + 4 * (x > 0.7)
+    hand, arm, face = x > 0.7, (x > 0.19) & (y > 1.2), (y > 1.52) & (z > 0.1)
+    return np.select([hat, hand, arm, face], [1, 2, 3, 4])

@@ -36,20 +36,29 @@ def label_faces(
     colours: Colours,
     known: Mask,
     hair: Mask,
+    hat: Mask,
 ) -> Labels:
-    """Vertices are doubled along seams. `known` faces have a colour; `hair` is known to be hair."""
+    """Vertices are doubled along seams. `known` faces have a colour; `hair` and `hat` are given."""
+    known = known & ~hat
     areas, tones = mesh.face_areas(vertices, faces), perceptual(colours)
     votes = _by_place(places)
     if known.any():
         for label, typical in _examples(places, tones, known, hair).items():
-            votes[known, label] *= _likeness(tones[known], tones[typical], areas[typical])
+            # Clothes come in colours that their examples lack; skin does not.
+            surprise = 1e-4 if label == Label.SKIN else 4e-3
+            votes[known, label] *= surprise + _likeness(
+                tones[known], tones[typical], areas[typical]
+            )
     votes /= votes.sum(axis=1, keepdims=True)
     if known.any():
         # A back that has no colour leans toward what the nearest coloured face says.
         flattened = np.abs(places) * [1, 3, 0] + places * [0, 0, 0.4]
+        # The back of the head is like the crown rather than the ears.
+        flattened[~known & (places[:, 1] > 1.555) & (places[:, 2] < 0.015), 1] = 3 * 1.68
         nearest = KDTree(flattened[known]).query(flattened[~known])[1]
-        votes[~known] *= votes[known][nearest] + 0.02
+        votes[~known] *= votes[known][nearest] + 0.002
         votes /= votes.sum(axis=1, keepdims=True)
+    hair = hair | hat
     votes[hair] = np.eye(len(Label))[Label.HAIR]
 
     # The face and the hands have finer borders than clothes do.
@@ -89,7 +98,7 @@ def perceptual(colours: Colours) -> Colours:
 def _cheeks(places: Places, tones: Colours) -> Mask:
     """The middle of the face, but for what a mask covers: skin of any tone is reddish."""
     x, y, z = places.T
-    reddish = (tones[:, 1] > 8) & (tones[:, 2] > 0)
+    reddish = (tones[:, 1] > 8) & (tones[:, 2] > 0) & (tones[:, 1] > tones[:, 2])
     return reddish & (np.abs(x) < 0.055) & (y > 1.575) & (y < 1.61) & (z > 0.1)
 
 
@@ -162,8 +171,10 @@ def _examples(places: Places, tones: Colours, known: Mask, hair: Mask) -> dict[L
     in_trousers = covered[knees].sum() > 0.7 * known[knees].sum()
     trunk = known & (x < 0.17) & (y > 1.1) & (y < 1.3)
     sleeves = covered & (x > 0.17) & (x < 0.5) & (y > 1.2) & (gaps > 20)
+    scalp = known & ((y > 1.69) | (y > 1.62) & (z < 0.03)) & (hair.any() | (gaps > 8))
+    bald = scalp.sum() < 0.1 * (known & (y > 1.66)).sum()
     return {
-        Label.HAIR: known & (hair | (y > 1.7) | (y > 1.62) & (z < 0)),
+        Label.HAIR: known & hair | scalp & (not bald),
         Label.SKIN: skin,
         Label.TOP: trunk | sleeves,
         Label.BOTTOM: known & (knees if in_trousers else (y > 0.77) & (y < 0.84)),
@@ -172,12 +183,12 @@ def _examples(places: Places, tones: Colours, known: Mask, hair: Mask) -> dict[L
 
 
 def _likeness(tones: Colours, examples: Colours, areas: Float[np.ndarray, " e"]) -> np.ndarray:
-    """From 1 for a colour that the examples are full of, down to little for one they lack."""
+    """From 1 for a colour that the examples are full of, down to 0 for one they lack."""
     if not len(examples):
-        return np.full(len(tones), 0.02)
+        return np.zeros(len(tones))
     quantiles = (np.arange(64) + 0.5) / 64 * areas.sum()
     tree = KDTree(examples[np.searchsorted(areas.cumsum(), quantiles).clip(0, len(areas) - 1)])
-    return (1 + (tree.query(tones, k=[8])[0][:, 0] / _SAME_COLOUR) ** 2) ** -2 + 1e-3
+    return (1 + (tree.query(tones, k=[8])[0][:, 0] / _SAME_COLOUR) ** 2) ** -2
 
 
 def _links(vertices: Vertices, faces: Faces, tones: Colours, known: Mask) -> sparse.csr_matrix:

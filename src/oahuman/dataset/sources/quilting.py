@@ -5,13 +5,14 @@ back gets the cloth's pattern and nothing that belongs on a front.
 """
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt8
 from scipy import ndimage
 from scipy.spatial import KDTree
 
 from oahuman import mesh
 from oahuman.camera import UP, Points
 from oahuman.dataset.sources.preview import Preview
+from oahuman.records import Label
 
 _PATCH = 0.05  # metres between the patches' centres
 _CANDIDATES = 24
@@ -22,16 +23,26 @@ Colours = Float[np.ndarray, "n 3"]
 
 
 def quilt(
-    preview: Preview, points: Points, normals: Points, groups: Int[np.ndarray, " n"]
+    preview: Preview,
+    points: Points,
+    normals: Points,
+    labels: UInt8[np.ndarray, " n"],
+    regions: Int[np.ndarray, " n"],
 ) -> Colours:
-    """A colour for every point. Points of a group are of one stuff; `groups // 8` are alike."""
+    """A colour for every point. Patches come from the same label and, if they can, region."""
     colours, trust = preview.look_up(points, normals)
     direct = preview.seen(points, normals)[1] > 0.7
     filled, rng = colours.copy(), np.random.default_rng(0)
-    for group in np.unique(groups):
-        wanted = (groups == group) & (trust < 0.98)
-        choices = direct & (groups == group), direct & (groups // 8 == group // 8), direct
+    for group in np.unique(regions * len(Label) + labels):
+        region, label = divmod(group, len(Label))
+        wanted = (labels == label) & (regions == region) & (trust < 0.98)
+        alike = direct & (labels == label)
+        choices = alike & (regions == region), alike, direct
         sources = next((each for each in choices if each.sum() >= _FEWEST_SEEN), direct)
+        if label in (Label.HAIR, Label.SKIN):
+            # These have no pattern, and each has strayed into the other along the hairline.
+            gaps = np.linalg.norm(colours - np.median(colours[sources], axis=0), axis=1)
+            sources = sources & (gaps <= np.quantile(gaps[sources], 0.65))
         if wanted.any():
             filled[wanted] = _patches(
                 preview, points[sources], points[wanted], normals[wanted], rng

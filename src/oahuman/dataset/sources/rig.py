@@ -117,7 +117,7 @@ def body_inside(avatar: RiggedMesh) -> Body:
     body, _ = solver.solve(Body.t_pose(), bones, steps=10, damping=0.05)
     surface = avatar.faces[~avatar.made_of("hair|opacity|helmet|hat")]
     target = Target.on(avatar.vertices, surface, (limb_hints(avatar.weights), mannequin_hints()))
-    return fit_surface(body, target, rounds=10, clothed=True, others=bones)[0]
+    return fit_surface(body, target, rounds=10, clothed=True, others=bones)
 
 
 def _trust() -> Float[np.ndarray, " bones"]:

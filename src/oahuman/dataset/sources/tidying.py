@@ -56,7 +56,9 @@ def simplified(
         apart, faces, target_count=count, agg=5, preserve_border=True
     )
     fewer = fewer.astype(np.int32)
-    queries = np.concatenate([points, points[fewer].mean(axis=1)])
+    # Where a piece meets itself along a seam, a nudge toward its own faces picks a vertex's side.
+    nudged = points + 0.02 * (mesh.smooth(points, fewer, 1) - points)
+    queries = np.concatenate([nudged, points[fewer].mean(axis=1)])
     _, under, blend = pcu.closest_points_on_mesh(queries, apart, faces)
     corners, blend = source[faces[under[: len(points)]]], blend[: len(points), :, None]
 

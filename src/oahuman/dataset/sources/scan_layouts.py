@@ -1,0 +1,103 @@
+"""Finds the static scans in a folder, each with the body mesh that was fitted to it.
+
+THuman2.0      <any>/0000/0000.obj              <any>/0000/mesh_smplx.obj, smplx_param.pkl
+CustomHumans   mesh/<take>/mesh-f00101.obj      smplx/<take>/mesh-f00101_smpl.obj
+2K2K, others   <any>/<name>.ply, .obj or .glb   <any>/<name>_smpl.obj or smpl/<name>.obj
+"""
+
+import pickle
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oahuman.errors import InputError
+
+SUFFIXES = (".obj", ".ply", ".glb")
+_BODY_SUFFIX = re.compile(r"[_-]smpl-?x?$", re.IGNORECASE)
+_BODY_FOLDER = re.compile(r"(^|[_ -])smpl-?x?($|[_ -])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ScanFiles:
+    name: str
+    mesh: Path
+    body: Path | None = None
+    """An SMPL or SMPL-X mesh in the scan's own frame."""
+    parameters: Path | None = None
+    """THuman2.0's fit, which holds the scale of each scan."""
+
+
+def find_scans(folder: Path) -> list[ScanFiles]:
+    """Of files that differ only in suffix or in resolution, as 2K2K's do, the smallest is taken."""
+    scans: dict[str, list[Path]] = defaultdict(list)
+    bodies = {}
+    for path in sorted(folder.rglob("*")):
+        if path.suffix.lower() in SUFFIXES:
+            folders = path.relative_to(folder).parts[:-1]
+            if _BODY_SUFFIX.search(path.stem) or any(map(_BODY_FOLDER.search, folders)):
+                bodies[_name(path)] = path
+            else:
+                scans[_name(path)].append(path)
+    fits = {path.parent.name: path for path in folder.rglob("smplx_param.pkl")}
+    found = []
+    for name, paths in scans.items():
+        homes = {_home(path, folder) for path in paths}
+        for home in sorted(homes):
+            copies = [path for path in paths if _home(path, folder) == home]
+            smallest = min(copies, key=lambda path: path.stat().st_size)
+            # Namesakes in different folders are different people; only a body beside one is its own.
+            body = bodies.get(name)
+            if len(homes) > 1:
+                beside = (p for p in smallest.parent.glob("*") if _BODY_SUFFIX.search(p.stem))
+                body = next((p for p in beside if _name(p) == name and p.suffix in SUFFIXES), None)
+            unique = name if len(homes) == 1 else "_".join([*home, name])
+            found.append(ScanFiles(unique, smallest, body, fits.get(name)))
+    return found
+
+
+def _name(path: Path) -> str:
+    stem = _BODY_SUFFIX.sub("", path.stem)
+    if stem == "mesh":
+        return path.parent.name
+    return f"{path.parent.name}_{stem}" if re.fullmatch(r"mesh-f\d+", stem) else stem
+
+
+def _home(path: Path, folder: Path) -> tuple[str, ...]:
+    """A file's folders, less those that name a resolution, such as 1M or 100K."""
+    folders = path.relative_to(folder).parts[:-1]
+    return tuple(name for name in folders if not re.fullmatch(r"\d+[KM]", name, re.IGNORECASE))
+
+
+class _ArraysOnly(pickle.Unpickler):
+    """A pickle may name any function to call; this one may only build arrays."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        arrays = module.split(".")[0] == "numpy" and name in ("ndarray", "dtype", "scalar")
+        builders = module.startswith(("numpy.core.", "numpy._core.")) and name in (
+            "_reconstruct",
+            "_frombuffer",
+        )
+        if arrays or builders or (module, name) == ("_codecs", "encode"):
+            return super().find_class(module, name)
+        raise pickle.UnpicklingError(f"it holds a {module}.{name}")
+
+
+def metres_per_unit(parameters: Path) -> float:
+    """THuman2.0 scaled each scan, and its body with it, by the fit's `scale`."""
+    try:
+        with parameters.open("rb") as file:
+            return 1 / float(np.ravel(_ArraysOnly(file, encoding="latin1").load()["scale"])[0])
+    except (
+        OSError,
+        EOFError,
+        pickle.UnpicklingError,
+        LookupError,
+        TypeError,
+        ValueError,
+        ZeroDivisionError,
+    ) as error:
+        raise InputError(f"{parameters.name} gives no scale ({error}); pass --units") from error
