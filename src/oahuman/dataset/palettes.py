@@ -1,5 +1,6 @@
 """Colours as often as people wear them. Tables are sRGB; draws are linear light, 0 to 1."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -42,7 +43,7 @@ class Palette:
         return (colour / max(1.0, colour.max() / 0.9)).astype(np.float32)
 
 
-def pick(weights: dict[Key, float], rng: np.random.Generator) -> Key:
+def pick(weights: Mapping[Key, float], rng: np.random.Generator) -> Key:
     """A key, as often as its weight says."""
     bounds = np.cumsum(list(weights.values()))
     return list(weights)[int(np.searchsorted(bounds, rng.random() * bounds[-1]))]

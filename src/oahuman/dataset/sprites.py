@@ -121,7 +121,9 @@ def _material(rng: np.random.Generator, size: int) -> Image.Image:
 def _things_on_top(pen: ImageDraw.ImageDraw, rng: np.random.Generator, top: float) -> None:
     for _ in range(rng.choice([0, 0, 2, 5, 9])):
         left, width, height = rng.uniform((20, 3, 3), (SIZE - 45, 24, 20))
-        pen.rounded_rectangle([left, top - height, left + width, top + 5], rng.integers(6), fill=1)
+        pen.rounded_rectangle(
+            [left, top - height, left + width, top + 5], rng.uniform(0, 5), fill=1
+        )
 
 
 def _counter(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
@@ -139,7 +141,7 @@ def _table(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
 
 
 def _bag(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
-    pen.rounded_rectangle([12, 50, SIZE - 12, SIZE - 8], rng.integers(2, 60), fill=1)
+    pen.rounded_rectangle([12, 50, SIZE - 12, SIZE - 8], rng.uniform(2, 60), fill=1)
     if rng.random() < 0.6:
         pen.ellipse([55, 5, SIZE - 55, 120], outline=1, width=int(rng.integers(4, 10)))
 

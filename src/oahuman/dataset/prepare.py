@@ -1,0 +1,141 @@
+"""Turns avatars, scans, MakeHuman wardrobes and BVH clips into a prepared set."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from oahuman.dataset.items import Item
+from oahuman.dataset.poses import Clip
+from oahuman.dataset.sources.avatar import COMPACT, FULL, read_avatar
+from oahuman.dataset.sources.motion import read_motion
+from oahuman.dataset.sources.rigged import is_rigged
+from oahuman.dataset.sources.scan import read_scan
+from oahuman.dataset.sources.scan_layouts import SUFFIXES, ScanFiles, find_scans
+from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
+from oahuman.dataset.splits import TEST_ONLY_SOURCE
+from oahuman.dataset.store import PreparedSet
+from oahuman.errors import InputError
+from oahuman.files import write_atomically
+from oahuman.networks.lpips_vgg import CARRIED_FILE, write_carried
+
+JOURNAL = "origins.json"
+"""The name that each finished file was given, so that an interrupted run can go on."""
+WARDROBE = "wardrobe"
+_WEARABLE_SUFFIXES = (".mhclo", ".mhmat")
+
+
+@dataclass(frozen=True)
+class PrepareSettings:
+    units: str | float | None = None
+    """Of static scans: m, dm, cm, mm, in, or metres per unit. By default it is found."""
+    up: str | None = None
+    """The up axis of static scans, such as y or -z. By default it is found."""
+    compact: bool = False
+    """Reduce static scans as far as avatars are, for a small set."""
+    overwrite: bool = False
+    """Prepare again what the folder holds already."""
+    perceptual: bool = True
+    """Carry VGG's first blocks, so that training downloads nothing."""
+
+
+@dataclass
+class Outcome:
+    added: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    """Prepared by an earlier run."""
+    skipped: dict[Path, str] = field(default_factory=dict)
+    """Each with the reason."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    path: Path
+    source: str
+    read: Callable[[Path, str], Item | Clip]
+
+
+def prepare(
+    sources: Iterable[Path],
+    folder: Path,
+    settings: PrepareSettings = PrepareSettings(),
+    progress: Callable[[int, int, Path], None] = lambda done, total, path: None,
+) -> Outcome:
+    """Adds all that lies under `sources` to the set in `folder`; `progress` follows each file.
+
+    A file's source is named after the nearest folder above it that holds a licence, or else
+    after the folder given. The source "scans" goes whole into the test split.
+    """
+    jobs = {job.path: job for root in sources for job in _find(root.resolve(), settings)}
+    prepared, outcome = PreparedSet.create(folder), Outcome()
+    journal = folder / JOURNAL
+    names: dict[str, str] = json.loads(journal.read_text()) if journal.exists() else {}
+    taken: dict[tuple[str, str], Path] = {}
+    for done, job in enumerate(jobs.values(), start=1):
+        name = names.get(str(job.path))
+        if name is not None and not settings.overwrite and prepared.has(name, job.source):
+            taken[name, job.source] = job.path
+            outcome.kept.append(job.path)
+        else:
+            try:
+                entry = job.read(job.path, job.source)
+                if (first := taken.setdefault((entry.name, job.source), job.path)) != job.path:
+                    raise InputError(f"{job.path.name} has the same name as {first}")
+            except (InputError, OSError) as error:
+                outcome.skipped[job.path] = str(error)
+            else:
+                prepared.add(entry)
+                names[str(job.path)] = entry.name
+                write_atomically(journal, json.dumps(names, indent=0).encode())
+                outcome.added.append(job.path)
+        progress(done, len(jobs), job.path)
+    if settings.perceptual and taken and not (folder / CARRIED_FILE).exists():
+        write_carried(folder)
+    return outcome
+
+
+def _find(root: Path, settings: PrepareSettings) -> list[_Job]:
+    if not root.exists():
+        raise InputError(f"{root} does not exist")
+    jobs = list(_in_folder(root, settings) if root.is_dir() else _in_file(root, settings))
+    if not jobs:
+        raise InputError(f"{root} has no avatar, scan, MakeHuman asset or BVH clip")
+    return jobs
+
+
+def _in_folder(root: Path, settings: PrepareSettings) -> Iterator[_Job]:
+    for path in sorted(root.rglob("*.[bB][vV][hH]")):
+        yield _Job(path, _source_of(path, root), read_motion)
+    for path in find_wearables(root):
+        yield _Job(path, WARDROBE, read_wearable)
+    assets = {path.parent for suffix in _WEARABLE_SUFFIXES for path in root.rglob(f"*{suffix}")}
+    for files in find_scans(root):
+        if files.mesh.parent not in assets:
+            yield _Job(files.mesh, _source_of(files.mesh, root), partial(_person, files, settings))
+
+
+def _in_file(path: Path, settings: PrepareSettings) -> Iterator[_Job]:
+    suffix, source = path.suffix.lower(), path.parent.name
+    if suffix == ".bvh":
+        yield _Job(path, source, read_motion)
+    elif suffix in _WEARABLE_SUFFIXES:
+        yield _Job(path, WARDROBE, read_wearable)
+    elif suffix in SUFFIXES:
+        with_body = (files for files in find_scans(path.parent) if files.mesh == path)
+        files = next(with_body, ScanFiles(path.stem, path))
+        yield _Job(path, source, partial(_person, files, settings))
+
+
+def _person(files: ScanFiles, settings: PrepareSettings, path: Path, source: str) -> Item:
+    if is_rigged(path):
+        return read_avatar(path, source, FULL if source == TEST_ONLY_SOURCE else COMPACT)
+    return read_scan(
+        files, source, settings.units, settings.up, COMPACT if settings.compact else FULL
+    )
+
+
+def _source_of(path: Path, root: Path) -> str:
+    below_root = path.parents[: len(path.relative_to(root).parts) - 1]
+    licensed = (folder for folder in below_root if any(folder.glob("LICEN[SC]E*")))
+    return next(licensed, root).name
