@@ -1,0 +1,1 @@
+"""Many photos into one folder, which never loses a file and can be resumed."""

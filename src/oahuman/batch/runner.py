@@ -1,0 +1,143 @@
+"""Works through the photos, reading the next and writing the last while one is reconstructed."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from oahuman.batch.inputs import find_photos, real, result_names
+from oahuman.batch.outputs import Destination, Outputs
+from oahuman.batch.sharing import Team
+from oahuman.batch.stamps import stamp_for
+from oahuman.errors import OAHumanError
+from oahuman.loading import Weights, find_weights, weights_digest
+from oahuman.options import Options
+from oahuman.photo import Photo, read_photo
+from oahuman.photo.files import explained
+from oahuman.result import Result
+from oahuman.stage_files.reading import read_bytes
+
+if TYPE_CHECKING:
+    from oahuman.pipeline import Reconstructor
+
+
+@dataclass(frozen=True)
+class Outcome:
+    photo: Path
+    status: Literal["done", "current", "failed"]
+    message: str
+    """The model's path, or why there is none."""
+    warnings: Sequence[str] = ()
+
+
+@dataclass
+class Batch:
+    inputs: Sequence[Path]
+    destination: Destination
+    options: Options
+    everyone: bool = False
+    weights: Weights = None
+    device: str | None = None
+    team: Team = field(default_factory=Team)
+
+    def run(
+        self, progress: Callable[[Path, str, float], object], hear: Callable[[Outcome], object]
+    ) -> list[Outcome]:
+        """The outcomes of the whole team. It raises only for what would fail every photo.
+
+        `progress` hears the photo, its stage, and the share of this process's work that is done.
+        """
+        self.destination.check_writable()
+        for path in self.options.files.values():
+            read_bytes(path)
+        photos, problems = find_photos(self.inputs, self.destination.folder)
+        jobs = self.team.share(list(zip(photos, result_names(photos), strict=True)))
+        read = partial(self._read, self._protected(photos), weights_digest(self._weights))
+        outcomes: list[Outcome] = []
+
+        def finish(outcome: Outcome) -> None:
+            outcomes.append(outcome)
+            hear(outcome)
+
+        for folder, problem in self.team.share(list(problems.items())):
+            finish(Outcome(folder, "failed", problem))
+        with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+            reading = [reader.submit(read, *job) for job in jobs[:1]]
+            writing: list[Future[None]] = []
+            for index, (path, _) in enumerate(jobs):
+                reading += [reader.submit(read, *job) for job in jobs[index + 1 : index + 2]]
+
+                def tell(stage: str, done: float, path: Path = path, index: int = index) -> None:
+                    progress(path, stage, (index + done) / len(jobs))
+
+                conclude = self._reconstruct(path, reading.pop(0).result(), tell)
+                if writing:  # One result waits at most, so memory stays flat.
+                    writing.pop().result()
+                writing.append(writer.submit(lambda conclude=conclude: finish(conclude())))
+            if writing:
+                writing.pop().result()
+        return self.team.gather(outcomes)
+
+    @cached_property
+    def _weights(self) -> Path:
+        return find_weights(self.weights)
+
+    @cached_property
+    def reconstructor(self) -> "Reconstructor":
+        """Loaded for the first photo that needs it."""
+        from oahuman.pipeline import Reconstructor
+
+        return Reconstructor.from_pretrained(self._weights, self.device or self.team.device)
+
+    def _protected(self, photos: list[Path]) -> frozenset[Path]:
+        """Where results go beside a photo, its neighbours are the user's photos too."""
+        folder = real(self.destination.folder)
+        beside = folder in {real(photo.parent) for photo in photos}
+        neighbours = find_photos([folder], folder)[0] if beside else []
+        return frozenset(map(real, [*photos, *neighbours, *self.options.files.values()]))
+
+    def _read(
+        self, protected: frozenset[Path], weights: str, path: Path, name: str
+    ) -> tuple[Outputs, Photo] | Outcome:
+        try:
+            with explained(str(path)):
+                stamp = stamp_for(path, self.options, self.everyone, weights)
+            outputs = Outputs(self.destination, name, stamp, protected)
+            if outputs.are_current(self.everyone):
+                return Outcome(path, "current", str(outputs.model))
+            return outputs, read_photo(path, self.options.focal)
+        except Exception as error:
+            return _failure(path, error)
+
+    def _reconstruct(
+        self, path: Path, job: tuple[Outputs, Photo] | Outcome, tell: Callable[[str, float], None]
+    ) -> Callable[[], Outcome]:
+        """Returns the rest of the photo's work, which is the writer's."""
+        if isinstance(job, Outcome):
+            return lambda: job
+        tell("loading", 0.0)
+        reconstruct = self.reconstructor.everyone if self.everyone else self.reconstructor
+        try:
+            result = reconstruct(job[1], progress=tell, **vars(self.options))
+        except Exception as error:
+            failure = _failure(path, error)
+            return lambda: failure
+        return partial(_write, path, job[0], result)
+
+
+def _write(path: Path, outputs: Outputs, result: Result) -> Outcome:
+    try:
+        outputs.write(result)
+    except Exception as error:
+        return _failure(path, error)
+    return Outcome(path, "done", str(outputs.model), result.report["warnings"])
+
+
+def _failure(path: Path, error: Exception) -> Outcome:
+    """Not even a fault of ours on one photo may stop the rest."""
+    reason = str(error)
+    if not isinstance(error, OAHumanError):
+        reason = f"unexpected {type(error).__name__}: {reason}; the Python API shows where"
+    return Outcome(path, "failed", reason if reason.startswith(f"{path} ") else f"{path}: {reason}")

@@ -1,0 +1,72 @@
+"""What all commands share: plain lines, progress bars, errors, and common options."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from oahuman.errors import OAHumanError
+
+FAILED, WRONG_USAGE = 1, 2
+
+Device = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="cpu, cuda, cuda:N or mps.", show_default="the best present"),
+]
+Weights = Annotated[
+    str | None,
+    typer.Option(metavar="DIR_OR_HUB_ID", help="Trained weights.", show_default="those shipped"),
+]
+
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def plain(text: str, encoding: str = "utf-8") -> str:
+    """One line, in which no character of a file's name can steer the terminal."""
+    shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(line: str) -> None:
+    """A result, on standard output; on a terminal it passes above any progress bar."""
+    console = err if out.is_terminal and err.is_terminal else out
+    console.print(plain(line, console.encoding))
+
+
+def warn(line: str) -> None:
+    err.print(plain(f"warning: {line}", err.encoding), style="yellow")
+
+
+def complain(line: str) -> None:
+    err.print(plain(f"error: {line}", err.encoding), style="red")
+
+
+@contextmanager
+def one_line_errors(status: int = FAILED) -> Iterator[None]:
+    """Ends the command with a line, not a traceback, for the failures that are not our faults."""
+    try:
+        yield
+    except OAHumanError as error:
+        complain(str(error))
+        raise typer.Exit(status) from error
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        raise typer.Exit(status) from error
+
+
+def progress_bar(shown: bool = True) -> Progress:
+    """On a terminal only, and gone when done."""
+    return Progress(
+        BarColumn(bar_width=24),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=err,
+        transient=True,
+        redirect_stdout=False,
+        disable=not (shown and err.is_terminal),
+    )

@@ -1,0 +1,92 @@
+"""`oahuman prepare`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from oahuman.cli import console
+from oahuman.errors import InputError
+
+_UNITS = ("m", "dm", "cm", "mm", "in")
+PREVIEW = "preview.png"
+
+
+def prepare(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SOURCE", help="Scans, rigged avatars, MakeHuman assets, BVH clips."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The set to add to.")
+    ],
+    units: Annotated[
+        str | None,
+        typer.Option(
+            metavar="UNIT",
+            help=f"Of scans: {', '.join(_UNITS)}, or metres per unit.",
+            show_default="found",
+        ),
+    ] = None,
+    up: Annotated[
+        Literal["x", "y", "z", "-x", "-y", "-z"] | None,
+        typer.Option(help="The up axis of scans.", show_default="found"),
+    ] = None,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Reduce scans as far as avatars are.")
+    ] = False,
+    preview: Annotated[
+        bool, typer.Option("--preview", help=f"Draw training samples into DIR/{PREVIEW}.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Prepare again what DIR holds already.")
+    ] = False,
+) -> None:
+    """Make a set of people, clothes and poses to train and evaluate on."""
+    with console.one_line_errors(console.WRONG_USAGE):
+        scale = units if units in (None, *_UNITS) else _metres_per_unit(str(units))
+    with console.one_line_errors(), console.progress_bar() as bar:
+        task = bar.add_task("looking for files", total=None)
+        from oahuman.dataset import prepare as preparation
+
+        def show(done: int, total: int, path: Path) -> None:
+            bar.update(task, completed=done, total=total, description=console.plain(path.name))
+
+        settings = preparation.PrepareSettings(scale, up, compact, overwrite)
+        outcome = preparation.prepare(sources, output, settings, show)
+        for path, reason in outcome.skipped.items():
+            console.complain(reason if path.name in reason else f"{path}: {reason}")
+        counts = map(len, (outcome.added, outcome.kept, outcome.skipped))
+        console.say("{}: {} added, {} already there, {} skipped".format(output, *counts))
+        if preview:
+            bar.update(task, description="drawing samples")
+            _write_preview(output)
+    if outcome.skipped:
+        raise typer.Exit(console.FAILED)
+
+
+def _metres_per_unit(text: str) -> float:
+    try:
+        metres = float(text)
+    except ValueError:
+        metres = math.nan
+    if not 0 < metres < math.inf:
+        raise InputError(f"the units are {', '.join(_UNITS)} or metres per unit, not {text!r}")
+    return metres
+
+
+def _write_preview(folder: Path) -> None:
+    from oahuman.dataset.items import Split
+    from oahuman.dataset.sheet import contact_sheet
+    from oahuman.dataset.store import PreparedSet
+    from oahuman.export.encoding import png
+    from oahuman.files import write_atomically
+    from oahuman.result import GENERATOR
+
+    prepared = PreparedSet.open(folder)
+    split = next((split for split in Split if prepared.items(split)), Split.TRAIN)
+    write_atomically(folder / PREVIEW, png(contact_sheet(prepared, split), GENERATOR))
+    console.say(f"samples of the {split} split -> {folder / PREVIEW}")

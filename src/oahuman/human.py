@@ -1,0 +1,116 @@
+"""One reconstructed person."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from oahuman import stage_files
+from oahuman.camera import Camera
+from oahuman.export import Character, encoding, preview, report
+from oahuman.export.rendering import tinted
+from oahuman.export.sighting import Sighting, in_original
+from oahuman.options import Options
+from oahuman.photo import Photo
+from oahuman.records import FittedBody, Model, Observation
+from oahuman.result import GENERATOR, Result
+
+NAME = "human"
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """The results that can be saved, corrected and given back, on the floor but not scaled."""
+
+    sighting: Sighting
+    observation: Observation
+    fitted: FittedBody
+
+    def file(self, option: str, generator: str) -> bytes:
+        """The contents of the file that this option reads."""
+        crop, keypoints = self.sighting.crop, self.observation.keypoints
+        if option == "mask":
+            mask = Image.fromarray(crop.mask_to_original(self.sighting.mask)).convert("L")
+            return encoding.png(mask, generator)
+        if option == "body":
+            return stage_files.body_file(self.fitted.body, generator)
+        if option == "keypoints":
+            keypoints = np.column_stack([crop.to_original(keypoints[:, :2]), keypoints[:, 2]])
+            document = stage_files.keypoints_document(keypoints)
+        else:
+            document = report.camera_entry(in_original(self.fitted.camera, crop))
+        return encoding.json_text({"generator": generator} | document)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Human(Result):
+    character: Character
+    """In the photographed pose, in metres, with its lowest point at y = 0."""
+    camera: Camera
+    """The one that took the whole upright photo."""
+    height: float
+    hidden_fraction: float
+    warnings: list[str]
+    seconds: dict[str, float]
+    options: Options
+    stages: Stages
+    thumbnail: Image.Image
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        photo: Photo,
+        stages: Stages,
+        options: Options,
+        seconds: dict[str, float],
+    ) -> "Human":
+        """Stands the model on the floor, gives it its height, and measures it."""
+        character, fitted, sighting = Character.of(model), stages.fitted, stages.sighting
+        lift, height = np.array([0.0, -character.lowest, 0.0]), character.height
+        scale = (options.height or height) / height
+        body, camera = fitted.body.moved(np.eye(3), lift), fitted.camera.moved(lift)
+        stages = replace(stages, fitted=replace(fitted, body=body, camera=camera))
+        character = character.moved(scale * lift, scale).grounded()
+        camera = in_original(camera, sighting.crop).moved(np.zeros(3), scale)
+        hidden, covered = report.overlap(character, camera, sighting)
+        warnings = report.warnings(sighting.box, hidden, covered)
+        thumbnail = preview.thumbnail(photo)
+        return cls(
+            character, camera, scale * height, hidden, warnings, seconds, options, stages, thumbnail
+        )
+
+    def __repr__(self) -> str:
+        return f"<Human, {self.height:.2f} m, {self.hidden_fraction:.0%} hidden>"
+
+    @property
+    def characters(self) -> dict[str, Character]:
+        return {NAME: self.character.at_rest if self.options.pose == "rest" else self.character}
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        return {
+            "format_version": report.FORMAT_VERSION,
+            "generator": GENERATOR,
+            "box": self.stages.sighting.box,
+            "camera": report.camera_entry(self.camera),
+            "keypoints": report.keypoints_entry(self.characters[NAME]),
+            "height": round(self.height, 4),
+            "hidden_fraction": round(self.hidden_fraction, 3),
+            "seconds": self.seconds,
+            "warnings": self.warnings,
+            "options": self.options.to_json(),
+        }
+
+    def preview(self) -> Image.Image:
+        return preview.preview(self.thumbnail, {"": self.stages.sighting}, [self.characters[NAME]])
+
+    def observed(self) -> Image.Image:
+        """Four views: what the photo showed in its own colours, and what was completed in blue."""
+        return preview.observed(self.characters[NAME])
+
+    def tinted(self) -> "Human":
+        """A copy whose texture is coloured as `observed` shows it."""
+        return replace(self, character=tinted(self.character))

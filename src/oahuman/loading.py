@@ -1,0 +1,67 @@
+"""Finds the weights and the device that the user means."""
+
+import hashlib
+import re
+from os import PathLike
+from pathlib import Path
+
+from oahuman.errors import InputError, OAHumanError
+from oahuman.mannequin.model import BAKED
+from oahuman.options import check_device
+
+SHIPPED = BAKED.parent
+Weights = str | PathLike[str] | None
+
+
+def find_weights(weights: Weights) -> Path:
+    """The shipped folder, the given one, or the cached copy of a repository on the hub."""
+    if weights is None:
+        return SHIPPED
+    folder = Path(weights)
+    if not folder.exists() and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(weights)):
+        folder = _from_hub(str(weights))
+    if not folder.is_dir():
+        raise InputError(f"the weights {weights} are not a folder, nor a hub id such as owner/name")
+    if not any((folder / file.name).exists() for file in _shipped_files()):
+        names = ", ".join(file.name for file in _shipped_files())
+        raise InputError(f"{weights} holds none of oahuman's weights ({names})")
+    return folder
+
+
+def weights_digest(folder: Path) -> str:
+    """Of the files in use: the folder's own, and the shipped ones for stages that it lacks."""
+    digest = hashlib.sha256()
+    for shipped in _shipped_files():
+        own = folder / shipped.name
+        digest.update((own if own.exists() else shipped).read_bytes())
+    return digest.hexdigest()
+
+
+def find_device(device: object = None) -> str:
+    """The best device that is present, or the given one if it is."""
+    import torch  # here, so that a folder that is already done need not wait for it
+
+    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    present |= {"cpu": 1}
+    if device is None:
+        return next(kind for kind, count in present.items() if count)
+    kind, index = check_device(str(device))
+    if index >= present[kind]:
+        raise InputError(f"the device {device} is not available on this machine")
+    return str(device)
+
+
+def _shipped_files() -> list[Path]:
+    return sorted(file for file in SHIPPED.glob("*.safetensors") if file != BAKED)
+
+
+def _from_hub(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+    try:
+        return Path(snapshot_download(name, allow_patterns="*.safetensors"))
+    except (HfHubHTTPError, HFValidationError, OSError) as error:
+        raise OAHumanError(
+            f"the weights {name} are not a folder here, and could not be fetched from the hub"
+        ) from error

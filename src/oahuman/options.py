@@ -1,0 +1,132 @@
+"""Everything that can be asked of one reconstruction, checked before any work is done."""
+
+import re
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from oahuman.errors import InputError
+from oahuman.photo.reading import FOCAL_RANGE_MM
+
+Pose = Literal["photo", "rest"]
+Lighting = Literal["even", "photo"]
+Quality = Literal["fast", "high"]
+
+STAGE_OPTIONS = ("mask", "keypoints", "body", "camera")
+HEIGHT_RANGE = (1.0, 2.5)
+TEXTURE_SIZE_RANGE = (256, 8192)
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """Pixels are those of the whole upright photo, from its top left corner."""
+
+    person: int | None = None
+    """Counted from 0, the most prominent first."""
+    point: Any = ()
+    """An (x, y) on the person, or several. The first picks them; all correct the mask."""
+    not_point: Any = ()
+    """An (x, y) that is not part of the person, or several."""
+    box: Any = None
+    """(x0, y0, x1, y1) about the person."""
+    mask: Any = None
+    """The visible part of the person: a file, a PIL image or an array."""
+    keypoints: Any = None
+    """COCO or OpenPose JSON, or an array in one of their orders."""
+    body: Any = None
+    """A mesh file of a posed body, or a `Body`."""
+    camera: Any = None
+    """JSON as in a report, or a `Camera`."""
+    height: float | None = None
+    """Standing, with hair and shoes, in metres."""
+    focal: float | None = None
+    """The 35 mm equivalent."""
+    pose: Pose = "photo"
+    lighting: Lighting = "even"
+    quality: Quality = "fast"
+    faces: int = 40_000
+    texture_size: int = 2048
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        # Here and not above, because numba would make `oahuman --help` wait.
+        from oahuman.surface import FEWEST_FACES, MOST_FACES
+
+        for name, choices in (("pose", Pose), ("lighting", Lighting), ("quality", Quality)):
+            if (given := getattr(self, name)) not in get_args(choices):
+                raise InputError(f"{name} must be {' or '.join(get_args(choices))}, not {given!r}")
+        _check_number("faces", self.faces, Integral, FEWEST_FACES, MOST_FACES)
+        _check_number("the texture size", self.texture_size, Integral, *TEXTURE_SIZE_RANGE)
+        _check_number("the seed", self.seed, Integral, 0, 2**32 - 1)
+        if self.person is not None:
+            _check_number("the person's number", self.person, Integral, 0, 99)
+        if self.height is not None:
+            _check_number("the height in metres", self.height, Real, *HEIGHT_RANGE)
+        if self.focal is not None:
+            _check_number("the focal length in mm", self.focal, Real, *FOCAL_RANGE_MM)
+        for name in ("point", "not_point"):
+            object.__setattr__(self, name, _rows(getattr(self, name), 2, "a point is X,Y"))
+        if self.box is not None:
+            rule = "a box is X0,Y0,X1,Y1, with X0 < X1 and Y0 < Y1"
+            box = _rows(self.box, 4, rule)
+            if len(box) != 1 or box[0][0] >= box[0][2] or box[0][1] >= box[0][3]:
+                raise InputError(rule)
+            object.__setattr__(self, "box", box[0])
+        self._check_conflicts()
+
+    def given(self, *names: str) -> list[str]:
+        """Those of these options that are set."""
+        values = {name: getattr(self, name) for name in names}
+        unset = (
+            value is None or (isinstance(value, tuple) and not value) for value in values.values()
+        )
+        return [name for name, empty in zip(names, unset, strict=True) if not empty]
+
+    def check_for_everyone(self) -> None:
+        for name in self.given("person", "point", "not_point", "box", "height", *STAGE_OPTIONS):
+            raise InputError(f"{name.replace('_', '-')} is for one person, not for all of them")
+
+    @property
+    def files(self) -> dict[str, Path]:
+        values = {name: getattr(self, name) for name in STAGE_OPTIONS}
+        return {name: Path(at) for name, at in values.items() if isinstance(at, str | PathLike)}
+
+    def to_json(self) -> dict[str, Any]:
+        """Files are named without their folders."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values |= dict.fromkeys(self.given(*STAGE_OPTIONS), "given")
+        values |= {name: path.name for name, path in self.files.items()}
+        return {name: np.asarray(values[name]).tolist() for name in self.given(*values)}
+
+    def _check_conflicts(self) -> None:
+        for names in (("person", "box", "mask"), ("mask", "not_point"), ("focal", "camera")):
+            if len(both := self.given(*names)) > 1:
+                first, second = (name.replace("_", "-") for name in both[:2])
+                raise InputError(f"give {first} or {second}, not both")
+
+
+def check_device(device: str) -> tuple[str, int]:
+    """Its kind and its number."""
+    if not (parts := re.fullmatch(r"(cpu|cuda|mps)(?::(\d+))?", device)):
+        raise InputError(f"the device must be cpu, cuda, cuda:N or mps, not {device!r}")
+    return parts[1], int(parts[2] or 0)
+
+
+def _check_number(name: str, value: Any, kind: type, low: float, high: float) -> None:
+    if not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
+        number = "a whole number" if kind is Integral else "a number"
+        raise InputError(f"{name} must be {number} from {low} to {high}, not {value!r}")
+
+
+def _rows(value: Any, length: int, rule: str) -> tuple[tuple[float, ...], ...]:
+    try:
+        array = np.array(() if value is None else value, float, ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise InputError(rule) from error
+    if array.size and (array.shape[1:] != (length,) or not np.isfinite(array).all()):
+        raise InputError(rule)
+    return tuple(map(tuple, array.reshape(-1, length).tolist()))

@@ -1,0 +1,15 @@
+"""A stage's result as a file that people and other tools can edit, and back again."""
+
+from oahuman.stage_files.bodies import body_file, read_body
+from oahuman.stage_files.cameras import read_camera
+from oahuman.stage_files.keypoints import keypoints_document, read_keypoints
+from oahuman.stage_files.masks import read_mask
+
+__all__ = [
+    "body_file",
+    "keypoints_document",
+    "read_body",
+    "read_camera",
+    "read_keypoints",
+    "read_mask",
+]

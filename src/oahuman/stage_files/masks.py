@@ -1,0 +1,60 @@
+"""Masks, in the many ways that tools save them."""
+
+import io
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Shaped
+from PIL import Image
+
+from oahuman.errors import InputError
+from oahuman.photo import open_image
+from oahuman.stage_files.reading import read_bytes
+
+_MOST_LABELS = 32
+"""A picture with more levels than this is a soft or compressed mask, not a map of labels."""
+
+
+def read_mask(source: Any, size: tuple[int, int]) -> Bool[np.ndarray, "h w"]:
+    """The person is what is opaque in a cut-out, and otherwise what is not black."""
+    name = f"the mask {source}" if isinstance(source, str | PathLike) else "the mask"
+    levels = _levels(source, name)
+    if levels.shape[::-1] != size:
+        found, wanted = ("×".join(map(str, sides)) for sides in (levels.shape[::-1], size))
+        raise InputError(f"{name} is {found} pixels, but the upright photo is {wanted}")
+    low, high = float(levels.min()), float(levels.max())
+    if low == high:
+        raise InputError(f"{name} {'covers the whole photo' if high > 0 else 'is empty'}")
+    labels = low == 0 and len(np.unique(levels[:: 1 + len(levels) // 1024])) <= _MOST_LABELS
+    mask = levels > (0 if labels else (low + high) / 2)
+    if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.9:
+        raise InputError(f"{name} seems inverted: the person must be white, and the rest black")
+    return mask
+
+
+def _levels(source: Any, name: str) -> Shaped[np.ndarray, "h w"]:
+    if isinstance(source, str | PathLike):
+        path = Path(source)
+        source = _read_npy(path) if path.suffix.lower() == ".npy" else open_image(path)
+    if isinstance(source, Image.Image) and (
+        source.has_transparency_data or len(source.getbands()) > 1 or source.mode == "P"
+    ):
+        source = source.convert("RGBA")
+    array = np.asarray(source).squeeze()
+    if array.dtype.kind not in "biuf" or not (array.ndim == 2 or array.shape[2:] in ((3,), (4,))):
+        raise InputError(f"{name} is not a picture, nor an array of shape (height, width)")
+    if array.ndim == 2:
+        return np.nan_to_num(array)
+    red, green, blue, *alpha = np.moveaxis(array, 2, 0)
+    if alpha and alpha[0].min() < alpha[0].max():
+        return alpha[0]
+    return np.maximum(np.maximum(red, green), blue)
+
+
+def _read_npy(path: Path) -> np.ndarray:
+    try:
+        return np.load(io.BytesIO(read_bytes(path)), allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{path} is not a NumPy array of numbers") from error

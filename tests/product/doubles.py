@@ -1,0 +1,117 @@
+"""A painted mannequin, and quick stages that find it in any photo, in place of the networks."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from oahuman import mesh
+from oahuman.camera import Camera
+from oahuman.errors import NoPersonError
+from oahuman.export import Character, render
+from oahuman.export.sighting import in_crop
+from oahuman.mannequin import JOINT, Body, Mannequin
+from oahuman.records import FittedBody, Model, Observation, Surface, Textures
+
+SHIRT, TROUSERS, SKIN = (200, 50, 40), (60, 110, 200), (210, 160, 130)
+CAMERA = Camera.looking_at(np.array([0.0, 1.5, 3.5]), np.array([0.0, 1.0, 0.0]), 500, 240, 320)
+TURNS = {
+    "Hips": (0, 20, 0),
+    "LeftArm": (0, 0, -70),
+    "RightArm": (0, 20, 60),
+    "RightForeArm": (0, 70, 0),
+    "LeftUpLeg": (-35, 0, 0),
+    "LeftLeg": (50, 0, 0),
+}
+
+
+def striding():
+    """Off the floor, as a fitted body may be."""
+    body = Body.t_pose(np.linspace(-0.5, 0.5, 16))
+    for name, angles in TURNS.items():
+        body.rotations[JOINT[name]] = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
+    return body.moved(np.eye(3), np.array([0.0, 0.07, 0.0]))
+
+
+def surface_of(body):
+    it = Mannequin.load()
+    vertices = it.pose(body).vertices
+    pairs = np.column_stack([it.faces.ravel(), it.uv_faces.ravel()])
+    pairs, corners = np.unique(pairs, axis=0, return_inverse=True)
+    unwrapped = it.uv[pairs[:, 1]], corners.reshape(-1, 3).astype(np.int32)
+    rig = it.skin_joints, it.skin_weights, np.arange(len(vertices)), it.canonical
+    return Surface(vertices, it.faces, mesh.vertex_normals(vertices, it.faces), *unwrapped, *rig)
+
+
+@cache
+def textures(size=256):
+    """A shirt and trousers; the front is observed."""
+    from scipy.ndimage import distance_transform_edt
+
+    it = surface_of(Body.t_pose())
+    texels = mesh.rasterize_uv(it.uv, it.uv_faces, size)
+    nearest = tuple(distance_transform_edt(~texels.mask, return_indices=True)[1])
+    x, y, z = np.moveaxis(texels.interpolate(it.canonical, it.faces)[nearest], 2, 0)
+    colour = np.where((y < 0.95)[..., None], TROUSERS, SHIRT).astype(np.uint8)
+    colour[(y > 1.47) | (np.abs(x) > 0.64)] = SKIN
+    flat = np.full((size, size, 3), (128, 128, 255), np.uint8)
+    return Textures(colour, flat, (z > 0.04) * np.uint8(255))
+
+
+@cache
+def character():
+    body = striding()
+    return Character.of(Model(surface_of(body), textures(), body))
+
+
+def photo(backdrop=120):
+    picture = Image.new("RGB", (CAMERA.width, CAMERA.height), (backdrop,) * 3)
+    person = Image.fromarray(render(character(), CAMERA))
+    picture.paste(person, mask=person)
+    return picture
+
+
+@dataclass
+class Perceiver:
+    """It sees nobody in a photo of one colour."""
+
+    crowd: int = 1
+    calls: int = 0
+
+    def people(self, photo):
+        return [None] * self.crowd if np.ptp(photo.pixels) else []
+
+    def observe(self, photo, person, points, not_points, box, mask, keypoints):
+        self.calls += 1
+        if not self.people(photo):
+            raise NoPersonError("no person was found in the photo")
+        if mask is None:
+            mask = render(character(), CAMERA)[..., 3] > 0
+        if keypoints is None:
+            keypoints = CAMERA.project(character().keypoints)
+            keypoints[:, 2] = 0.9
+        crop = photo.around((40, 30, 200, 300), margin=0.05)
+        keypoints = np.column_stack([crop.from_original(keypoints[:, :2]), keypoints[:, 2]])
+        return crop, Observation(crop.mask_from_original(mask), keypoints)
+
+
+def fit(crop, seen, height, quality, body, camera):
+    return FittedBody(body or striding(), camera or in_crop(CAMERA, crop), seen.mask.astype("u1"))
+
+
+def install(set_attribute, crowd=1):
+    """Makes `Reconstructor.from_pretrained` give these stages; returns that reconstructor."""
+    from oahuman import pipeline
+
+    def shape(field, body, settings):
+        return surface_of(body)
+
+    def paint(pixels, fitted, surface, settings):
+        return replace(textures(), colour=textures().colour + np.uint8(settings.seed))
+
+    fake = pipeline.Reconstructor(Perceiver(crowd), fit, lambda *_, **__: None, paint)
+    set_attribute(pipeline, "build_surface", shape)
+    set_attribute(pipeline.Reconstructor, "from_pretrained", lambda *_: fake)
+    return fake
