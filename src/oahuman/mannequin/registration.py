@@ -12,7 +12,7 @@ from oahuman import mesh
 from oahuman.errors import InputError
 from oahuman.mannequin import extremities
 from oahuman.mannequin.model import Body, Mannequin
-from oahuman.mannequin.skeleton import JOINTS, SHAPES
+from oahuman.mannequin.skeleton import JOINT, JOINTS, SHAPES
 from oahuman.mannequin.solver import Probes
 from oahuman.mannequin.surface_fit import Target, fit_surface, priors, spread_vertices
 from oahuman.mesh import Faces, Vertices
@@ -29,7 +29,7 @@ def register(
 
     The mesh may have any topology, pose and orientation. `initial` bodies are tried first; they
     are needed where limbs have fused with the trunk, as they do in scans. In a `clothed` mesh the
-    body is fitted under the surface.
+    body is fitted under the surface. The distance is infinite if no likely pose was found.
     """
     if len(faces) < _FEWEST_FACES or not np.isfinite(vertices).all():
         raise InputError(f"a body mesh needs {_FEWEST_FACES} faces or more, and finite vertices")
@@ -46,7 +46,9 @@ def register(
     best = (Body.t_pose(), np.inf)
     for starts in (initial, extremities.guesses(vertices, faces)):
         rough = [fit_surface(body, target, 6, clothed, probes=300, reach=0.06) for body in starts]
-        for body in sorted(rough, key=partial(_misfit, target))[:_FINALISTS]:
+        for body in sorted(filter(_knees_bend_back, rough), key=partial(_misfit, target))[
+            :_FINALISTS
+        ]:
             body = fit_surface(body, target, 8, clothed, reach=0.04)
             loose = partial(priors, strength=1.0 if clothed else 0.2)
             body = fit_surface(body, target, 8, clothed, others=loose)
@@ -76,6 +78,16 @@ def _of_own_mesh(vertices: Vertices) -> Body:
     for strength in (1.0, 0.005):
         body = extremities.fit_points(body, Probes.vertices(chosen), vertices[chosen], 8, strength)
     return body
+
+
+def _knees_bend_back(body: Body) -> bool:
+    """A body that faces the wrong way can fit a seated mesh closely, but only with broken knees."""
+    joints, rotations, _ = Mannequin.load().skeleton(body)
+    for side in ("Left", "Right"):
+        hip, knee, ankle = (JOINT[side + name] for name in ("UpLeg", "Leg", "Foot"))
+        if mesh.unit(joints[ankle] - joints[knee]) @ rotations[hip][:, 2] > 0.35:
+            return False
+    return True
 
 
 def _misfit(target: Target, body: Body) -> float:

@@ -5,13 +5,14 @@ from functools import cache
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from oahuman import mesh
 from oahuman.dataset.binding import skin_weights
 from oahuman.dataset.items import Item, Kind
 from oahuman.errors import InputError
-from oahuman.mannequin import JOINTS, Body, Mannequin
+from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
 from oahuman.mannequin.surface_fit import Hints
 from oahuman.mesh import Faces, Vertices
 
@@ -26,6 +27,7 @@ _LIMBS = {
 _NORMAL_REACH = 0.008
 _SHORTEST_ADULT, _TALLEST_ADULT = 1.4, 2.4
 _LARGEST_WEB = 0.05  # square metres
+_SHOULDER_REACH = 0.17
 _SKIRT_DROP = 0.13  # metres below the crotch from which cloth between the legs hangs free
 
 
@@ -52,20 +54,59 @@ def _finger_hints(weights: Float[np.ndarray, "v joints"]) -> Hints:
 
 
 def find_anchors(
-    vertices: Vertices, faces: Faces, body: Body, weights: Float[np.ndarray, "v joints"] | None
+    vertices: Vertices,
+    faces: Faces,
+    body: Body,
+    weights: Float[np.ndarray, "v joints"] | None = None,
+    arms: Int[np.ndarray, " v"] | None = None,
 ) -> Int[np.ndarray, " v"]:
-    """The nearest vertex of the body that faces the same way, on the limb that `weights` name."""
+    """The nearest vertex of the body that faces the same way, on the limb that is named or found."""
     mannequin = Mannequin.load()
     posed = mannequin.pose(body).vertices
     keys = [posed, _NORMAL_REACH * mesh.vertex_normals(posed, mannequin.faces)]
     queries = [vertices, _NORMAL_REACH * mesh.vertex_normals(vertices, faces)]
     if weights is None:
-        # Where a hand lies on a hip, the limb that a vertex's neighbours chose settles it.
-        nearest = KDTree(np.hstack(keys)).query(np.hstack(queries))[1]
-        weights = mesh.smooth(mannequin_weights()[nearest], faces, 6)
-    keys += [mannequin_hints(), _finger_hints(mannequin_weights())]
-    queries += [limb_hints(weights), _finger_hints(weights)]
+        keys.append(_arm_of_mannequin()[:, None])
+        queries.append((_arm_of(vertices, faces, posed) if arms is None else arms)[:, None])
+    else:
+        keys += [mannequin_hints(), _finger_hints(mannequin_weights())]
+        queries += [limb_hints(weights), _finger_hints(weights)]
     return KDTree(np.hstack(keys)).query(np.hstack(queries), eps=0.1)[1].astype(np.int32)
+
+
+def _arm_of_mannequin() -> Int[np.ndarray, " v"]:
+    """1 on the left arm, -1 on the right and 0 elsewhere."""
+    x, y, _ = Mannequin.load().canonical.T
+    return np.sign(x).astype(int) * ((np.abs(x) > 0.24) & (y > 1.1))
+
+
+def _arm_of(vertices: Vertices, faces: Faces, posed: Vertices) -> Int[np.ndarray, " v"]:
+    """The same of an unrigged mesh. Where a hand lies on a hip, the way along the surface decides."""
+    keys = np.hstack([posed, 0.025 * mesh.vertex_normals(posed, Mannequin.load().faces)])
+    queries = np.hstack([vertices, 0.025 * mesh.vertex_normals(vertices, faces)])
+    arms = _arm_of_mannequin()
+    gaps = np.array([KDTree(keys[arms == arm]).query(queries)[0] for arm in (-1, 0, 1)])
+    gaps[::2] *= 1.5  # a sleeve is closer to its arm than a skirt is to the legs
+    nearest, second = np.sort(gaps, axis=0)[:2]
+    sure = np.flatnonzero(second > 2.5 * nearest)
+    graph = mesh.adjacency(faces, len(vertices)).tocoo()
+    graph.data = np.linalg.norm(vertices[graph.row] - vertices[graph.col], axis=1) + 1e-9
+    origins = dijkstra(graph, indices=sure, min_only=True, return_predecessors=True)[2]
+    origins = np.where(origins < 0, np.arange(len(vertices)), origins)
+    return gaps.argmin(axis=0)[origins] - 1
+
+
+def _with_arms_cut_free(
+    vertices: Vertices, faces: Faces, body: Body
+) -> tuple[Vertices, Faces, Int[np.ndarray, " v"]]:
+    """Doubles the vertices where an arm has fused with something other than its shoulder."""
+    posed = Mannequin.load().pose(body)
+    arms = _arm_of(vertices, faces, posed.vertices)
+    shoulders = posed.joints[[JOINT["LeftArm"], JOINT["RightArm"]]]
+    joined = KDTree(shoulders).query(vertices)[0] < _SHOULDER_REACH
+    corner_arms = np.where(joined[faces], arms[faces], np.sort(arms[faces], axis=1)[:, 1:2])
+    keys, cut = np.unique(3 * faces + corner_arms + 1, return_inverse=True)
+    return vertices[keys // 3], cut.reshape(-1, 3).astype(np.int32), keys % 3 - 1
 
 
 def unpose(
@@ -113,12 +154,13 @@ def bind_person(
     whole = (index[faces] != np.roll(index[faces], 1, axis=1)).all(axis=1)
     used, welded = mesh.compact(index[faces[whole]])
     corners, uv_faces = mesh.compact(faces[whole])
-    if weights is not None:
-        weights = weights[np.unique(index, return_index=True)[1][used]]
-    anchors = find_anchors(points[used], welded, body, weights)
-    bound = unpose(points[used], welded, anchors, body)
-    if _webbed_area(bound, welded, anchors, body) > _LARGEST_WEB:
-        raise InputError("a cape hangs from the arms, and would tear in any other pose")
+    if weights is None:
+        points, welded, arms = _with_arms_cut_free(points[used], welded, body)
+        anchors = find_anchors(points, welded, body, arms=arms)
+    else:
+        points, weights = points[used], weights[np.unique(index, return_index=True)[1][used]]
+        anchors = find_anchors(points, welded, body, weights)
+    bound = unpose(points, welded, anchors, body)
     return Item(
         name=name,
         source=source,
@@ -135,11 +177,12 @@ def bind_person(
     )
 
 
-def _webbed_area(
-    bound: Vertices, faces: Faces, anchors: Int[np.ndarray, " v"], body: Body
-) -> float:
-    """Square metres of cloth that move with an arm but lie far from it."""
-    gaps = np.linalg.norm(bound - Mannequin.load().bind(body.shape)[0][anchors], axis=1)
+def require_free_arms(person: Item) -> None:
+    """Refuses cloth that moves with an arm but lies far from it."""
+    body = Mannequin.load().bind(person.shape)[0]
+    gaps = np.linalg.norm(person.vertices - body[person.anchors], axis=1)
     arms = [name.endswith(("Arm", "Hand")) for name in JOINTS]
-    far = (gaps > 0.12) & (mannequin_weights()[anchors] @ arms > 0.5)
-    return float(mesh.face_areas(bound, faces)[far[faces].any(axis=1)].sum())
+    far = (gaps > 0.12) & (mannequin_weights()[person.anchors] @ arms > 0.5)
+    web = person.faces[far[person.faces].any(axis=1)]
+    if mesh.face_areas(person.vertices, web).sum() > _LARGEST_WEB:
+        raise InputError("a cape hangs from the arms, and would tear in any other pose")

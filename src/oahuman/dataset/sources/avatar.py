@@ -10,9 +10,14 @@ from PIL import Image
 from oahuman import mesh
 from oahuman.dataset.items import Item
 from oahuman.dataset.sources import atlas, labelling, tidying
-from oahuman.dataset.sources.anchoring import bind_person, find_anchors, require_adult
+from oahuman.dataset.sources.anchoring import (
+    bind_person,
+    find_anchors,
+    require_adult,
+    require_free_arms,
+)
 from oahuman.dataset.sources.preview import Preview
-from oahuman.dataset.sources.quilting import quilt
+from oahuman.dataset.sources.quilting import NAPE, quilt
 from oahuman.dataset.sources.rig import body_inside, with_arms_lowered, with_standard_bones
 from oahuman.dataset.sources.rigged import RiggedMesh, read_rigged
 from oahuman.errors import InputError
@@ -84,7 +89,7 @@ def _convert(avatar: RiggedMesh, path: Path, source: str, detail: Detail) -> Ite
     elif preview:
         points = texels.blend(avatar.vertices)
         normals = mesh.unit(texels.blend(mesh.vertex_normals(avatar.vertices, avatar.faces)))
-        regions = _regions(places, avatar.made_of(_HATS))[texels.face]
+        regions = _regions(avatar, places)[texels.face]
         painted = _PREVIEW_EXPOSURE * quilt(preview, points, normals, labels[texels.face], regions)
     else:
         painted = PLAIN[labels[texels.face]]
@@ -92,6 +97,7 @@ def _convert(avatar: RiggedMesh, path: Path, source: str, detail: Detail) -> Ite
     item = bind_person(
         path.stem, source, body, avatar.vertices, avatar.faces, uv, texture, labels, avatar.weights
     )
+    require_free_arms(item)
     extras = {} if textured or preview else UNTEXTURED
     return replace(item, own_pose=body if detail.own_pose else None, extras=extras)
 
@@ -124,8 +130,12 @@ def _from_textures(
     return colours
 
 
-def _regions(places: labelling.Places, hat: labelling.Mask) -> Int[np.ndarray, " f"]:
+def _regions(avatar: RiggedMesh, places: labelling.Places) -> Int[np.ndarray, " f"]:
     """Sleeves may differ from a waistcoat and a hat from hair; a face is no patch for a nape."""
     x, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
     hand, arm, face = x > 0.7, (x > 0.19) & (y > 1.2), (y > 1.52) & (z > 0.1)
-    return np.select([hat, hand, arm, face], [1, 2, 3, 4])
+    nape = (y > 1.52) & (y < 1.625) & (z < 0.07) & ~avatar.made_of(tidying.CARDS)
+    islands = avatar.islands
+    share = (np.bincount(islands, arm) / np.bincount(islands))[islands]
+    arm = (arm | (share > 0.8)) & (share > 0.2)
+    return np.select([avatar.made_of(_HATS), hand, arm, face, nape], [1, 2, 3, 4, NAPE])

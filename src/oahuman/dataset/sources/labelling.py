@@ -77,8 +77,8 @@ def require_dressed(places: Places, colours: Colours, known: Mask) -> None:
     x, y, _ = np.abs(places).T
     tones = perceptual(colours)
     skin = known & _cheeks(places, tones)
-    if not skin.any():
-        return
+    if skin.sum() <= 0.6 * (known & _middle_of_face(places)).sum():
+        return  # a masked face says nothing of the skin
     gaps = np.linalg.norm((tones - np.median(tones[skin], axis=0)) * [0.5, 1, 1], axis=1)
     trunk = known & (x < 0.16) & (y > 1.05) & (y < 1.3)
     hips = known & (x < 0.25) & (y > 0.8) & (y < 0.98)
@@ -97,9 +97,13 @@ def perceptual(colours: Colours) -> Colours:
 
 def _cheeks(places: Places, tones: Colours) -> Mask:
     """The middle of the face, but for what a mask covers: skin of any tone is reddish."""
-    x, y, z = places.T
     reddish = (tones[:, 1] > 8) & (tones[:, 2] > 0) & (tones[:, 1] > tones[:, 2])
-    return reddish & (np.abs(x) < 0.055) & (y > 1.575) & (y < 1.61) & (z > 0.1)
+    return reddish & _middle_of_face(places)
+
+
+def _middle_of_face(places: Places) -> Mask:
+    x, y, z = places.T
+    return (np.abs(x) < 0.055) & (y > 1.575) & (y < 1.61) & (z > 0.1)
 
 
 def _one_garment_a_piece(

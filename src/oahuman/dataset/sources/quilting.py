@@ -14,6 +14,10 @@ from oahuman.camera import UP, Points
 from oahuman.dataset.sources.preview import Preview
 from oahuman.records import Label
 
+NAPE = 5
+"""The region below the brim of a hat."""
+
+_BROWN = np.array([66, 48, 38])
 _PATCH = 0.05  # metres between the patches' centres
 _CANDIDATES = 24
 _BAND = 0.03  # metres up and down within which a garment has one usual colour
@@ -39,6 +43,12 @@ def quilt(
         alike = direct & (labels == label)
         choices = alike & (regions == region), alike, direct
         sources = next((each for each in choices if each.sum() >= _FEWEST_SEEN), direct)
+        if (label, region) == (Label.HAIR, NAPE) and sources is not choices[0]:
+            red, green, blue = np.median(colours[sources], axis=0)
+            if red > 70 and not red > 1.1 * green > 1.1 * blue:
+                # All that shows is a hat, in a colour that no hair has.
+                filled[wanted] = _BROWN * rng.normal(1, 0.08, (wanted.sum(), 1))
+                continue
         if label in (Label.HAIR, Label.SKIN):
             # These have no pattern, and each has strayed into the other along the hairline.
             gaps = np.linalg.norm(colours - np.median(colours[sources], axis=0), axis=1)

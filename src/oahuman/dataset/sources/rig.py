@@ -51,7 +51,7 @@ _PATTERNS = {
 }
 _NEEDED = ("Head", *(s + n for s in ("Left", "Right") for n in ("Arm", "Hand", "Leg", "Foot")))
 _EYE_RADIUS = 0.012
-_LOWERING = {"Shoulder": 12, "Arm": 33}  # degrees
+_LOWERING = {"Shoulder": 22, "Arm": 25}  # degrees
 
 
 def with_standard_bones(avatar: RiggedMesh) -> RiggedMesh:
@@ -87,11 +87,10 @@ def with_arms_lowered(avatar: RiggedMesh) -> RiggedMesh:
             first, pivot = JOINT[side + bone], positions[JOINT[side + bone]].copy()
             if np.isfinite(pivot).all():
                 below = slice(first, JOINT[f"{side}HandThumb3"] + 1)
-                angles = sign * np.radians(degrees) * avatar.weights[:, below].sum(axis=1)
-                turns = Rotation.from_rotvec(angles[:, None] * [0, 0, 1])
-                vertices[:] = turns.apply(vertices - pivot) + pivot
-                whole = Rotation.from_euler("z", sign * degrees, degrees=True)
-                positions[below] = whole.apply(positions[below] - pivot) + pivot
+                turn = Rotation.from_euler("z", sign * degrees, degrees=True)
+                share = avatar.weights[:, below].sum(axis=1, keepdims=True)
+                vertices += share * (turn.apply(vertices - pivot) + pivot - vertices)
+                positions[below] = turn.apply(positions[below] - pivot) + pivot
     return replace(avatar, vertices=vertices, bone_positions=positions)
 
 

@@ -97,7 +97,7 @@ def _convert(
     )
     turn = scan_frame.to_y_up(scan_frame.find_up(body) if axis is None else axis)
 
-    anchors = find_anchors(vertices, faces, body, None)
+    anchors = find_anchors(vertices, faces, body)
     places = Mannequin.load().canonical[anchors][faces].mean(axis=1)
     colours = scan.colours_at(vertices[faces].mean(axis=1) / scale)
     known, nowhere = np.isfinite(colours[:, 0]), np.zeros(len(faces), bool)
@@ -138,7 +138,7 @@ def _body_of(
         given = _Scan.read(path)
         body, error = register(scale * given.vertices, given.faces)
         if error > _WORST_BODY_FIT:
-            raise InputError(f"{path.name} is {100 * error:.1f} cm from any adult body")
+            raise InputError(f"{path.name} is not within 2 cm of any adult body")
         advice = f"{path.name} does not lie inside it"
     # Clothes may stand off anywhere else, but a pose that is wrong leaves an end in the air.
     mannequin = Mannequin.load()
