@@ -23,6 +23,7 @@ from oahuman.mannequin.registration import outward, register
 from oahuman.mesh import Faces, Vertices
 
 _WORST_BODY_FIT = 0.02  # metres
+_FARTHEST_CLOTH = 0.8  # metres from the body
 _BARE_GAP = 0.022  # metres by which the head or a hand of a body may miss the scan on average
 
 
@@ -117,6 +118,9 @@ def _convert(
     offset = -(turn @ body.translation) * (1 - UP) - vertices[:, 1].min() * UP
     body = body.moved(turn, offset)
     item = bind_person(files.name, source, body, vertices + offset, uv_faces, uv, texture, labels)
+    under = Mannequin.load().bind(body.shape)[0][item.anchors]
+    if np.linalg.norm(item.vertices - under, axis=1).max() > _FARTHEST_CLOTH:
+        raise InputError("it tears when its limbs are straightened; is there more than a person?")
     return replace(item, own_pose=body, extras={} if known.any() else UNTEXTURED)
 
 
