@@ -45,7 +45,7 @@ def _label(
     """Each face's kind of chart, and which one of that kind: by left or right, front or back."""
 
     def centres(values: np.ndarray) -> np.ndarray:
-        return sum(values[corner] for corner in sheet.faces.T) / 3
+        return values[sheet.faces.T].mean(axis=0)
 
     x, y, z = centres(rig.canonical).T
     head = body.head_to_canonical(centres(sheet.spread)) - places.FACE_CENTRE
@@ -65,7 +65,11 @@ def _label(
     skull = y > 1.485 - 0.25 * (z - 0.03)
     oval = (head[:, 0] / 0.085) ** 2 + ((head[:, 1] - 0.005) / 0.098) ** 2 < 1
     face = skull & oval & (head[:, 2] > -0.072)
+    # Locks of hair would fold the face's chart, and have it cut.
+    near = np.flatnonzero(face)
+    face[near] = body.tree.query(centres(sheet.spread)[near])[0] < 0.015
     waist = 0.97 if body.hem is None else body.hem
+    under_skirt = (normals[:, 1] < -0.6) & (body.hem is not None)
 
     choices = [
         (hand & (digit[joint] > 0), _FINGER, 4 * digit[joint] + 2 * left + back_of_hand),
@@ -75,6 +79,7 @@ def _label(
         (arm, _ARM, 2 * left + front),
         ((y < 0.05) & (normals[:, 1] < -0.6), _SOLE, left),
         (y < 0.11, _FOOT, 2 * left + (out > 0.113)),
+        ((y < waist + 0.15) & under_skirt, _SOLE, 2),
         (y < waist, _LEG, 2 * left + front),
         (y < 0.97, _TRUNK, 2 + front),
     ]

@@ -18,7 +18,8 @@ _OVERLAP = 0.005
 """Touching limbs reach this far into each other, so that no slit shows between them."""
 _ARM_MODESTY = 4.0
 """Loose matter between an arm and the trunk is the trunk's, unless it is this many times nearer."""
-_HAND_RADIUS = 0.03
+_HAND_RADIUS = 0.045
+_IN_A_FOLD = 0.012  # the thickest that cloth is inside a bent joint
 
 
 def core(lattice: Lattice) -> Nodes:
@@ -44,9 +45,15 @@ def territory(
     middle = (depth < -0.008) & (ndimage.laplace(depth) > 0.5 * lattice.spacing)
     middle &= np.indices(depth.shape, sparse=True)[1] % 2 == 0
     owners, hands = lattice.anchors[middle], np.isin(JOINT_PARTS, places.HANDS)
-    radii = np.clip(thickness[owners], 0, 0.04) + 0.01 * arm[owners] - depth[middle]
-    limbs = [lattice.posed[middle], lattice.spread[middle], radii, modesty[owners]]
-    sizes = np.tile([_HAND_RADIUS, _ARM_MODESTY], (hands.sum(), 1))
+    radii = np.clip(thickness[owners], 0, 0.04) + 0.025 * arm[owners] - depth[middle]
+    limbs = [
+        lattice.posed[middle],
+        lattice.spread[middle],
+        radii,
+        modesty[owners],
+        depth[middle] ** 2,
+    ]
+    sizes = np.tile([_HAND_RADIUS, _ARM_MODESTY, 0], (hands.sum(), 1))
     fingers = [body.posed_joints[hands], body.joints[hands], sizes]
     balls = threads.frozen(np.vstack([np.column_stack(limbs), np.hstack(fingers)]).T, np.float32)
 
@@ -54,7 +61,10 @@ def territory(
     points = np.hstack([lattice.posed[wanted], lattice.spread[wanted]], dtype=np.float32)
     clearance = np.empty(len(points), np.float32)
     threads.in_bands(_clearance, len(points), points, balls, clearance, grain=2000)
-    beyond[wanted] -= clearance / modesty[lattice.anchors[wanted]]
+    # Where the warp turns space inside out, another part of the lattice has already been.
+    unfolded, anchors = places.ramp(lattice.expansion(wanted), 0.0, 0.3), lattice.anchors[wanted]
+    beyond[wanted] -= unfolded * clearance / modesty[anchors]
+    beyond[wanted] += (1 - unfolded) * np.maximum(thickness[anchors] - _IN_A_FOLD, 0)
     return np.maximum(beyond - _OVERLAP, -lattice.spacing)
 
 
@@ -69,6 +79,10 @@ def prepare_grafts(lattice: Lattice, body: SpreadBody, least: Nodes, most: Nodes
     )
     most[head] = np.maximum(most[head], distance - 0.002 - beyond * (0.5 + 60 * beyond) - brim)
     least[head] = np.minimum(least[head], distance + 0.4 * beyond)
+    for ear in (1, -1) if body.bare_ears else ():
+        beyond = np.maximum(places.beyond_ear(canonical, ear) - 0.004, 0)
+        most[head] = np.maximum(most[head], distance - 0.004 - beyond * (1 + 100 * beyond))
+        least[head] = np.minimum(least[head], distance + 0.6 * beyond)
 
     for side in places.SIDES:
         arm = np.isin(parts, [Part[f"{side.upper()}_{name}"] for name in ("FOREARM", "HAND")])
@@ -84,8 +98,11 @@ def prepare_grafts(lattice: Lattice, body: SpreadBody, least: Nodes, most: Nodes
 def _clearance(
     start: int, stop: int, points: np.ndarray, balls: np.ndarray, out: np.ndarray
 ) -> None:
-    """The weighted distance to the nearest ball that the photo's pose has brought closer."""
-    far, closer = np.float32(1.0), np.float32(0.45)
+    """The weighted distance to the nearest ball that the photo's pose has brought closer.
+
+    The rows of `balls`: posed and spread centre, radius, weight, and the bare radius squared.
+    """
+    far, closer = np.float32(1.0), np.float32(0.55)
     for point in range(start, stop):
         x, y, z = points[point, 0], points[point, 1], points[point, 2]
         u, v, w = points[point, 3], points[point, 4], points[point, 5]
@@ -99,5 +116,6 @@ def _clearance(
                 (u - balls[3, ball]) ** 2 + (v - balls[4, ball]) ** 2 + (w - balls[5, ball]) ** 2
             )
             gap = (np.sqrt(posed) - balls[6, ball]) * balls[7, ball]
-            least = min(least, np.float32(gap if posed < closer * apart else far).view(np.int32))
-        out[point] = np.int32(max(least, 0)).view(np.float32)
+            rival = posed < max(closer * apart, balls[8, ball])
+            least = min(least, np.float32(gap if rival else far).view(np.int32))
+        out[point] = np.int32(np.maximum(least, 0)).view(np.float32)

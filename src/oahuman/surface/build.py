@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from oahuman import mesh
-from oahuman.errors import InputError, ReconstructionError
+from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
 from oahuman.records import ClothedField, Surface
 from oahuman.surface import clothing, detail
@@ -29,7 +29,7 @@ class SurfaceSettings:
     """How many triangles the surface has, to within one."""
     voxel: float = 0.008
     """The metres between the samples of marching cubes."""
-    normal_steps: int = 24
+    normal_steps: int = 30
     """Sweeps that move vertices to match the refined normals; 0 leaves the field's own shape."""
     graft_importance: float = 30.0
     """How much more an error counts on the face and hands than on clothes when simplifying."""
@@ -69,12 +69,12 @@ def _shape(field: ClothedField, body: Body, settings: SurfaceSettings) -> tuple[
     posed = Mannequin.load().pose(body).vertices
     clothing.require_person(occupancy, posed)
     posed = clothing.align_ends(occupancy, posed)
-    spread = SpreadBody.of(body, posed, clothing.find_hem(occupancy, posed))
+    thickness = clothing.thickness(occupancy, posed)
+    hem = clothing.find_hem(occupancy, posed, thickness)
+    spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness))
 
-    sheet = extract(occupancy, spread, clothing.thickness(occupancy, posed), settings.voxel)
+    sheet = extract(occupancy, spread, thickness, settings.voxel)
     sheet, beyond_grafts = graft(sheet, spread)
-    if not mesh.is_closed(sheet.faces):
-        raise ReconstructionError("The face and hands could not be joined to the predicted shape.")
     while len(sheet.faces) < 1.1 * settings.faces:
         sheet, finer = detail.subdivide(sheet)
         beyond_grafts = finer @ beyond_grafts

@@ -6,13 +6,15 @@ from scipy.spatial import KDTree
 
 from oahuman import mesh
 from oahuman.errors import ReconstructionError
-from oahuman.mannequin import Mannequin
+from oahuman.mannequin import Mannequin, Part
 from oahuman.mesh import Vertices
 from oahuman.surface import places
 from oahuman.surface.occupancy import Occupancy
 
 _STEPS = np.concatenate([np.arange(-0.03, 0.06, 0.0075), np.arange(0.06, 0.3, 0.02)])
 _SKIRT_BAND = 0.04
+_SOFTENING = 0.02
+_SLEEVE = 0.045  # how far from an arm the field may still be that arm's
 
 
 def require_person(occupancy: Occupancy, body: Vertices) -> None:
@@ -22,9 +24,15 @@ def require_person(occupancy: Occupancy, body: Vertices) -> None:
     coarse = ~places.hand_vertices() & ~places.face_vertices()
     corners = mannequin.faces[coarse[mannequin.faces[:, 0]]]
     inside = occupancy.at((body - 0.025 * normals)[corners[:, 0]]) > 0.5
-    filled = np.average(inside, weights=mesh.face_areas(body, corners))
-    if filled < 0.55:
-        raise ReconstructionError(f"The predicted shape covers only {filled:.0%} of the body.")
+    areas, parts = mesh.face_areas(body, corners), mannequin.parts[corners[:, 0]]
+    for name, members, least in (
+        ("body", list(Part), 0.5),
+        ("trunk", [Part.CHEST, Part.HIPS], 0.4),
+        ("thighs", [Part.LEFT_THIGH, Part.RIGHT_THIGH], 0.3),
+    ):
+        filled = np.average(inside, weights=areas * np.isin(parts, members))
+        if filled < least:
+            raise ReconstructionError(f"The predicted shape fills only {filled:.0%} of the {name}.")
 
 
 def align_ends(occupancy: Occupancy, body: Vertices) -> Vertices:
@@ -43,7 +51,7 @@ def align_ends(occupancy: Occupancy, body: Vertices) -> Vertices:
         for _ in range(2):
             gaps, found = _exits(occupancy, body[probes] + shift, normals[probes])
             found &= gaps < 0.035
-            # Each gap is a shift along the normal plus one thickness of cloth; priors keep both small.
+            # A gap is a shift along the normal plus a thickness of cloth; both are kept small.
             rows = np.column_stack([normals[probes], np.ones(len(gaps))])[found]
             prior = len(gaps) * np.diag([0.04, 0.04, 0.04, 0.1 * bareness])
             shift += np.linalg.solve(rows.T @ rows + prior, rows.T @ gaps[found])[:3]
@@ -61,37 +69,57 @@ def thickness(occupancy: Occupancy, body: Vertices) -> Float[np.ndarray, " v"]:
     normals = mesh.vertex_normals(body, faces)
     probes = np.flatnonzero(~places.hand_vertices() & ~places.face_vertices())
     gaps, found = _exits(occupancy, body[probes], normals[probes])
+    exits = body[probes] + gaps[:, None] * normals[probes]
     # A ray that came out beside another limb has measured that limb.
-    clearance = KDTree(body, balanced_tree=False).query(
-        body[probes] + gaps[:, None] * normals[probes], eps=0.1
-    )[0]
-    found &= clearance > 0.8 * gaps - 0.003
+    found &= _distances(exits, body, 0.3) > 0.8 * gaps - 0.003
+    x, y, _ = Mannequin.load().canonical.T
+    trunk, arms = (np.abs(x) < 0.16) | (y < 1.25), np.abs(x) * (y > 1.25)
+    for arm in (x * arms > 0.25**2, x * arms < -(0.25**2)):
+        others = ~arm[probes] & (trunk | (arms > 0.25))[probes]
+        found[others] &= _distances(exits[others], body[arm], _SLEEVE) > _SLEEVE
 
+    # A harmonic mean leans to the thin side: too thick a guess would leave a lump on the limb.
     known = np.zeros((len(body), 2), np.float32)
-    known[probes] = np.column_stack([gaps * found, found])
+    known[probes] = np.column_stack([found / (np.maximum(gaps, -0.01) + _SOFTENING), found])
     near = mesh.smooth(known, faces, 4)
-    sums = near + 0.05 * mesh.smooth(near, faces, 40) + 1e-4 * np.array([0.008, 1], np.float32)
-    return sums[:, 0] / sums[:, 1]
+    sums = (
+        near + 0.1 * mesh.smooth(near, faces, 40) + 1e-4 * np.array([1 / (0.008 + _SOFTENING), 1])
+    )
+    return (sums[:, 1] / sums[:, 0] - _SOFTENING).astype(np.float32)
 
 
-def find_hem(occupancy: Occupancy, body: Vertices) -> float | None:
-    """The canonical height down to which cloth spans both legs; None for trousers."""
+def find_hem(
+    occupancy: Occupancy, body: Vertices, thickness: Float[np.ndarray, " v"]
+) -> float | None:
+    """The canonical height down to which cloth spans both legs; None for trousers.
+
+    Even trouser legs that touch leave a groove in front and behind, which a skirt bridges.
+    """
     mannequin = Mannequin.load()
     x, y, _ = mannequin.canonical.T
+    padding = np.clip(thickness - 0.008, -0.01, 0.025)[:, None]
+    normals = mesh.vertex_normals(body, mannequin.faces)
+    dressed, legs = body + padding * normals, y < places.CROTCH + 0.1
+    flesh = np.vstack([body[legs] - depth * normals[legs] for depth in (0.0, 0.03, 0.055)])
     left = np.flatnonzero((x > 0) & (y < places.CROTCH) & (y > 0.08))
-    between = (body[left] + body[mannequin.mirror[left]]) / 2
-    legs = body[y < places.CROTCH + 0.1]
-    clearance, filled = KDTree(legs).query(between)[0], occupancy.at(between) > 0.5
+    between = (dressed[left] + dressed[mannequin.mirror[left]]) / 2
+    clear = _distances(between, flesh, 0.1) > 0.022 + padding[left, 0]
     bands = ((places.CROTCH - y[left]) / _SKIRT_BAND).astype(int)
+    spanned = np.bincount(bands, clear & (occupancy.at(between) > 0.5))
+    evidence = np.cumsum((spanned + 0.9) / (np.bincount(bands, clear) + 2) - 0.5)
+    length = (int(evidence.argmax()) + 1.5) * _SKIRT_BAND
+    return places.CROTCH - length if evidence.max() > 0.5 else None
 
-    # Even when trouser legs touch, they leave a groove in front and behind.
-    spanned = []
-    for band in range(bands.max() + 1):
-        members = np.flatnonzero(np.abs(bands - band - 0.25) < 1)
-        grooves = members[clearance[members] >= np.quantile(clearance[members], 0.7)]
-        spanned.append(filled[grooves].mean() - 0.55)
-    length = (np.argmax(np.cumsum(spanned)) + 1.5) * _SKIRT_BAND
-    return places.CROTCH - float(length) if np.cumsum(spanned).max() > 0.7 else None
+
+def has_bare_ears(thickness: Float[np.ndarray, " v"]) -> bool:
+    """Whether the head round the ears is free of long hair and hoods."""
+    beyond = np.minimum(*(places.beyond_ear(Mannequin.load().canonical, side) for side in (1, -1)))
+    return bool(np.median(thickness[np.abs(beyond - 0.003) < 0.008]) < 0.009)
+
+
+def _distances(points: Vertices, targets: Vertices, limit: float) -> Float[np.ndarray, " n"]:
+    """To the nearest target, roughly; infinite beyond the limit."""
+    return KDTree(targets, balanced_tree=False).query(points, 1, 0.1, 2, limit)[0]
 
 
 def _exits(

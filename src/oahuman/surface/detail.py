@@ -10,7 +10,7 @@ from oahuman.records import ClothedField
 from oahuman.surface.places import ramp
 from oahuman.surface.sheet import Sheet
 
-_LEASH = 0.02
+_LEASH = 0.012
 """The pull back to the field at each step: the field keeps the volume, the normals add folds."""
 
 
@@ -55,7 +55,7 @@ def follow_normals(
     leash = _LEASH + 0.1 * ramp(np.abs(facing), 0.25, 0.1)
     arrays = (posed, normals, mesh.unit(wanted), leash, freedom)
     frozen = (mesh.threads.frozen(array, np.float32) for array in arrays)
-    heights = _integrate(neighbours.indptr, neighbours.indices, *frozen, steps)
+    heights = _integrate(neighbours.indptr, neighbours.indices, steps, *frozen)
     return Sheet.of(posed + heights[:, None] * normals, sheet.spread, faces)
 
 
@@ -63,12 +63,12 @@ def follow_normals(
 def _integrate(
     starts: np.ndarray,
     neighbours: np.ndarray,
+    steps: int,
     points: np.ndarray,
     normals: np.ndarray,
     wanted: np.ndarray,
     leash: np.ndarray,
     freedom: np.ndarray,
-    steps: int,
 ) -> np.ndarray:
     """Gauss-Seidel for the heights along `normals` that put each edge square to `wanted`."""
     coupling, pull = np.empty(len(neighbours), np.float32), np.empty(len(points), np.float32)

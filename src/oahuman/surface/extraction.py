@@ -3,11 +3,12 @@
 from itertools import product
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from oahuman import mesh
 from oahuman.surface import bounds
+from oahuman.surface.grafting import beyond_grafts
 from oahuman.surface.lattice import Lattice
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.sheet import Sheet
@@ -38,7 +39,6 @@ def extract(
         values = nodes.reshape(least.size, -1).take(corners, axis=0).astype(np.float32)
         return np.tensordot(_TRILINEAR, values, 1)
 
-    # The bounds are made steep, lest they shift the field's surface where they do not cut it.
     outside = (0.5 - occupancy.in_cube(refined(cube))) * voxel
     outside = np.minimum(np.maximum(outside, refined(most)[..., 0]), refined(least)[..., 0])
     first, span = cells.min(axis=0), np.ptp(cells, axis=0) + 1
@@ -49,16 +49,25 @@ def extract(
     grid, faces = mesh.isosurface(volume, 0.0)
 
     spread = lattice.spread[tuple(first)] + voxel * grid
-    sheet = Sheet.of(spread, spread, faces)
-    sheet = sheet.keeping(mesh.components(faces, len(grid))[faces[:, 0]] == 0)
-    spread = _smooth_keeping_volume(sheet.spread, sheet.faces)
+    sheet = Sheet.of(spread, spread, faces).largest_piece()
+    # The stumps and the face must stay on the skin for their grafts.
+    buried = occupancy.at(lattice.pose(sheet.spread)) > 0.85
+    buried[buried] = beyond_grafts(sheet.spread[buried], body) > 0.04
+    spread = _smooth(sheet.spread.copy(), sheet.faces, buried)
     return Sheet.of(lattice.pose(spread), spread, sheet.faces)
 
 
-def _smooth_keeping_volume(vertices: mesh.Vertices, faces: mesh.Faces) -> mesh.Vertices:
-    """Taubin's filter: it evens out the cubes' triangles and the field's ripples."""
-    neighbours = mesh.adjacency(faces, len(vertices))
-    neighbours.data /= np.diff(neighbours.indptr).repeat(np.diff(neighbours.indptr))
-    for step in (0.62, -0.64) * 6:
-        vertices = vertices + step * (neighbours @ vertices - vertices)
+def _smooth(
+    vertices: mesh.Vertices, faces: mesh.Faces, buried: Bool[np.ndarray, " v"]
+) -> mesh.Vertices:
+    """Heals the scars where limbs were parted, then evens out the cubes and the field's ripples."""
+    mean = mesh.adjacency(faces, len(vertices))
+    mean.data /= np.diff(mean.indptr).repeat(np.diff(mean.indptr))
+    strength = mean @ (mean @ (mean @ buried.astype(np.float32)))
+    scarred = np.flatnonzero(strength > 0.05)
+    around, strength = mean[scarred], np.minimum(1.5 * strength[scarred, None], 0.9)
+    for _ in range(12):
+        vertices[scarred] += strength * (around @ vertices - vertices[scarred])
+    for step in (0.62, -0.64) * 5:  # Taubin's filter, which keeps the volume
+        vertices = vertices + step * (mean @ vertices - vertices)
     return vertices

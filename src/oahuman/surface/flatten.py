@@ -153,7 +153,7 @@ def _crossings(ends: np.ndarray, charts: np.ndarray) -> np.ndarray:
             c, d = ends[other, 0], ends[other, 1]
             if charts[other] != charts[one] or min(c.real, d.real) > max(a.real, b.real):
                 break
-            if a == c or a == d or b == c or b == d:
+            if (a - c) * (a - d) * (b - c) * (b - d) == 0:
                 continue
             ab, cd = (b - a).conjugate(), (d - c).conjugate()
             straddled = (ab * (c - a)).imag * (ab * (d - a)).imag < 0

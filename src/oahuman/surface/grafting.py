@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from oahuman import mesh
 from oahuman.camera import Points
 from oahuman.errors import ReconstructionError
 from oahuman.mesh import Faces
 from oahuman.surface import places
+from oahuman.surface.detail import subdivide
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 
@@ -20,8 +21,12 @@ _SEAM = 0.005  # the width of the strip of new faces
 _BLEND = 0.022  # how far from the seam the surface leans toward the skin
 
 
-def outlines(body: SpreadBody) -> list[Outline]:
-    """Of the face and of each hand."""
+def beyond_grafts(spread: Points, body: SpreadBody) -> Float[np.ndarray, " points"]:
+    return np.min([outline(spread) for outline in _outlines(body)], axis=0)
+
+
+def _outlines(body: SpreadBody) -> list[Outline]:
+    """Of the face, the hands and, if they show, the ears."""
 
     def hand(side: str) -> Outline:
         wrist, heading = body.forearm(side)
@@ -33,42 +38,61 @@ def outlines(body: SpreadBody) -> list[Outline]:
 
         return outline
 
-    return [lambda p: places.beyond_face(body.head_to_canonical(p)), *map(hand, places.SIDES)]
+    def face(points: Points) -> Float[np.ndarray, " points"]:
+        return places.beyond_face(body.head_to_canonical(points))
+
+    def ear(side: int) -> Outline:
+        return lambda points: places.beyond_ear(body.head_to_canonical(points), side)
+
+    return [face, *map(hand, places.SIDES), *map(ear, (1, -1) if body.bare_ears else ())]
 
 
 def graft(sheet: Sheet, body: SpreadBody) -> tuple[Sheet, Float[np.ndarray, " v"]]:
     """The closed surface with the grafts in it, and how far each vertex is outside them."""
-    points, faces = sheet.points.copy(), sheet.faces
-    distances = np.stack([outline(sheet.spread) for outline in outlines(body)])
-    _lean_to_skin(points, distances.min(axis=0), body)
+    sheet, outlines = Sheet(sheet.points.copy(), sheet.faces), _outlines(body)
+    distances = np.stack([outline(sheet.spread) for outline in outlines])
+    _lean_to_skin(sheet.points, distances.min(axis=0), body)
+    for outline, distance in zip(outlines, distances, strict=True):
+        patch = body.sheet.keeping(_touching(body.sheet.faces, outline(body.sheet.spread) < _SEAM))
+        if outline is outlines[0]:  # the cheeks would show their facets
+            patch, _ = subdivide(patch)
+        patch = _cut(patch, -outline(patch.spread))[0].largest_piece()
+        beyond = np.append(distance - _SEAM, np.ones(len(sheet.points) - len(distance)))
+        sheet = _sew(sheet, beyond, patch)
 
-    for outline, distance in zip(outlines(body), distances, strict=True):
-        patch = _largest(_clip(body.sheet, -outline(body.sheet.spread)))
-        # Only faces near the graft take part, which saves most of the work.
-        distance = np.pad(distance, (0, len(points) - len(distance)), constant_values=1)
-        inner = distance < _SEAM
-        local = inner[faces[:, 0]] | inner[faces[:, 1]] | inner[faces[:, 2]]
-        if not local.any():
-            raise ReconstructionError("The predicted shape has no place for a face or a hand.")
-        touched = faces[local]
-        hole = mesh.components(touched, len(points))[touched[:, 0]] == 0
-        local[local] = hole
-        rest, rim = _cut(Sheet(points, touched[hole]), distance - _SEAM)
-        border = max(mesh.boundary_loops(patch.faces), key=len) + len(rest.points)
-        points = np.vstack([rest.points, patch.points])
-        strip = _zip(points[:, 3:], max(mesh.boundary_loops(rim), key=len), border)
-        faces = np.vstack([faces[~local], rest.faces, patch.faces + len(rest.points), strip])
+    sheet = sheet.largest_piece()
+    if not mesh.is_closed(sheet.faces):  # a cut went through a lock of hair as well
+        spread, faces = mesh.cap_holes(sheet.spread, sheet.faces)
+        caps = spread[len(sheet.points) :]
+        posed = np.vstack([sheet.posed, body.pose(caps, body.tree.query(caps)[1])])
+        sheet = Sheet.of(posed, spread, faces)
+    if not mesh.is_closed(sheet.faces):
+        raise ReconstructionError("The face and hands could not be joined to the predicted shape.")
+    distance = beyond_grafts(sheet.spread, body)
+    _fair(sheet, distance)
+    return sheet, distance
 
-    whole = _largest(Sheet(points, faces.astype(np.int32)))
-    for loop in mesh.boundary_loops(whole.faces):
-        fan = np.column_stack([np.roll(loop, -1), loop, np.full_like(loop, len(whole.points))])
-        points = np.vstack([whole.points, whole.points[loop].mean(axis=0)])
-        whole = Sheet(points, np.vstack([whole.faces, fan]))
-    return whole, np.min([outline(whole.spread) for outline in outlines(body)], axis=0)
+
+def _sew(sheet: Sheet, beyond: Float[np.ndarray, " v"], patch: Sheet) -> Sheet:
+    """Cuts out the largest region where `beyond` is negative, and puts the patch in its place."""
+    hole = np.flatnonzero(_touching(sheet.faces, beyond < 0))
+    if len(hole) == 0:
+        raise ReconstructionError("The predicted shape has no place for a face or a hand.")
+    used, faces = mesh.compact(sheet.faces[hole])
+    hole = hole[mesh.components(faces, len(used))[faces[:, 0]] == 0]
+    rest, removed = _cut(Sheet(sheet.points, sheet.faces[hole]), beyond)
+    points, added = np.vstack([rest.points, patch.points]), patch.faces + len(rest.points)
+    rim, border = (max(mesh.boundary_loops(faces), key=len) for faces in (removed, added))
+    strip = _zip(points[:, 3:], rim, border)
+    return Sheet(points, np.vstack([np.delete(sheet.faces, hole, 0), rest.faces, added, strip]))
+
+
+def _touching(faces: Faces, vertices: Bool[np.ndarray, " v"]) -> Bool[np.ndarray, " f"]:
+    return vertices[faces[:, 0]] | vertices[faces[:, 1]] | vertices[faces[:, 2]]
 
 
 def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: SpreadBody) -> None:
-    """Moves vertices near a seam onto the body, in both poses. Hair and cuffs stay where they are."""
+    """Moves vertices near a seam onto the body, in both poses. Hair and cuffs stay put."""
     near = np.flatnonzero(distance < _BLEND)
     spread = points[near, 3:]
     reach, anchors = body.tree.query(spread, 4)
@@ -86,12 +110,16 @@ def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: S
     points[near, 3:] = spread
 
 
-def _largest(sheet: Sheet) -> Sheet:
-    return sheet.keeping(mesh.components(sheet.faces, len(sheet.points))[sheet.faces[:, 0]] == 0)
-
-
-def _clip(sheet: Sheet, values: Float[np.ndarray, " v"]) -> Sheet:
-    return _cut(sheet, values)[0]
+def _fair(sheet: Sheet, distance: Float[np.ndarray, " v"]) -> None:
+    """Smooths the seams, in place."""
+    strength = places.ramp(distance, -0.003, 0.002) * places.ramp(distance, _BLEND, 2 * _SEAM)
+    moving = np.flatnonzero(strength)
+    about = sheet.faces[_touching(sheet.faces, strength > 0)]
+    neighbours = mesh.adjacency(about, len(distance))[moving]
+    degree = np.diff(neighbours.indptr)[:, None]
+    for step in (0.6, 0.6, 0.6, -0.5) * 2:
+        means = neighbours @ sheet.points / degree
+        sheet.points[moving] += step * strength[moving, None] * (means - sheet.points[moving])
 
 
 def _cut(sheet: Sheet, values: Float[np.ndarray, " v"]) -> tuple[Sheet, Faces]:

@@ -62,6 +62,16 @@ class Lattice:
             [ndimage.map_coordinates(c, grid, order=1, mode="nearest") for c in posed]
         )
 
+    def expansion(self, nodes: Bool[np.ndarray, "x y z"]) -> Float[np.ndarray, " nodes"]:
+        """The volume in the photo of a unit of spread volume; negative where the warp folds."""
+        index, last = np.argwhere(nodes), np.subtract(nodes.shape, 1)
+        x, y, z = (
+            self.posed[tuple(np.minimum(index + step, last).T)]
+            - self.posed[tuple(np.maximum(index - step, 0).T)]
+            for step in np.eye(3, dtype=int)
+        )
+        return np.einsum("nc,nc->n", x, np.cross(y, z)) / (2 * self.spacing) ** 3
+
 
 def _inside(
     body: SpreadBody, low: Points, shape: Int[np.ndarray, "3"], spacing: float

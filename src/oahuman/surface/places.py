@@ -17,6 +17,7 @@ CROTCH = 0.80
 EYES = 1.62
 FACE_CENTRE = np.array([0.0, 1.584, 0.14], np.float32)
 _FACE_RADII = np.array([0.057, 0.061], np.float32)  # brows to chin: a fringe or a hat stays
+_EAR_CENTRE, _EAR_RADII = np.array([0.076, 1.601, 0.046]), np.array([0.04, 0.035, 0.026])
 
 
 def ramp(values: Float[np.ndarray, "*n"], zero: float, one: float) -> Float[np.ndarray, "*n"]:
@@ -31,6 +32,12 @@ def beyond_face(canonical: Points) -> Float[np.ndarray, "*points"]:
     across = np.abs(offset[..., :2]) / _FACE_RADII
     radius = (across[..., 0] ** 2.5 + across[..., 1] ** 2.5) ** 0.4
     return np.maximum((radius - 1) * _FACE_RADII[0], -0.06 - offset[..., 2])
+
+
+def beyond_ear(canonical: Points, side: int) -> Float[np.ndarray, "*points"]:
+    """About how far points are outside an oval round the left (1) or the right (-1) ear."""
+    offset = (canonical - _EAR_CENTRE * [side, 1, 1]) / _EAR_RADII
+    return (np.sqrt(np.einsum("...c,...c->...", offset, offset)) - 1) * _EAR_RADII[2]
 
 
 def share_of(parts: list[Part]) -> Float[np.ndarray, " v"]:

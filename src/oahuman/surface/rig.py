@@ -1,5 +1,6 @@
 """Ties each vertex to a place on the body, and through that to the skeleton."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,14 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from oahuman import mesh
-from oahuman.mannequin import JOINTS, MIRRORED_JOINTS, Mannequin
+from oahuman.mannequin import JOINT, JOINTS, MIRRORED_JOINTS, Body, Mannequin
 from oahuman.surface import places
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 
 _BLUR = 0.028
 """About how many metres of cloth the weights are blurred over."""
+_MOST_STRETCH = 1.9
 
 
 class Rig(NamedTuple):
@@ -25,7 +27,7 @@ class Rig(NamedTuple):
 
 def bind(sheet: Sheet, body: SpreadBody) -> Rig:
     """With the limbs spread, the nearest of the body's vertices are on the right limb."""
-    mannequin, count = Mannequin.load(), len(sheet.points)
+    mannequin = Mannequin.load()
     reach, nearest = body.tree.query(sheet.spread, 4)
     closeness = 1 / (reach + 1e-4) ** 2
     closeness = (closeness / closeness.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -38,13 +40,13 @@ def bind(sheet: Sheet, body: SpreadBody) -> Rig:
     canonical = blend @ mannequin.canonical
     for _ in range(1 + steps // 4):
         canonical = blur @ canonical
-    if body.hem is not None:
-        shares = _share_skirt(shares, sheet.spread, canonical, body, anchors, body.hem)
+    shares = _share_skirt(shares, sheet.spread, canonical[:, 1], reach[:, 0], anchors, body)
     reaching = shares[~grafted].any(axis=0)
     blurred = shares[:, reaching]
     for _ in range(steps):
         blurred = blur @ blurred
     shares[:, reaching] = blurred
+    _ease(shares, blur, sheet, body.fitted)
     return Rig(*_heaviest(shares), anchors, canonical.astype(np.float32))
 
 
@@ -63,22 +65,54 @@ def _blur(sheet: Sheet, freedom: Float[np.ndarray, " v"]) -> tuple[sparse.csr_ma
     return step + sparse.diags((1 - 0.8 * freedom).astype(np.float32)), steps
 
 
+def _ease(
+    shares: Float[np.ndarray, "v joints"], blur: sparse.csr_matrix, sheet: Sheet, body: Body
+) -> None:
+    """Blurs further, in place, where standing up in the T-pose would overstretch the surface."""
+    mannequin = Mannequin.load()
+    moves = mannequin.skeleton(Body.t_pose(body.shape))[2] @ np.linalg.inv(
+        mannequin.skeleton(body)[2]
+    )
+    moves = moves[:, :3].reshape(-1, 12).astype(np.float32)
+    points = np.column_stack([sheet.posed, np.ones(len(shares), np.float32)])
+    a, b = mesh.edges(sheet.faces).T
+    longest = _MOST_STRETCH * np.linalg.norm(points[a] - points[b], axis=1)
+    for _ in range(4):
+        moved = np.einsum("vij,vj->vi", (shares @ moves).reshape(-1, 3, 4), points)
+        strained = np.linalg.norm(moved[a] - moved[b], axis=1) > longest
+        about = np.zeros(len(shares), np.float32)
+        about[a[strained]] = about[b[strained]] = 1
+        easing = np.flatnonzero(blur @ (blur @ (blur @ about)))
+        rows = blur[easing]
+        for _ in range(6):
+            shares[easing] = rows @ shares
+
+
 def _share_skirt(
     shares: Float[np.ndarray, "v joints"],
     spread: mesh.Vertices,
-    canonical: mesh.Vertices,
-    body: SpreadBody,
+    height: Float[np.ndarray, " v"],
+    reach: Float[np.ndarray, " v"],
     anchors: Int[np.ndarray, " v"],
-    hem: float,
+    body: SpreadBody,
 ) -> Float[np.ndarray, "v joints"]:
     """Hands a skirt from one leg to the other over its whole width, not at its middle."""
+    if body.hem is None:
+        return shares
     mannequin = Mannequin.load()
-    height, side = canonical[:, 1], np.sign(mannequin.canonical[anchors, 0])
-    skirt = places.ramp(height, places.CROTCH + 0.15, places.CROTCH)
-    skirt *= places.ramp(height, hem - 0.08, hem + 0.02)
+    hanging = places.ramp(reach, 0.03, 0.06) * places.ramp(
+        spread[:, 1] - spread[:, 1].min(), 0.05, 0.1
+    )
+    skirt = np.maximum(places.ramp(height, body.hem - 0.02, body.hem + 0.14), hanging)
+    skirt = (skirt * places.ramp(height, places.CROTCH + 0.15, places.CROTCH)).astype(np.float32)
+    for side, name in product(places.SIDES, ("Foot", "ToeBase")):
+        shares[:, JOINT[side + "Leg"]] += skirt * shares[:, JOINT[side + name]]
+        shares[:, JOINT[side + name]] *= 1 - skirt
+
     middle = (body.sheet.spread[anchors, 0] + body.sheet.spread[mannequin.mirror[anchors], 0]) / 2
-    other = skirt * np.clip(0.5 - side * (spread[:, 0] - middle) / 0.4, 0, 1)
-    return shares + other[:, None].astype(np.float32) * (shares[:, MIRRORED_JOINTS] - shares)
+    outward = np.sign(mannequin.canonical[anchors, 0]) * (spread[:, 0] - middle)
+    other = skirt * np.clip(0.5 - outward / 0.4, 0, 1)
+    return shares + other[:, None] * (shares[:, MIRRORED_JOINTS] - shares)
 
 
 def _heaviest(

@@ -33,6 +33,9 @@ class Sheet:
         used, renumbered = mesh.compact(self.faces[faces])
         return Sheet(self.points[used], renumbered)
 
+    def largest_piece(self) -> "Sheet":
+        return self.keeping(mesh.components(self.faces, len(self.points))[self.faces[:, 0]] == 0)
+
 
 def twins(faces: Faces) -> Int[np.ndarray, " half_edges"]:
     """For each of a closed mesh's `half_edges`, the one that runs the other way."""

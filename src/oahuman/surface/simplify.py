@@ -5,7 +5,7 @@ The libraries for this neither weigh vertices nor keep the topology, and we need
 
 import numpy as np
 from jaxtyping import Float
-from numba import njit
+from numba import int64, njit
 from scipy import sparse
 
 from oahuman import mesh
@@ -125,7 +125,7 @@ def _collapse(
     moved, seen_by, done = np.zeros(len(points), np.int64), np.zeros(len(points), np.int64), 0
     for index in order:
         edge = edges[index]
-        back = np.int64(twin[edge])
+        back = int64(twin[edge])
         if back < 0 or moved[corners[edge]] or moved[corners[back]]:
             continue
         a, b, place = corners[edge], corners[back], places[index]
@@ -133,7 +133,7 @@ def _collapse(
         shared, valence, sound = 0, 0, True
         for side in range(2):
             first = back if side else edge
-            spoke = _following(np.int64(twin[first]))
+            spoke = _following(int64(twin[first]))
             while spoke != first and sound:
                 near, far = corners[_following(spoke)], corners[_following(_following(spoke))]
                 shared += seen_by[near] == index + 1
@@ -141,14 +141,14 @@ def _collapse(
                 valence += 1
                 if far != a and far != b:
                     sound = _turn(points, corners[spoke], near, far, place) > 0.3
-                spoke = _following(np.int64(twin[spoke]))
+                spoke = _following(int64(twin[spoke]))
         if not sound or shared != 2 or valence < 5 or valence > 14:
             continue
 
         spoke = _following(edge)
         while spoke != back:
             corners[spoke] = a
-            spoke = _following(np.int64(twin[spoke]))
+            spoke = _following(int64(twin[spoke]))
         for side in range(2):
             dead = back if side else edge
             left, right = twin[_following(dead)], twin[_following(_following(dead))]

@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from oahuman import mesh
 from oahuman.camera import Points
-from oahuman.mannequin import JOINT, JOINT_PARTS, JOINTS, Body, Mannequin
+from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
 from oahuman.surface import places
 from oahuman.surface.sheet import Sheet
 
@@ -23,6 +23,7 @@ _ARM_DROP, _LEG_SPLAY = 35.0, 13.0  # degrees from the T-pose
 
 @dataclass(frozen=True, eq=False)
 class SpreadBody:
+    fitted: Body
     sheet: Sheet
     """The mannequin, as photographed and spread."""
     turns: Float[np.ndarray, "v 3 3"]
@@ -30,20 +31,19 @@ class SpreadBody:
     joints: Float[np.ndarray, "joints 3"]
     posed_joints: Float[np.ndarray, "joints 3"]
     hem: float | None
-    """As `clothing.find_hem` gives it. Above it the legs stay as they are, so a skirt is whole."""
+    """As `clothing.find_hem` gives it. Above it the legs are not parted, so a skirt is whole."""
+    bare_ears: bool
 
     @classmethod
-    def of(cls, body: Body, posed: mesh.Vertices, hem: float | None) -> "SpreadBody":
+    def of(
+        cls, body: Body, posed: mesh.Vertices, hem: float | None, bare_ears: bool
+    ) -> "SpreadBody":
         mannequin = Mannequin.load()
-        rotations = np.tile(np.eye(3), (len(JOINTS), 1, 1))
-        for side, sign in zip(places.SIDES, (1, -1), strict=True):
-            for name, angle in (("Arm", -_ARM_DROP), ("UpLeg", _LEG_SPLAY), ("Foot", -_LEG_SPLAY)):
-                turn = Rotation.from_rotvec([0, 0, sign * angle], degrees=True)
-                rotations[JOINT[side + name]] = turn.as_matrix()
         if hem is not None:
-            legs = np.isin(JOINT_PARTS, places.LEGS)
-            rotations[legs] = body.rotations[legs]
-        spread = mannequin.pose(Body(body.shape, rotations, np.zeros(3)))
+            spread = mannequin.pose(_spread_pose(body, hem))
+            hem = max(hem, _crossing(spread.vertices))
+        if hem is None or hem > places.CROTCH - 0.07:
+            hem, spread = None, mannequin.pose(_spread_pose(body, None))
         vertices = spread.vertices if hem is None else _part_legs(spread.vertices, hem)
 
         posed_joints, posed_rotations, _ = mannequin.skeleton(body)
@@ -55,7 +55,9 @@ class SpreadBody:
         third = mesh.unit(np.cross(first, blend[1]))
         turns = np.stack([first, np.cross(third, first), third], axis=1)
         sheet = Sheet.of(posed, vertices, mannequin.faces)
-        return cls(sheet, turns, spread.joints.astype(np.float32), posed_joints, hem)
+        return cls(
+            body, sheet, turns, spread.joints.astype(np.float32), posed_joints, hem, bare_ears
+        )
 
     @cached_property
     def normals(self) -> mesh.Vertices:
@@ -82,6 +84,35 @@ class SpreadBody:
         """The wrist, and the direction from the elbow to it."""
         wrist = self.joints[JOINT[side + "Hand"]]
         return wrist, mesh.unit(wrist - self.joints[JOINT[side + "ForeArm"]])
+
+
+def _spread_pose(body: Body, hem: float | None) -> Body:
+    """Under a skirt the legs keep their places against each other, and lose only a shared bend."""
+    rotations = np.tile(np.eye(3), (len(JOINTS), 1, 1))
+    angles = {"Arm": -_ARM_DROP} | (
+        {"UpLeg": _LEG_SPLAY, "Foot": -_LEG_SPLAY} if hem is None else {}
+    )
+    for name, angle in angles.items():
+        turns = Rotation.from_rotvec([[0, 0, angle], [0, 0, -angle]], degrees=True)
+        rotations[[JOINT[side + name] for side in places.SIDES]] = turns.as_matrix()
+    covered = (
+        [] if hem is None else [n for n in ("UpLeg", "Leg") if places.joint("Left" + n)[1] > hem]
+    )
+    for name in covered:
+        pair = [JOINT[side + name] for side in places.SIDES]
+        turns = Rotation.from_matrix(body.rotations[pair])
+        rotations[pair] = (turns.mean().inv() * turns).as_matrix()
+    return Body(body.shape, rotations, np.zeros(3))
+
+
+def _crossing(vertices: mesh.Vertices) -> float:
+    """The canonical height below which one leg passes over the other; no skirt is kept there."""
+    mannequin = Mannequin.load()
+    x, y, _ = mannequin.canonical.T
+    crossed = (
+        (x > 0) & (y < places.CROTCH) & (vertices[:, 0] - vertices[mannequin.mirror, 0] < -0.08)
+    )
+    return float(np.max(y[crossed], initial=0.0))
 
 
 def _part_legs(vertices: mesh.Vertices, hem: float) -> mesh.Vertices:

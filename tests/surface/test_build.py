@@ -1,0 +1,195 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+from surface import people
+
+from oahuman import mesh
+from oahuman.camera import Camera
+from oahuman.errors import InputError, ReconstructionError
+from oahuman.mannequin import JOINTS, Body, Mannequin, Part
+from oahuman.surface import SurfaceSettings, build_mesh, build_surface, places
+
+STANDING = people.body_in(people.POSES["standing"])
+SKIRT = people.frustum(0.5, 1.0, (0.27, 0.2), (0.18, 0.13))
+HAT = people.frustum(1.67, 1.7, (0.16, 0.18), (0.16, 0.18), centre=(0, 0.05))
+
+
+@cache
+def built(pose):
+    body = people.body_in(people.POSES[pose])
+    field = people.field_of(people.dressed(body), body)
+    return field, body, build_surface(field, body)
+
+
+@cache
+def in_skirt_and_hat():
+    field = people.field_of(people.union(people.dressed(STANDING), SKIRT, HAT), STANDING)
+    return build_surface(field, STANDING)
+
+
+def assert_sound(vertices, faces):
+    assert mesh.is_closed(faces)
+    assert mesh.components(faces, len(vertices)).max() == 0
+    assert len(np.unique(vertices, axis=0)) == len(vertices)
+    assert np.linalg.det(vertices[faces] - vertices.mean(axis=0)).sum() > 0
+
+
+def seen(camera, vertices, faces):
+    return mesh.rasterize(camera.project(vertices), faces, camera.width, camera.height)
+
+
+def uv_areas(surface):
+    sides = surface.uv[surface.uv_faces[:, 1:]].astype(float) - surface.uv[surface.uv_faces[:, :1]]
+    return -np.linalg.det(sides) / 2
+
+
+@pytest.mark.parametrize("pose", people.POSES)
+def test_is_one_closed_piece_with_the_outline_of_the_field(pose):
+    field, body, surface = built(pose)
+    assert_sound(surface.vertices, surface.faces)
+    assert len(surface.faces) == 40_000
+    camera = field.frame.resized(512).camera
+    ours = seen(camera, surface.vertices, surface.faces).mask
+    true = seen(camera, *people.dressed(body)).mask
+    assert (ours & true).sum() / (ours | true).sum() > 0.96
+
+
+@pytest.mark.parametrize("pose", people.POSES)
+def test_touching_limbs_come_apart_without_stretching(pose):
+    _, body, surface = built(pose)
+    for other in (Body.t_pose(), people.walking()):
+        ratios, _ = people.stretch(surface, body, other)
+        assert (ratios < 2).mean() > 0.995
+    ends = surface.canonical[mesh.edges(surface.faces)]
+    assert np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1).max() < 0.1
+
+
+def test_crossed_arms_leave_no_lump_and_no_dent():
+    _, body, surface = built("crossed arms")
+    _, ours = people.stretch(surface, body, Body.t_pose())
+    true, faces = people.dressed(Body.t_pose())
+    true = mesh.subdivide(faces, len(true))[0] @ true
+    assert KDTree(true).query(ours)[0].max() < 0.045
+    assert np.quantile(KDTree(ours).query(true)[0], 0.99) < 0.03
+
+
+def test_face_and_hands_are_the_bodys_own_and_fingers_are_rigged():
+    _, body, surface = built("hands in pockets")
+    own = Mannequin.load().pose(body).vertices
+    for region in (places.face_vertices(), places.hand_vertices()):
+        assert region[surface.anchors].sum() > 600
+        assert np.quantile(KDTree(surface.vertices).query(own[region])[0], 0.95) < 0.012
+    np.testing.assert_allclose(surface.skin_weights.sum(axis=1), 1, atol=1e-5)
+    assert surface.skin_weights.min() >= 0
+    fingers = {index for index, name in enumerate(JOINTS) if "Hand" in name}
+    assert fingers <= set(surface.skin_joints[surface.skin_weights > 0.4].tolist())
+
+
+def test_a_skirt_stays_whole_in_a_walk_and_a_hat_is_kept():
+    surface = in_skirt_and_hat()
+    assert_sound(surface.vertices, surface.faces)
+    assert np.ptp(surface.vertices[surface.vertices[:, 1] > 1.65, 0]) > 0.3
+    ratios, moved = people.stretch(surface, STANDING, people.walking())
+    assert (ratios < 2).mean() > 0.99
+    camera = Camera.orbiting(moved, 0, 256, 256)
+    mask = seen(camera, moved, surface.faces).mask
+    for height, runs in ((0.7, 1), (0.3, 2)):
+        row = int(camera.project(np.array([0.0, height, 0.0]))[1])
+        assert np.count_nonzero(np.diff(mask[row].astype(int)) == 1) == runs
+
+
+def test_floaters_cavities_webs_and_a_misplaced_body_leave_no_trace():
+    body = people.body_in({"Arm": (0, 0, -55)})
+    floater = people.frustum(0.4, 0.5, (0.05, 0.05), (0.05, 0.05), centre=(0.35, 0.0))
+    web = people.frustum(1.0, 1.25, (0.4, 0.005), (0.28, 0.005))
+    cavity = people.frustum(1.1, 1.2, (0.04, 0.04), (0.04, 0.04))
+    field = people.field_of(people.union(people.dressed(body), floater, web), body)
+    hollow = people.field_of(cavity, body).coefficients
+    field = replace(field, coefficients=field.coefficients - hollow)
+    vertices, faces = build_mesh(field, body.moved(np.eye(3), np.array([0.01, 0.005, -0.012])))
+    assert_sound(vertices, faces)
+    assert KDTree(people.dressed(body)[0]).query(vertices)[0].max() < 0.04
+
+
+def test_folds_in_the_normals_become_folds_in_the_surface():
+    field, body, plain = built("standing")
+    camera = field.frame.resized(512).camera
+    waves = np.sin(np.arange(512) * 2 * np.pi / 16)[:, None] * np.ones(512)
+    normals = (
+        field.front_normals + 0.4 * waves[..., None] * [0, 1, 0] * field.front_normals[..., 2:]
+    )
+    folded = build_mesh(replace(field, front_normals=mesh.unit(normals)), body)
+    amplitudes = []
+    for vertices, faces in ((plain.vertices, plain.faces), folded):
+        fragments = seen(camera, vertices, faces)
+        upward = camera.to_view(fragments.interpolate(mesh.vertex_normals(vertices, faces), faces))
+        amplitudes.append(2 * np.mean((upward[..., 1] * waves)[field.front_normals[..., 2] > 0.8]))
+    assert abs(amplitudes[0]) < 0.04 and amplitudes[1] > 0.2
+
+
+@pytest.mark.parametrize("faces", [5_000, 150_000])
+def test_has_the_faces_asked_for(faces):
+    field, body, _ = built("seated")
+    surface = build_surface(field, body, SurfaceSettings(faces=faces))
+    assert len(surface.faces) == faces
+    assert_sound(surface.vertices, surface.faces)
+    assert uv_areas(surface).min() > 0 and uv_areas(surface).sum() > 0.65
+
+
+def test_the_same_input_gives_the_same_mesh_with_or_without_the_atlas():
+    field, body, surface = built("standing")
+    vertices, faces = build_mesh(field, body)
+    assert np.array_equal(vertices, surface.vertices) and np.array_equal(faces, surface.faces)
+
+
+@pytest.mark.parametrize("surface", [lambda: built("crossed arms")[2], in_skirt_and_hat])
+def test_the_atlas_is_full_and_padded_and_no_texel_is_used_twice(surface):
+    surface, size = surface(), 1024
+    areas = uv_areas(surface)
+    charts = mesh.components(surface.uv_faces, len(surface.uv))[surface.uv_faces[:, 0]]
+    assert areas.min() > 0 and areas.sum() > 0.65
+    assert surface.uv.min() > 0 and surface.uv.max() < 1
+    assert np.sort(np.bincount(charts, areas))[-30:].sum() > 0.97 * areas.sum()
+
+    texels = mesh.rasterize_uv(surface.uv, surface.uv_faces, size)
+    assert texels.mask.mean() == pytest.approx(areas.sum(), abs=3e-4)
+    owner = np.where(texels.mask, charts[texels.face], -1)
+    for a, b in ((owner[2:], owner[:-2]), (owner[:, 2:], owner[:, :-2])):
+        assert not ((a >= 0) & (b >= 0) & (a != b)).any()
+
+
+def test_the_face_is_one_chart_of_finer_texels_and_the_rest_is_even():
+    surface = built("standing")[2]
+    areas = mesh.face_areas(surface.vertices, surface.faces)
+    density = np.sqrt(uv_areas(surface) / areas)
+    face = (places.beyond_face(surface.canonical) < 0)[surface.faces].all(axis=1)
+    rest = Mannequin.load().parts[surface.anchors[surface.faces[:, 0]]] > Part.NECK
+    charts = mesh.components(surface.uv_faces, len(surface.uv))[surface.uv_faces[:, 0]]
+    assert len(np.unique(charts[face])) == 1
+    usual = np.median(density[rest])
+    assert 2.3 < np.median(density[face]) / usual < 3.3
+    assert np.average(np.abs(density[rest] / usual - 1) < 0.25, weights=areas[rest]) > 0.93
+
+
+@pytest.mark.parametrize("value", [0.0, np.nan])
+def test_an_empty_or_broken_field_is_refused(value):
+    field, body, _ = built("standing")
+    with pytest.raises(ReconstructionError, match="predicted shape"):
+        build_surface(replace(field, coefficients=np.full_like(field.coefficients, value)), body)
+
+
+@pytest.mark.parametrize("faces", [4_999, 300_001])
+def test_a_face_count_out_of_range_is_refused(faces):
+    with pytest.raises(InputError, match="faces"):
+        SurfaceSettings(faces=faces)
+
+
+def test_a_field_without_legs_is_refused_rather_than_left_bare():
+    field, body, _ = built("standing")
+    coefficients = field.coefficients.copy()
+    coefficients[:, 124:] = 0
+    with pytest.raises(ReconstructionError, match="fills only"):
+        build_surface(replace(field, coefficients=coefficients), body)

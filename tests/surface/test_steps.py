@@ -1,0 +1,61 @@
+import numpy as np
+from scipy.ndimage import map_coordinates
+from surface import people
+
+from oahuman import mesh
+from oahuman.surface import clothing
+from oahuman.surface.flatten import flatten, signed_areas
+from oahuman.surface.occupancy import Occupancy
+from oahuman.surface.sheet import Sheet, twins
+from oahuman.surface.simplify import simplify
+
+
+def torus():
+    x, y, z = np.indices((60, 60, 24)) - np.array([29.4, 29.3, 11.6])[:, None, None, None]
+    vertices, faces = mesh.isosurface((8 - np.hypot(np.hypot(x, y) - 19, z)).astype(np.float32), 0)
+    vertices = (vertices - np.array([29.4, 29.3, 11.6])) / 100
+    return Sheet.of(vertices, vertices, faces)
+
+
+def test_simplifying_keeps_shape_and_topology_and_favours_what_is_important():
+    sheet = torus()
+    small = simplify(sheet, np.where(sheet.posed[:, 0] > 0, 30.0, 1.0), 1500)
+    x, y, z = small.posed.T
+    assert mesh.is_closed(small.faces) and len(small.faces) == 1500 == 2 * len(x)
+    assert np.abs(np.hypot(np.hypot(x, y) - 0.19, z) - 0.08).max() < 0.008
+    assert (x > 0).mean() > 0.7
+
+
+def test_a_chart_that_cannot_lie_flat_is_cut_until_nothing_overlaps():
+    sheet = torus()
+    sheet = simplify(sheet, np.ones(len(sheet.points)), 800)
+    labels = (sheet.posed[sheet.faces[:, 0], 0] > 0.2).astype(int)
+    charts, flat = flatten(sheet, labels, twins(sheet.faces))
+    assert signed_areas(flat).min() > 0
+    for chart in np.unique(charts):
+        corners = flat[charts == chart]
+        sides = np.roll(corners, -1, axis=1) - corners
+        within = (sides.conj() * (corners.mean(axis=1)[:, None, None] - corners)).imag > 0
+        assert (within.all(axis=2).sum(axis=1) == 1).all()
+
+
+def test_occupancy_is_trilinear_in_its_samples():
+    body = people.body_in(people.POSES["standing"])
+    occupancy = Occupancy.of(people.field_of(people.dressed(body), body))
+    rng = np.random.default_rng(0)
+    cube = occupancy.frame.to_cube(people.dressed(body)[0]) + rng.normal(0, 0.01, (1, 3))
+    x, y, z = cube.T
+    grid = [(1 - y) * 128 + 0.5, (1 + x) * 128 + 0.5, (1 + z) * 63.5]
+    naive = map_coordinates(occupancy.samples[occupancy.ray], grid, order=1)
+    np.testing.assert_allclose(occupancy.in_cube(cube), naive, atol=1e-3)
+
+
+def test_thickness_and_hem_are_measured():
+    body = people.body_in(people.POSES["standing"])
+    bare, skirt = people.dressed(body, 0.0)[0], people.frustum(0.5, 1.0, (0.27, 0.2), (0.18, 0.13))
+    trousers = Occupancy.of(people.field_of(people.dressed(body, 0.02), body))
+    thickness = clothing.thickness(trousers, bare)
+    assert abs(np.median(thickness[bare[:, 1] < 0.7]) - 0.02) < 0.004
+    assert clothing.find_hem(trousers, bare, thickness) is None
+    dress = Occupancy.of(people.field_of(people.union(people.dressed(body), skirt), body))
+    assert abs(clothing.find_hem(dress, bare, clothing.thickness(dress, bare)) - 0.5) < 0.05
