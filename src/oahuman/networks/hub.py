@@ -5,21 +5,27 @@ from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub import (
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
+from huggingface_hub.errors import LocalEntryNotFoundError, OfflineModeIsEnabled
 from jaxtyping import Float, UInt8
 from torch import Tensor
-from transformers.utils.logging import set_tqdm_hook
+from transformers.utils import logging
 
 from oahuman.errors import OAHumanError
+from oahuman.networks.blocks import imagenet_standardised
 
 MODEL_FILES = ("config.json", "model.safetensors")
 
 
-def fetch(name: str, files: tuple[str, ...] = MODEL_FILES) -> Path:
+def fetch(name: str) -> Path:
     """The folder that holds a hub model's files. Once they are cached, no request is made."""
-    paths = [_cached(name, file) or _download(name, file) for file in files]
-    return Path(paths[0]).parents[files[0].count("/")]
+    paths = [_cached(name, file) or _download(name, file) for file in MODEL_FILES]
+    return Path(paths[0]).parent
 
 
 def _cached(name: str, file: str) -> str | None:
@@ -28,13 +34,17 @@ def _cached(name: str, file: str) -> str | None:
 
 
 def _download(name: str, file: str) -> str:
+    from huggingface_hub.utils import httpx  # slow to import, and needed on the first run alone
+
     try:
+        # This fails at once without a network, where the download would retry aloud for a while.
+        get_hf_file_metadata(hf_hub_url(name, file), timeout=30)
         return hf_hub_download(name, file)
-    except LocalEntryNotFoundError as error:
+    except (httpx.TransportError, LocalEntryNotFoundError, OfflineModeIsEnabled) as error:
         raise OAHumanError(
             f"cannot download {name}: the first run needs a connection to huggingface.co"
         ) from error
-    except (HfHubHTTPError, OSError) as error:
+    except OSError as error:
         reason = str(error).strip().partition("\n")[0]
         raise OAHumanError(f"cannot download {name}: {reason}") from error
 
@@ -42,11 +52,21 @@ def _download(name: str, file: str) -> str:
 def load(architecture: Any, name: str, **options: Any) -> Any:
     """A frozen transformers model by name. Only a download shows a progress bar."""
     folder = fetch(name)
-    hook = set_tqdm_hook(lambda bar, args, settings: bar(*args, **{**settings, "disable": True}))
+    had_bars = logging.is_progress_bar_enabled()
+    if had_bars:
+        logging.disable_progress_bar()
     try:
         return architecture.from_pretrained(folder, **options).requires_grad_(False)
     finally:
-        set_tqdm_hook(hook)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+def release_file(network: torch.nn.Module) -> None:
+    """Copies the weights that still view their mapped file, so that its pages can be freed."""
+    for tensor in (*network.parameters(), *network.buffers()):
+        if tensor.dtype == torch.float32 and tensor.is_cpu:
+            tensor.data = tensor.data.clone()
 
 
 def quick_dtype(device: torch.device) -> torch.dtype:
@@ -57,5 +77,4 @@ def quick_dtype(device: torch.device) -> torch.dtype:
 
 def imagenet_input(pixels: UInt8[np.ndarray, "h w 3"]) -> Float[Tensor, "1 3 h w"]:
     """A picture as networks pretrained on ImageNet expect it, channels last in memory."""
-    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
-    return ((torch.tensor(pixels) / 255 - mean) / deviation)[None].permute(0, 3, 1, 2)
+    return imagenet_standardised(torch.tensor(pixels)[None].permute(0, 3, 1, 2) / 255)

@@ -13,7 +13,7 @@ Landmarks = Float[np.ndarray, "n 3"]
 
 SMALLEST_FACE, SMALLEST_HAND = 20.0, 20.0
 """In pixels; below these the networks make landmarks up."""
-SURE = 0.9
+SURE_FACE, SURE_HAND = 0.9, 0.8
 ON_MASK = 0.7
 """The share of the landmarks that must lie on the person."""
 
@@ -42,9 +42,9 @@ class DetailEstimator:
             mesh = self._face.place(raw.reshape(-1, 3), square)
             up = mesh[_MESH_FOREHEAD, :2] - mesh[_MESH_CHIN, :2]
             square = Square.holding(mesh[:, :2], up, 1.5)
-        height = np.linalg.norm(up)
+        height = float(np.linalg.norm(up))
         ours = np.linalg.norm(mesh[_MESH_NOSE, :2] - xy[0]) < 0.4 * height
-        seen = expit(presence.item()) > SURE and _on_mask(mesh[::8], mask, height)
+        seen = expit(presence.item()) > SURE_FACE and _on_mask(mesh[::8], mask, height)
         return mesh.astype(np.float32) if ours and seen and height >= SMALLEST_FACE else None
 
     def hands(
@@ -68,7 +68,7 @@ class DetailEstimator:
         if size < 0.7 * SMALLEST_HAND or pose.landmarks[_POSE_ARMS[side][1], 2] < 0.3:
             return None
         square = Square(wrist + up, 2.0 * size, up)
-        for least in (0.1, SURE):
+        for least in (0.1, SURE_HAND):
             raw, presence, rightness, _ = self._hand(picture, square)
             if presence.item() < least:
                 return None

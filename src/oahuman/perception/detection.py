@@ -38,6 +38,7 @@ class Detector:
         _fold_batch_norms(self._network.model.backbone)
         self._network.to(device)
         self._network.model.to(self._dtype, memory_format=torch.channels_last)
+        hub.release_file(self._network)
 
     @torch.inference_mode()
     def __call__(self, photo: Photo) -> list[Detection]:

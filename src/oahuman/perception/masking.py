@@ -9,19 +9,27 @@ from scipy import ndimage
 from oahuman.perception import boxes
 from oahuman.perception.boxes import Corners
 from oahuman.perception.detection import Detection
-from oahuman.perception.segmentation import GRID, XY, Encoding, Logits
+from oahuman.perception.segmentation import GRID, NO_POINTS, XY, Encoding, Logits
+
+Cells = Bool[np.ndarray, "grid grid"]
 
 MOST_RIVALS = 6
+"""Other detections that SAM is asked about, at some 10 ms each."""
 WORN = ("tie",)
 SURE_THING = 0.7
 SPECK = 0.003
 """Islands and holes below this share of the mask are noise."""
 PROMPT_KEYPOINTS = [0, *range(5, 17)]
-SURE_KEYPOINT = 0.7
+SURE_KEYPOINT = 0.6
 PLAUSIBLE = -4.0
 """A landmark prompts SAM only above this logit: lower, it is likelier to be on an occluder."""
 ABSENT = -10.0
-USE_PRIOR = False
+LENIENCY = 0.5
+"""Added to SAM's logits, which at this size eat into thin limbs."""
+LARGEST_PATCH = 0.35
+"""The most that one point may add or take, as a share of the person."""
+DAB = 2.0
+"""The radius, in cells of the grid, that a point changes at the least."""
 
 
 @dataclass(frozen=True)
@@ -63,35 +71,58 @@ class Claims:
     def refined(self, keypoints: Float[np.ndarray, "23 3"], on: XY, off: XY) -> Logits:
         """Asks again with landmarks, which bring in parts that an occluder cuts off.
 
-        The user's points `on` and `off` the person have the last word.
+        The user's points `on` and `off` the person have the last word; while the mask agrees
+        with all of them they change nothing, so picking a person by a point is not a correction.
         """
         sure = keypoints[PROMPT_KEYPOINTS]
-        xy = sure[sure[:, 2] > SURE_KEYPOINT, :2]
-        free = self.at(np.maximum(self.people, self.things), xy) < 0
+        hints = sure[sure[:, 2] > SURE_KEYPOINT, :2]
+        free = self._at(np.maximum(self.people, self.things), hints) < 0
+        hints = hints[free & (self._at(self.own, hints) > PLAUSIBLE)]
+        logits = self.settled(self.encoding.one(self.box, hints, NO_POINTS, self.own) + LENIENCY)
         for point in off:
-            free &= np.linalg.norm(xy - point, axis=1) > 0.15 * boxes.long_side(self.box)
-        xy = xy[free & (self.at(self.own, xy) > PLAUSIBLE)]
-        box = boxes.of_points(np.concatenate([self.box.reshape(2, 2), on]))
-        logits = self.encoding.one(
-            box, np.concatenate([xy, on]), off, self.own if USE_PRIOR else None
+            hints = hints[np.linalg.norm(hints - point, axis=1) > 0.15 * boxes.long_side(self.box)]
+        return self._corrected(logits, hints, on, off)
+
+    def _corrected(self, logits: Logits, hints: XY, on: XY, off: XY) -> Logits:
+        """Each point that the mask contradicts changes one patch about itself, and nothing else."""
+        clicks = [(1, point) for point in on] + [(-1, point) for point in off]
+
+        def contradicted() -> list[tuple[int, XY]]:
+            return [(sign, xy) for sign, xy in clicks if sign * self._at(logits, xy[None]) <= 0]
+
+        if not contradicted():
+            return logits
+        box, known = (
+            boxes.of_points(np.vstack([self.box.reshape(2, 2), on])),
+            np.vstack([hints, on]),
         )
-        if not len(on) and not len(off):
-            return self.settled((logits + self.own) / 2)
-        settled = self.settled(logits)
-        restored = self._pieces((logits > 0) & (settled <= 0), on)
-        return np.where(restored, logits, settled)
+        asked = self.encoding.one(box, known, off, self.own) + LENIENCY
+        for sign, point in contradicted():
+            # SAM's new answer as a whole; or, if it will not heed the point, the thing under it.
+            offers = [sign * asked]
+            if sign * self._at(asked, point[None]) <= 0:
+                offers = list(self.encoding.parts(point, off if sign > 0 else known))
+            for offer in offers:
+                patch = self._piece((offer > 0) & (sign * logits <= 0), point)
+                if 0 < patch.sum() < LARGEST_PATCH * (self.own > 0).sum():
+                    logits = np.where(patch, sign * offer, logits)
+                    break
+        cells = np.stack(np.meshgrid(np.arange(GRID), np.arange(GRID)), axis=-1) + 0.5
+        for sign, point in contradicted():
+            dab = DAB - np.linalg.norm(cells - self.encoding.to_grid(point), axis=-1)
+            logits = sign * np.maximum(sign * logits, 4 * dab.astype(np.float32))
+        return logits
 
-    def at(self, logits: Logits, xy: XY) -> Float[np.ndarray, " points"]:
-        cells = self.encoding.to_grid(xy)[:, ::-1].T - 0.5
-        return ndimage.map_coordinates(logits, cells, order=1, mode="grid-constant", cval=ABSENT)
-
-    def _pieces(
-        self, region: Bool[np.ndarray, "grid grid"], xy: XY
-    ) -> Bool[np.ndarray, "grid grid"]:
-        """The connected pieces of a region that the points lie on."""
+    def _piece(self, region: Cells, point: XY) -> Cells:
+        """The connected piece of a region that a point lies on."""
         pieces, _ = ndimage.label(region)
-        x, y = self.encoding.to_grid(xy).astype(int).clip(0, GRID - 1).T
-        return region & np.isin(pieces, pieces[y, x])
+        x, y = self.encoding.to_grid(point).astype(int).clip(0, GRID - 1)
+        return region & (pieces == pieces[y, x])
+
+    def _at(self, logits: Logits, xy: XY) -> Float[np.ndarray, " points"]:
+        cells = self.encoding.to_grid(xy)[:, ::-1].T - 0.5
+        values = ndimage.map_coordinates(logits, cells, order=1, mode="nearest")
+        return np.where(boxes.contains(self.encoding.window, xy), values, ABSENT)
 
 
 def _is_rival(other: Detection, its_box: Corners, box: Corners, window: Corners) -> bool:
@@ -104,6 +135,7 @@ def _is_rival(other: Detection, its_box: Corners, box: Corners, window: Corners)
 
 
 def _without_specks(logits: Logits) -> Logits:
+    logits = ndimage.gaussian_filter(logits, 0.5)  # SAM's upsampling leaves a chequer where unsure
     least = SPECK * (logits > 0).sum()
     for sign in (1, -1):
         pieces, _ = ndimage.label(sign * logits > 0, np.ones((3, 3)))

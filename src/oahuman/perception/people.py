@@ -59,7 +59,8 @@ def in_box(people: list[Detection], box: Corners) -> Detection:
     best = max(people, key=lambda person: boxes.iou(person.box, box), default=None)
     if best is None or boxes.iou(best.box, box) < 0.25:
         return Detection("person", 0.0, box)
-    return Detection("person", best.score, boxes.intersection(best.box, box))
+    tight = boxes.iou(best.box, box) > 0.7
+    return Detection("person", best.score, box if tight else boxes.intersection(best.box, box))
 
 
 def under(people: list[Detection], point: Float[np.ndarray, "2"]) -> list[Detection]:

@@ -16,7 +16,7 @@ from oahuman.perception.boxes import Corners
 from oahuman.perception.details import DetailEstimator
 from oahuman.perception.detection import LOWEST_SCORE, Detection, Detector
 from oahuman.perception.masking import Claims
-from oahuman.perception.pose import TO_KEYPOINTS, Pose, PoseEstimator, distance_to
+from oahuman.perception.pose import NOBODY, TO_KEYPOINTS, Pose, PoseEstimator, distance_to
 from oahuman.perception.segmentation import XY, Segmenter
 from oahuman.photo import Photo
 from oahuman.records import Box, Observation
@@ -114,15 +114,18 @@ class Perceiver:
         nearest, least = None, 1.0
         for candidate in people.under(likely, point)[:REMEMBERED_PEOPLE]:
             claims = self._claims(photo, candidate)
-            xy = claims.encoding.photo.from_original(point[None])
-            slack = max(2.0, CLICK_SLACK * boxes.long_side(claims.box))
-            distance = distance_to(claims.encoding.mask(claims.settled(claims.own)), xy, slack)[0]
-            if distance == 0:
+            to_mask, xy = claims.encoding.mask, claims.encoding.photo.from_original(point[None])
+            if distance_to(to_mask(claims.settled(claims.own)), xy, 1)[0] == 0:
                 return candidate
+            slack = max(2.0, CLICK_SLACK * boxes.long_side(claims.box))
+            distance = distance_to(to_mask(claims.own), xy, slack)[0]
             if distance / slack < least:
                 nearest, least = candidate, distance / slack
         if nearest is None:
-            raise NoPersonError(f"there is nobody at the point {point[0]:.0f},{point[1]:.0f}")
+            raise NoPersonError(
+                f"nobody was found at the point {point[0]:.0f},{point[1]:.0f}; "
+                "if somebody is there, give a box about them"
+            )
         return nearest
 
     def _claims(self, photo: Photo, person: Detection, reach: Corners | None = None) -> Claims:
@@ -149,7 +152,7 @@ class Perceiver:
         crop, to_mask = claims.encoding.photo, claims.encoding.mask
         first = _bounded(to_mask(claims.settled(claims.own)), crop)
         pose = self._poses(crop.pixels, first, to_mask(claims.people))
-        if person.score == 0 and keypoints is None and pose.presence < 0.5:
+        if person.score == 0 and keypoints is None and pose.quality < NOBODY:
             raise NoPersonError("there is nobody in the box")
         hints = pose.landmarks[TO_KEYPOINTS] if keypoints is None else _in_crop(crop, keypoints)
         logits = claims.refined(hints, crop.from_original(on), crop.from_original(off))

@@ -1,7 +1,8 @@
 """BlazePose on the person that a mask singles out.
 
-The network expects a crop centred on the hips and upright. We try a few guesses at that crop,
-let each follow the network's own advice, and keep the one whose person is the mask's.
+The network expects an upright crop centred on the hips, and tends to see hips wherever the centre
+is. So we start from a few guesses at that crop, let each follow the network's own advice, and pool
+the passes by the height of their heat maps, which foretells their accuracy well.
 """
 
 from dataclasses import dataclass, replace
@@ -16,53 +17,34 @@ from oahuman.perception.landmarks import LandmarkNetwork, Square
 
 Mask = Bool[np.ndarray, "h w"]
 
-TO_KEYPOINTS = [
-    0,
-    2,
-    5,
-    7,
-    8,
-    11,
-    12,
-    13,
-    14,
-    15,
-    16,
-    23,
-    24,
-    25,
-    26,
-    27,
-    28,
-    31,
-    31,
-    29,
-    32,
-    32,
-    30,
-]
+COCO = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
+TO_KEYPOINTS = [*COCO, 31, 31, 29, 32, 32, 30]
 """BlazePose's landmark for each of `mannequin.KEYPOINTS`."""
 SMALL_TOES = [18, 21]
-"""BlazePose has one landmark for all the toes."""
-MIRRORED = [0, 4, 5, 6, 1, 2, 3, *(index + 1 - 2 * (index % 2 == 0) for index in range(7, 33))]
+"""The keypoints that it lacks: it has one landmark for all of a foot's toes."""
+TORSO = [11, 12, 23, 24]
+MIRRORED = [0, 4, 5, 6, 1, 2, 3, *(side for left in range(7, 33, 2) for side in (left + 1, left))]
 HIPS, REACH = 33, 34
 """Two more landmarks: the middle and the top of the next crop."""
 
+FRAMINGS = ((0.5, 1.35), (0.72, 1.9), (0.95, 2.6), (1.4, 3.8))
+"""The hips' depth below the mask's top and the crop's side, in heights of the mask, for a person
+seen whole, to the knees, to the waist and to the chest."""
 CROP_SCALE = 1.25
-UP = np.array([0.0, -1.0])
-GOOD_FIT = 0.8
-"""A guess that fits the mask this well ends the search."""
-AGREEMENT = 0.05
-"""Passes that differ by this share of the crop halve a landmark's confidence."""
-FADE = 0.0
+GREY = (128, 128, 128)
+AGREEMENT = 0.04
+"""Passes this share of the crop apart give each other half their support."""
+POOR_PEAK, GOOD_PEAK = 0.25, 0.68
+NOBODY, SOMEBODY = 0.35, 0.5
+"""Furniture and animals stay below the first quality, and most people are above the second."""
 
 
 @dataclass(frozen=True)
 class Pose:
     landmarks: Float[np.ndarray, "33 3"]
-    """BlazePose's: x, y, and its belief that the landmark is in view."""
-    presence: float
-    """Its belief that there is a person at all."""
+    """BlazePose's: x, y and a confidence."""
+    quality: float
+    """From 0 to 1: how clearly the network sees a person who fills the mask."""
 
     def keypoints(self, mask: Mask) -> Float[np.ndarray, "23 3"]:
         """As `Observation.keypoints`: unsure off the visible mask, and 0 out of frame."""
@@ -77,9 +59,10 @@ class Pose:
 
 @dataclass(frozen=True)
 class _Pass:
-    landmarks: Float[np.ndarray, "33 3"]
-    presence: float
-    fit: float
+    xy: Float[np.ndarray, "33 2"]
+    visibility: Float[np.ndarray, "33"]
+    peaks: Float[np.ndarray, "33"]
+    quality: float
     advice: Square
 
 
@@ -90,95 +73,94 @@ class PoseEstimator:
     def __call__(
         self, pixels: UInt8[np.ndarray, "h w 3"], mask: Mask, others: Mask | None = None
     ) -> Pose:
-        """`others` marks other people, who are painted out so that the network cannot stray."""
-        picture = Image.fromarray(pixels)
+        """The background is faded and `others` painted out, so that the network cannot stray."""
+        fading = ~mask * np.uint8(128)
         if others is not None:
-            picture.paste((128, 128, 128), mask=Image.fromarray(others & ~mask))
-        if FADE:
-            picture.paste(
-                (128, 128, 128), mask=Image.fromarray((~mask * FADE * 255).astype(np.uint8))
-            )
-        silhouette = Image.fromarray(mask).convert("L")
-        passes: list[_Pass] = []
-        for guess in _guesses(boxes.of_mask(mask)):
-            first = self._look(picture, silhouette, guess)
-            passes += [first, self._look(picture, silhouette, first.advice)]
-            if passes[-1].fit > GOOD_FIT:
-                break
-        square = max(passes, key=lambda result: result.fit).advice
-        for mirrored, scale in ((True, 1.0), (False, 0.88), (True, 1.12)):
-            varied = replace(square, side=scale * square.side, mirrored=mirrored)
-            passes.append(self._look(picture, silhouette, varied))
-        return _consensus(passes, square.side)
+            fading[others & ~mask] = 255
+        picture = Image.fromarray(pixels)
+        picture.paste(GREY, mask=Image.fromarray(fading))
+        silhouette, area = Image.fromarray(mask).convert("L"), int(np.count_nonzero(mask))
+        passes = []
+        for square in _guesses(mask):
+            for mirror_next in (False, True, False):
+                passes.append(self._look(picture, silhouette, area, square))
+                square = replace(passes[-1].advice, mirrored=mirror_next)
+        return _consensus(passes)
 
-    def _look(self, picture: Image.Image, silhouette: Image.Image, square: Square) -> _Pass:
-        raw, presence, own_mask, heat, _ = self._network(picture, square)
+    def _look(self, picture: Image.Image, mask: Image.Image, area: int, square: Square) -> _Pass:
+        raw, _, its_mask, heat, _ = self._network(picture, square)
         raw = raw.reshape(-1, 5)
-        xy = square.to_picture(_on_heat(raw[:, :2] / self._network.size, heat))
-        landmarks = np.column_stack([xy, expit(raw[:, 3:]).min(axis=1)])
+        unit, peaks = on_heat(raw[:, :2] / self._network.size, expit(heat))
+        xy = square.to_picture(unit)
         up = xy[REACH] - xy[HIPS]
         advice = Square(xy[HIPS], max(8.0, 2 * CROP_SCALE * float(np.linalg.norm(up))), up)
 
-        # Covering the visible mask matters most: the network's person may go on behind occluders.
-        own = own_mask[2::4, 2::4, 0] > 0
-        seen = np.asarray(square.cut(silhouette, len(own))) > 127
-        common = (own & seen).sum()
-        whole = np.count_nonzero(silhouette) * (len(own) / square.side) ** 2
-        fit = min(1.0, common / whole) * (common / max(own.sum(), 1)) ** 0.3
-        order = MIRRORED if square.mirrored else slice(HIPS)
-        return _Pass(landmarks[order], float(presence[0]), fit * (0.5 + presence[0] / 2), advice)
+        # Its person must cover the visible mask, but may go on behind occluders.
+        its = its_mask[2::4, 2::4, 0] > 0
+        common = (its & (np.asarray(square.cut(mask, len(its))) > 127)).sum()
+        covered = min(1.0, common * (square.side / len(its)) ** 2 / area)
+        quality = covered * (peaks[COCO].mean() + peaks[TORSO].mean()) / 2
+        order = MIRRORED if square.mirrored else list(range(HIPS))
+        return _Pass(xy[order], expit(raw[order, 3:]).min(axis=1), peaks[order], quality, advice)
 
 
-def _guesses(box: boxes.Corners) -> list[Square]:
-    """Crops for a whole person, for one seen from the waist up, and for a bust or a lying one."""
+def _guesses(mask: Mask) -> list[Square]:
+    box = boxes.of_mask(mask)
     (width, height), centre = box[2:] - box[:2], boxes.centre(box)
-    whole = Square(centre, 1.4 * max(width, height), UP)
-    waist_up = Square(np.array([centre[0], box[3] - 0.1 * height]), 2.5 * height, UP)
-    bust = Square(np.array([centre[0], box[3] + 0.5 * height]), 4 * height, UP)
-    if height > 1.8 * width:
-        return [whole, waist_up]
-    lying = [replace(whole, up=np.array([side, 0.0])) for side in (1, -1) if width > 1.2 * height]
-    return [whole, waist_up, bust, *lying]
+    close_up = height < 1.8 * width and box[3] > 0.98 * len(mask)
+    upright = [
+        Square(
+            np.array([centre[0], box[1] + depth * height]),
+            max(side * height, 1.3 * width),
+            np.array([0.0, -1.0]),
+        )
+        for depth, side in (FRAMINGS[1:] if close_up else FRAMINGS[:-1])
+    ]
+    lying = [Square(centre, 1.35 * width, np.array([head, 0.0])) for head in (1, -1)]
+    return upright + lying if width > 1.3 * height else upright
 
 
-def _on_heat(
-    unit: Float[np.ndarray, "39 2"], heat: Float[np.ndarray, "64 64 39"], radius: int = 3
-) -> Float[np.ndarray, "39 2"]:
-    """Moves regressed landmarks to the centre of their heat maps' nearby peak, if there is one."""
+def on_heat(
+    unit: Float[np.ndarray, "n 2"], heat: Float[np.ndarray, "size size n"], radius: int = 3
+) -> tuple[Float[np.ndarray, "n 2"], Float[np.ndarray, " n"]]:
+    """Landmarks moved to their heat maps' nearby peak if there is one, and that peak's height."""
     size = len(heat)
     cells = np.arange(size)
     near = np.abs(cells[:, None, None] - np.floor(unit * size)) <= radius
-    weights = expit(heat) * near[:, None, :, 1] * near[None, :, :, 0]
+    weights = heat * near[:, None, :, 1] * near[None, :, :, 0]
     moments = np.column_stack([cells @ weights.sum(axis=0), cells @ weights.sum(axis=1)])
     refined = moments / (weights.sum(axis=(0, 1))[:, None] + 1e-9) / size
-    return np.where(weights.max(axis=(0, 1))[:, None] > 0.5, refined, unit)
+    peaks = weights.max(axis=(0, 1))
+    return np.where(peaks[:, None] > 0.5, refined, unit), peaks
 
 
-def _consensus(passes: list[_Pass], side: float) -> Pose:
-    """Averages the passes that fit, landmark by landmark, leaving out those that stray."""
-    best = max(result.fit for result in passes)
-    passes = [result for result in passes if result.fit >= 0.85 * best]
-    stack = np.stack([result.landmarks for result in passes])
-    trust = (np.array([result.fit for result in passes])[:, None] + 1e-3) ** 4
-    trust /= trust.sum()
-    apart = np.linalg.norm(stack[:, None, :, :2] - stack[None, :, :, :2], axis=-1) / side
-    alike = 0.5 ** ((apart / AGREEMENT) ** 2) * trust
-    support = alike.sum(axis=1)
-    weights = alike[(support * trust**0.25).argmax(axis=0), :, np.arange(HIPS)].T
-    landmarks = (weights[..., None] * stack).sum(axis=0) / weights.sum(axis=0)[:, None]
-    presence = max(result.presence for result in passes)
-    landmarks[:, 2] *= support.max(axis=0) * min(1.0, best / 0.6)
-    return Pose(landmarks, presence)
+def _consensus(passes: list[_Pass]) -> Pose:
+    """For each landmark, the mean of the best-supported cluster of passes."""
+    best = max(passes, key=lambda result: result.quality)
+    quality = np.array([result.quality for result in passes])
+    xy = np.stack([result.xy for result in passes])
+    peaks = np.stack([result.peaks for result in passes])
+    visibility = np.stack([result.visibility for result in passes])
+
+    trust = (quality[:, None] / (best.quality + 1e-6)) ** 8 * peaks**2 + 1e-12
+    apart = np.linalg.norm(xy[:, None] - xy[None], axis=-1) / best.advice.side
+    alike = 0.5 ** ((apart / AGREEMENT) ** 2) * trust / trust.sum(axis=0)
+    weights = alike[alike.sum(axis=1).argmax(axis=0), :, np.arange(HIPS)].T
+    support = weights.sum(axis=0)
+    weights /= support
+
+    sharpness = np.interp((weights * peaks).sum(axis=0), [POOR_PEAK, GOOD_PEAK], [0, 1])
+    confidence = np.sqrt(support * (weights * visibility).sum(axis=0)) * sharpness
+    confidence *= np.interp(best.quality, [NOBODY, SOMEBODY], [0.2, 1])
+    return Pose(np.column_stack([(weights[..., None] * xy).sum(axis=0), confidence]), best.quality)
 
 
 def distance_to(mask: Mask, xy: Float[np.ndarray, "n 2"], limit: float) -> Float[np.ndarray, " n"]:
     """How far each point is from the mask, in pixels, up to a limit."""
-    distances = np.full(len(xy), limit)
+    distances = np.full(len(xy), float(limit))
     for index, point in enumerate(np.floor(xy).astype(int)):
-        (x0, y0), (x1, y1) = (
-            np.maximum(point - int(limit), 0),
-            np.maximum(point + int(limit) + 1, 0),
-        )
+        x0, y0 = np.maximum(point - int(limit), 0)
+        x1, y1 = np.maximum(point + int(limit) + 1, 0)
         y, x = np.nonzero(mask[y0:y1, x0:x1])
         distances[index] = np.hypot(x + x0 - point[0], y + y0 - point[1]).min(initial=limit)
     return distances

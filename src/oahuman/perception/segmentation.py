@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -41,6 +42,7 @@ class Segmenter:
         self._network = hub.load(Sam2Model, MODEL, config=config).to(device)
         self._device, self._dtype = device, hub.quick_dtype(device)
         self._network.vision_encoder.to(self._dtype)
+        hub.release_file(self._network)
 
     @torch.inference_mode()
     def encode(self, photo: Photo, box: Corners) -> "Encoding":
@@ -67,19 +69,20 @@ class Encoding:
 
     def each(self, prompts: Sequence[Corners]) -> Float[np.ndarray, "boxes grid grid"]:
         """The thing that each box holds."""
-        corners = self._to_input(np.reshape(prompts, (-1, 2))).clamp(0, SIZE - 1)
-        return self._decode(input_boxes=corners.reshape(1, -1, 4))
+        corners = self._to_input(np.reshape(prompts, (-1, 2)))
+        return self._decode(input_boxes=corners.reshape(1, -1, 4))[:, 0]
 
-    def one(self, box: Corners, on: XY, off: XY, prior: Logits | None = None) -> Logits:
-        """The thing in a box that the points `on` lie on, and the points `off` do not."""
-        xy = np.concatenate([box.reshape(2, 2), on, off])
+    def one(self, box: Corners, on: XY, off: XY, prior: Logits) -> Logits:
+        """A better mask of the thing in a box, given points `on` it and `off` it."""
         labels = [2, 3] + [1] * len(on) + [0] * len(off)  # 2 and 3 are SAM's box corners
-        device = self.features[0].device
-        return self._decode(
-            input_points=self._to_input(xy).clamp(0, SIZE - 1)[None, None],
-            input_labels=torch.tensor([[labels]], device=device),
-            input_masks=None if prior is None else torch.tensor(prior, device=device)[None, None],
-        )[0]
+        prompts = self._points(np.concatenate([box.reshape(2, 2), on, off]), labels)
+        masks = torch.tensor(prior, device=self.network.device)[None, None]
+        return self._decode(input_masks=masks, **prompts)[0, 0]
+
+    def parts(self, point: Float[np.ndarray, "2"], off: XY) -> Float[np.ndarray, "3 grid grid"]:
+        """Three things that a point may mean, the likeliest first."""
+        prompts = self._points(np.concatenate([point[None], off]), [1] + [0] * len(off))
+        return self._decode(several=True, **prompts)[0]
 
     def to_grid(self, xy: XY) -> XY:
         return (xy - self.window[:2]) / (self.window[2:] - self.window[:2]) * GRID
@@ -93,10 +96,19 @@ class Encoding:
         return mask
 
     def _to_input(self, xy: XY) -> Float[Tensor, "points 2"]:
-        indices = self.to_grid(xy) * (SIZE / GRID) - 0.5
-        return torch.tensor(indices, dtype=torch.float32, device=self.features[0].device)
+        indices = np.clip(self.to_grid(xy) * (SIZE / GRID) - 0.5, 0, SIZE - 1)
+        return torch.tensor(indices, dtype=torch.float32, device=self.network.device)
+
+    def _points(self, xy: XY, labels: list[int]) -> dict[str, Any]:
+        return {
+            "input_points": self._to_input(xy)[None, None],
+            "input_labels": torch.tensor([[labels]], device=self.network.device),
+        }
 
     @torch.inference_mode()
-    def _decode(self, **prompts: Tensor | None) -> Float[np.ndarray, "prompts grid grid"]:
-        result = self.network(image_embeddings=self.features, multimask_output=False, **prompts)
-        return result.pred_masks[0, :, 0].cpu().numpy()
+    def _decode(
+        self, several: bool = False, **prompts: Tensor
+    ) -> Float[np.ndarray, "prompts answers grid grid"]:
+        result = self.network(image_embeddings=self.features, multimask_output=several, **prompts)
+        order = result.iou_scores[0].argsort(descending=True)[..., None, None]
+        return result.pred_masks[0].take_along_dim(order, dim=1).cpu().numpy()

@@ -48,7 +48,7 @@ def explained(name: str) -> Iterator[None]:
         raise InputError(f"{name} {TOO_LARGE}") from error
     except UnidentifiedImageError as error:
         raise InputError(
-            f"{name} is not a readable JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF image"
+            f"{name} is not an intact JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF image"
         ) from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise InputError(f"{name} is truncated or damaged") from error

@@ -74,7 +74,7 @@ class Photo:
         start = np.clip(np.ceil(centre - reach), 0, size - 1).astype(int)
         stop = np.clip(np.floor(centre + reach), start + 1, size).astype(int)
         count = np.maximum((stop - start) // shrink, 1)
-        x0, y0, x1, y1 = *start, *np.minimum(start + count * shrink, size)
+        (x0, y0), (x1, y1) = start, np.minimum(start + count * shrink, size)
         steps = np.array([[shrink, 0.0, x0], [0.0, shrink, y0], [0.0, 0.0, 1.0]])
 
         def cut(picture: UInt8[np.ndarray, "h w *c"]) -> UInt8[np.ndarray, "h2 w2 *c"]:

@@ -1,0 +1,113 @@
+"""The real networks on scikit-image's astronaut, and on COCO photos where the data is at hand."""
+
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage.data import astronaut
+
+from oahuman.errors import InputError, NoPersonError
+from oahuman.mannequin import KEYPOINTS
+from oahuman.perception import Perceiver
+from oahuman.photo import read_photo
+
+FACE, SUIT, HELMET, FLAG = (222, 110), (120, 320), (400, 440), (30, 60)
+
+
+@pytest.fixture(scope="module")
+def perceiver():
+    return Perceiver()
+
+
+@pytest.fixture(scope="module")
+def photo():
+    return read_photo(astronaut())
+
+
+@pytest.fixture(scope="module")
+def result(perceiver, photo):
+    return perceiver.observe(photo)
+
+
+def covers(result, *points):
+    mask = result[0].mask_to_original(result[1].mask)
+    return [bool(mask[y, x]) for x, y in points]
+
+
+def test_the_mask_is_the_person_without_what_she_holds(perceiver, photo, result):
+    assert len(perceiver.people(photo)) == 1
+    assert covers(result, FACE, SUIT, HELMET, FLAG) == [True, True, False, False]
+
+
+def test_landmarks_are_sure_only_where_seen(result):
+    crop, seen = result
+    named = dict(zip(KEYPOINTS, seen.keypoints, strict=True))
+    assert crop.to_original(named["nose"][:2]) == pytest.approx([224, 124], abs=12)
+    assert named["nose"][2] > 0.7 and named["left_ankle"][2] < 0.1
+    assert named["left_shoulder"][0] > named["right_shoulder"][0] + 100
+    assert crop.to_original(seen.face[1, :2]) == pytest.approx([224, 126], abs=8)
+    assert seen.face[1, 2] < seen.face[:, 2].mean()
+    assert "mediapipe" not in sys.modules
+
+
+def test_points_correct_the_mask_without_the_slow_networks(perceiver, photo, result, monkeypatch):
+    monkeypatch.delattr(perceiver, "_detector")
+    monkeypatch.delattr(perceiver, "_segmenter")
+    assert np.array_equal(perceiver.observe(photo, points=[SUIT])[1].mask, result[1].mask)
+    badge, visor = (168, 348), (340, 440)
+    corrected = perceiver.observe(photo, points=[FACE, visor], not_points=[badge])
+    assert covers(corrected, FACE, SUIT, visor, badge) == [True, True, True, False]
+
+
+def test_a_given_mask_and_keypoints_are_kept(perceiver, photo):
+    mask = np.zeros((512, 512), bool)
+    mask[60:160, 180:270] = True
+    keypoints = np.tile([200.0, 100.0, 0.8], (23, 1))
+    crop, seen = perceiver.observe(photo, mask=mask, keypoints=keypoints)
+    assert np.array_equal(crop.mask_to_original(seen.mask), mask)
+    assert crop.to_original(seen.keypoints[:, :2]) == pytest.approx(keypoints[:, :2])
+
+
+def test_a_large_cut_out_gives_the_same_person_within_its_alpha(perceiver):
+    image = Image.fromarray(astronaut()).resize((3072, 3072)).convert("RGBA")
+    image.paste((0, 0, 0, 0), (0, 2400, 3072, 3072))
+    crop, seen = result = perceiver.observe(read_photo(image))
+    assert max(seen.mask.shape) <= 2048
+    assert covers(result, (1332, 660), (720, 1920), (720, 2410)) == [True, True, False]
+    assert crop.to_original(seen.keypoints[0, :2]) / 6 == pytest.approx([224, 124], abs=12)
+
+
+@pytest.mark.parametrize(
+    ("choice", "error"),
+    [
+        ({"points": [FLAG]}, NoPersonError),
+        ({"points": [(490, 30)]}, NoPersonError),
+        ({"box": (400, 0, 510, 250)}, NoPersonError),
+        ({"person": 1}, NoPersonError),
+        ({"points": [(600, 10)]}, InputError),
+        ({"box": (300, 300, 100, 100)}, InputError),
+        ({"mask": np.ones((5, 5), bool)}, InputError),
+    ],
+)
+def test_asking_for_nobody(perceiver, photo, choice, error):
+    with pytest.raises(error):
+        perceiver.observe(photo, **choice)
+
+
+@pytest.mark.parametrize("number", [20247, 116479, 252332, 418281, 500663, 565776])
+def test_photos_without_a_person(perceiver, data, number):
+    with pytest.raises(NoPersonError, match="no person"):
+        perceiver.observe(read_photo(data / "photos" / f"{number:012}.jpg"))
+
+
+def test_where_boxes_overlap_the_points_person_wins(perceiver):
+    pixels = astronaut()
+    cut_out = perceiver.observe(read_photo(pixels))
+    mask = cut_out[0].mask_to_original(cut_out[1].mask)
+    pair = np.full((600, 640, 3), 200, np.uint8)
+    pair[:512, :512][mask] = pixels[mask][:, ::-1]
+    pair[88:, 128:][mask[:, ::-1]] = pixels[:, ::-1][mask[:, ::-1]]
+    photo, behind, in_front = read_photo(pair), (260, 290), (340, 420)
+    for point, other in (behind, in_front), (in_front, behind):
+        assert covers(perceiver.observe(photo, points=[point]), point, other) == [True, False]
