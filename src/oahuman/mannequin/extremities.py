@@ -77,7 +77,7 @@ def _rings() -> tuple[Probes, Float[np.ndarray, "rings 5"], np.ndarray]:
 
 
 def guesses(vertices: Vertices, faces: Faces) -> Iterator[Body]:
-    """Four bodies: lengths tell neither the left hand from the right nor one foot from the other."""
+    """Four bodies: lengths do not tell left from right, of the hands or of the feet."""
     largest = mesh.components(faces, len(vertices))[faces[:, 0]] == 0
     kept, faces = mesh.compact(faces[largest])
     reaches = _Reaches.over(vertices[kept], faces)

@@ -19,7 +19,7 @@ from oahuman.mesh import Faces, Vertices
 _SIDES = ("Left", "Right")
 _FINGERS = ("Thumb", "Index", "Middle", "Ring", "Pinky")
 # The bones of each limb, by how their names begin, and the metres that crossing to it costs.
-_LIMBS = {
+_LIMBS: dict[tuple[str, ...], float] = {
     ("Head",): 0.04,
     **{(f"{side}Arm", f"{side}ForeArm", f"{side}Hand"): 0.08 for side in _SIDES},
     **{tuple(side + n for n in ("UpLeg", "Leg", "Foot", "Toe")): 0.03 for side in _SIDES},
@@ -60,7 +60,7 @@ def find_anchors(
     weights: Float[np.ndarray, "v joints"] | None = None,
     arms: Int[np.ndarray, " v"] | None = None,
 ) -> Int[np.ndarray, " v"]:
-    """The nearest vertex of the body that faces the same way, on the limb that is named or found."""
+    """The nearest vertex of the body that faces the same way, on the limb named or found."""
     mannequin = Mannequin.load()
     posed = mannequin.pose(body).vertices
     keys = [posed, _NORMAL_REACH * mesh.vertex_normals(posed, mannequin.faces)]
@@ -81,7 +81,7 @@ def _arm_of_mannequin() -> Int[np.ndarray, " v"]:
 
 
 def _arm_of(vertices: Vertices, faces: Faces, posed: Vertices) -> Int[np.ndarray, " v"]:
-    """The same of an unrigged mesh. Where a hand lies on a hip, the way along the surface decides."""
+    """The same of an unrigged mesh. Where a hand lies on a hip, the surface's paths decide."""
     keys = np.hstack([posed, 0.025 * mesh.vertex_normals(posed, Mannequin.load().faces)])
     queries = np.hstack([vertices, 0.025 * mesh.vertex_normals(vertices, faces)])
     arms = _arm_of_mannequin()

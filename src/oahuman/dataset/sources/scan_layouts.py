@@ -49,7 +49,7 @@ def find_scans(folder: Path) -> list[ScanFiles]:
         for home in sorted(homes):
             copies = [path for path in paths if _home(path, folder) == home]
             smallest = min(copies, key=lambda path: path.stat().st_size)
-            # Namesakes in different folders are different people; only a body beside one is its own.
+            # Namesakes in different folders are different people; each one's body lies beside it.
             body = bodies.get(name)
             if len(homes) > 1:
                 beside = (p for p in smallest.parent.glob("*") if _BODY_SUFFIX.search(p.stem))
