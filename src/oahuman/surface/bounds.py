@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float
 from numba import njit
 from scipy import ndimage
 
-from oahuman.mannequin import JOINT_PARTS, Mannequin, Part
+from oahuman.mannequin import JOINT, JOINT_PARTS, Mannequin, Part
 from oahuman.mesh import threads
 from oahuman.surface import places
 from oahuman.surface.lattice import Lattice, Nodes
@@ -65,7 +65,20 @@ def territory(
     unfolded, anchors = places.ramp(lattice.expansion(wanted), 0.0, 0.3), lattice.anchors[wanted]
     beyond[wanted] -= unfolded * clearance / modesty[anchors]
     beyond[wanted] += (1 - unfolded) * np.maximum(thickness[anchors] - _IN_A_FOLD, 0)
+    if body.hem is None:
+        beyond = np.maximum(beyond, lattice.distance - _lap_limit(body, thickness)[lattice.anchors])
     return np.maximum(beyond - _OVERLAP, -lattice.spacing)
+
+
+def _lap_limit(body: SpreadBody, thickness: Float[np.ndarray, " v"]) -> Float[np.ndarray, " v"]:
+    """Cloth that spans a seated lap would stand out as a lump once the hips are straightened."""
+    x, y, z = Mannequin.load().canonical.T
+    thighs = body.fitted.rotations[[JOINT[side + "UpLeg"] for side in places.SIDES]]
+    seated = places.ramp(thighs[:, 1, 1].mean(), np.cos(np.radians(30)), np.cos(np.radians(50)))
+    front = (np.abs(x) < 0.13) & (z > 0.03)
+    belly = np.clip(np.median(thickness[front & (y > 1.03) & (y < 1.15)]), 0.005, 0.04)
+    lap = places.ramp(np.hypot(x / 0.17, (y - 0.9) / 0.2), 1.0, 0.5) * places.ramp(z, -0.02, 0.02)
+    return belly + 0.005 / np.maximum(seated * lap, 0.1) ** 2
 
 
 def prepare_grafts(lattice: Lattice, body: SpreadBody, least: Nodes, most: Nodes) -> None:
