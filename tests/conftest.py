@@ -9,3 +9,10 @@ def data():
     if "OAHUMAN_DATA" not in os.environ:
         pytest.skip("OAHUMAN_DATA is not set")
     return Path(os.environ["OAHUMAN_DATA"])
+
+
+@pytest.fixture(scope="session")
+def reconstructor():
+    from oahuman import Reconstructor
+
+    return Reconstructor.from_pretrained(device="cpu")

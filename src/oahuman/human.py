@@ -108,7 +108,7 @@ class Human(Result):
         return preview.preview(self.thumbnail, {"": self.stages.sighting}, [self.characters[NAME]])
 
     def observed(self) -> Image.Image:
-        """Four views: what the photo showed in its own colours, and what was completed in blue."""
+        """Four views: what the photo showed in its own colours, and what was completed tinted."""
         return preview.observed(self.characters[NAME])
 
     def tinted(self) -> "Human":

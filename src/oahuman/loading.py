@@ -10,6 +10,7 @@ from oahuman.mannequin.model import BAKED
 from oahuman.options import check_device
 
 SHIPPED = BAKED.parent
+NETWORK_FILES = ("body.safetensors", "geometry.safetensors", "texture.safetensors")
 Weights = str | PathLike[str] | None
 
 
@@ -22,18 +23,17 @@ def find_weights(weights: Weights) -> Path:
         folder = _from_hub(str(weights))
     if not folder.is_dir():
         raise InputError(f"the weights {weights} are not a folder, nor a hub id such as owner/name")
-    if not any((folder / file.name).exists() for file in _shipped_files()):
-        names = ", ".join(file.name for file in _shipped_files())
-        raise InputError(f"{weights} holds none of oahuman's weights ({names})")
+    if not any((folder / name).exists() for name in NETWORK_FILES):
+        raise InputError(f"{weights} holds none of oahuman's weights: {', '.join(NETWORK_FILES)}")
     return folder
 
 
 def weights_digest(folder: Path) -> str:
     """Of the files in use: the folder's own, and the shipped ones for stages that it lacks."""
     digest = hashlib.sha256()
-    for shipped in _shipped_files():
-        own = folder / shipped.name
-        digest.update((own if own.exists() else shipped).read_bytes())
+    for name in NETWORK_FILES:
+        in_use = next((one / name for one in (folder, SHIPPED) if (one / name).exists()), None)
+        digest.update(in_use.read_bytes() if in_use else b"")
     return digest.hexdigest()
 
 
@@ -51,16 +51,12 @@ def find_device(device: object = None) -> str:
     return str(device)
 
 
-def _shipped_files() -> list[Path]:
-    return sorted(file for file in SHIPPED.glob("*.safetensors") if file != BAKED)
-
-
 def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
     try:
-        return Path(snapshot_download(name, allow_patterns="*.safetensors"))
+        return Path(snapshot_download(name, allow_patterns=list(NETWORK_FILES)))
     except (HfHubHTTPError, HFValidationError, OSError) as error:
         raise OAHumanError(
             f"the weights {name} are not a folder here, and could not be fetched from the hub"

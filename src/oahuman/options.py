@@ -19,6 +19,12 @@ Quality = Literal["fast", "high"]
 STAGE_OPTIONS = ("mask", "keypoints", "body", "camera")
 HEIGHT_RANGE = (1.0, 2.5)
 TEXTURE_SIZE_RANGE = (256, 8192)
+_CONFLICTS = (
+    ("person", "box", "mask"),
+    ("person", "keypoints"),
+    ("mask", "not_point"),
+    ("focal", "camera"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +109,7 @@ class Options:
         return {name: np.asarray(values[name]).tolist() for name in self.given(*values)}
 
     def _check_conflicts(self) -> None:
-        for names in (("person", "box", "mask"), ("mask", "not_point"), ("focal", "camera")):
+        for names in _CONFLICTS:
             if len(both := self.given(*names)) > 1:
                 first, second = (name.replace("_", "-") for name in both[:2])
                 raise InputError(f"give {first} or {second}, not both")

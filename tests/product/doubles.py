@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import distance_transform_edt
 from scipy.spatial.transform import Rotation
 
 from oahuman import mesh
@@ -48,8 +49,6 @@ def surface_of(body):
 @cache
 def textures(size=256):
     """A shirt and trousers; the front is observed."""
-    from scipy.ndimage import distance_transform_edt
-
     it = surface_of(Body.t_pose())
     texels = mesh.rasterize_uv(it.uv, it.uv_faces, size)
     nearest = tuple(distance_transform_edt(~texels.mask, return_indices=True)[1])

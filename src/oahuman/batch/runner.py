@@ -53,6 +53,8 @@ class Batch:
         for path in self.options.files.values():
             read_bytes(path)
         photos, problems = find_photos(self.inputs, self.destination.folder)
+        given = set(map(real, self.options.files.values()))
+        photos = [photo for photo in photos if real(photo) not in given] or photos
         jobs = self.team.share(list(zip(photos, result_names(photos), strict=True)))
         read = partial(self._read, self._protected(photos), weights_digest(self._weights))
         outcomes: list[Outcome] = []

@@ -7,12 +7,12 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from oahuman import mesh
-from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
+from oahuman.mannequin import JOINTS, Body, Mannequin
 from oahuman.mannequin.model import Rotations, Shape
 from oahuman.records import Model, Surface, Textures
 
 _LEAST_VOLUME = 0.35
-"""Undoing a bend swells no place by more than about the inverse of this."""
+"""Where a sharp bend leaves less of the volume than this, inverting it is damped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Character:
         straight = np.tile(np.eye(3), (len(JOINTS), 1, 1))
         posed = Mannequin.load().pose(Body(self.shape, straight, np.zeros(3)))
         joints, keypoints = self.scale * posed.joints, self.scale * posed.keypoints
-        vertices = self._unposed(joints - joints[JOINT["Hips"]])
+        vertices = self._unposed(joints)
         normals = mesh.vertex_normals(vertices, self.surface.faces)
         surface = replace(self.surface, vertices=vertices, normals=normals)
         return replace(
@@ -95,9 +95,9 @@ class Character:
         ).grounded()
 
     def _unposed(self, rest_joints: Float[np.ndarray, "joints 3"]) -> mesh.Vertices:
-        """Inverts the skinning, which gives bent knees and elbows their volume back.
+        """Skinning backward thins bent knees, and inverting the skinning swells the armpits.
 
-        Where a bend is so sharp that the inverse would blow up, it is skinned backward instead.
+        Halfway between the two, limbs keep their volume.
         """
         it = self.surface
         weights = np.zeros((len(it.vertices), len(JOINTS)), np.float32)
@@ -110,4 +110,4 @@ class Character:
         damping = np.maximum(_LEAST_VOLUME - np.linalg.det(turns), 0)[:, None, None] * np.eye(3)
         transposed = turns.transpose(0, 2, 1)
         step = np.linalg.solve(transposed @ turns + damping, transposed @ miss[..., None])
-        return (guess + step[..., 0]).astype(np.float32)
+        return (guess + step[..., 0] / 2).astype(np.float32)

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -17,7 +16,7 @@ def run_blender(script: Path, *arguments: Path, program: str = "blender") -> Non
     if (found := shutil.which(program)) is None:
         raise OAHumanError(f"{program} was not found; install Blender, or say where it is")
     # A Blender built on the system's Python takes the first python on the PATH for its own.
-    folders = [one for one in os.get_exec_path() if Path(one) != Path(sys.executable).parent]
+    folders = [str(Path(found).resolve().parent), *os.get_exec_path()]
     environment = {name: value for name, value in os.environ.items() if name[:6] != "PYTHON"}
     environment["PATH"] = os.pathsep.join(folders)
     options = ["--background", "--factory-startup", "--python-exit-code", "1", "--python", script]

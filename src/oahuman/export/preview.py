@@ -34,7 +34,7 @@ def preview(
 
 
 def observed(character: Character) -> Image.Image:
-    """Four views: what the photo showed in its own colours, and what was completed in blue."""
+    """Four views: what the photo showed in its own colours, and what was completed tinted."""
     characters = [tinted(character)]
     return _side_by_side([_panel(characters, yaw, "colour") for yaw in (0, 90, 180, 270)])
 

@@ -16,15 +16,15 @@ Look = Literal["colour", "normals", "observed"]
 
 _LIGHT = mesh.unit(np.array([-0.3, 0.45, 0.85], np.float32))
 """In the view's axes. It shades only lightly, since textures hold light of their own."""
-_COMPLETED = (40, 130, 255)
+_COMPLETED = (210, 20, 170)
 
 
 def tinted(character: Character) -> Character:
-    """The character with all that the photo did not show in shades of blue."""
+    """The character with all that the photo did not show in shades of magenta."""
     colour = Image.fromarray(character.textures.colour)
     grey = colour.convert("L").point(lambda level: 20 + level // 2).convert("RGB")
-    blue = ImageChops.screen(grey, Image.new("RGB", colour.size, _COMPLETED))
-    mixed = Image.composite(colour, blue, Image.fromarray(character.textures.observed))
+    tint = ImageChops.screen(grey, Image.new("RGB", colour.size, _COMPLETED))
+    mixed = Image.composite(colour, tint, Image.fromarray(character.textures.observed))
     return replace(character, textures=replace(character.textures, colour=np.asarray(mixed)))
 
 

@@ -33,7 +33,7 @@ def keypoints_document(keypoints: Keypoints) -> dict[str, Any]:
 def read_keypoints(
     source: Any, size: tuple[int, int], near: Float[np.ndarray, "2"] | None = None
 ) -> Keypoints:
-    """Of several people in a file, the one closest to the pixel `near` is taken."""
+    """Of several people in a file, the one closest to the pixel `near`, or else the largest."""
     name = "the keypoints"
     if isinstance(source, str | PathLike):
         name, source = str(source), read_json(Path(source))
@@ -46,17 +46,18 @@ def read_keypoints(
         ) from error
     if not people:
         raise InputError(f"{name}: no keypoint is marked as seen")
-    if len(people) > 1 and near is None:
-        raise InputError(f"{name}: there are {len(people)} people; pick one by point, box or mask")
+    if max(np.abs(person[:, :2]).max() for person in people) <= 1.5:  # shares of the photo's size
+        people = [person * (*size, 1) for person in people]
 
-    def remoteness(person: Keypoints) -> float:
-        distances = np.linalg.norm(person[person[:, 2] > 0, :2] - near, axis=1)
+    def unlikeliness(person: Keypoints) -> float:
+        seen = person[person[:, 2] > 0, :2]
+        if near is None:
+            return -np.ptp(seen, axis=0).max()
+        distances = np.linalg.norm(seen - near, axis=1)
         return distances.min() + distances.mean() / 4
 
-    chosen = people[0] if near is None else min(people, key=remoteness)
+    chosen = min(people, key=unlikeliness)
     seen = chosen[chosen[:, 2] > 0, :2]
-    if np.abs(seen).max() <= 1.5:
-        raise InputError(f"{name}: positions must be in pixels, not in shares of the photo's size")
     if ((seen >= 0) & (seen <= size)).all(axis=1).mean() < 0.25:
         raise InputError(f"{name}: the points lie outside the {size[0]}×{size[1]} photo")
     return chosen
@@ -83,9 +84,9 @@ def _people(document: Any, name: str) -> list[Any]:
 def _ours(numbers: Any) -> Keypoints:
     rows = np.array(numbers, float)
     if rows.shape[1:] == (2,):
-        rows = np.column_stack([rows, rows.any(axis=1)])
+        rows = np.column_stack([rows, np.ones(len(rows))])
     rows = rows.reshape(-1, 3)
-    rows[~np.isfinite(rows).all(axis=1)] = 0
+    rows[~(np.isfinite(rows).all(axis=1) & rows[:, :2].any(axis=1))] = 0  # missed ones lie at 0, 0
     order, keypoints = list(_LAYOUTS[len(rows)]), np.zeros((len(KEYPOINTS), 3))
     keypoints[: len(order)] = rows[order]
     # COCO's flags: 2 is visible, and 1 is marked though hidden.

@@ -15,6 +15,7 @@ from oahuman.stage_files.reading import read_bytes
 
 _MOST_LABELS = 32
 """A picture with more levels than this is a soft or compressed mask, not a map of labels."""
+_RINGING = 20  # what a good JPEG leaves on the black about a mask
 
 
 def read_mask(source: Any, size: tuple[int, int]) -> Bool[np.ndarray, "h w"]:
@@ -28,7 +29,8 @@ def read_mask(source: Any, size: tuple[int, int]) -> Bool[np.ndarray, "h w"]:
     if low == high:
         raise InputError(f"{name} {'covers the whole photo' if high > 0 else 'is empty'}")
     labels = low == 0 and len(np.unique(levels[:: 1 + len(levels) // 1024])) <= _MOST_LABELS
-    mask = levels > (0 if labels else (low + high) / 2)
+    faintest = _RINGING if high > 4 * _RINGING else 0
+    mask = levels > (faintest if labels else (low + high) / 2)
     if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.9:
         raise InputError(f"{name} seems inverted: the person must be white, and the rest black")
     return mask
