@@ -1,6 +1,5 @@
 """The learned first guess at a body, from a photo's visible pixels and landmarks."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,39 +7,14 @@ import torch
 from jaxtyping import Bool, Float, UInt8
 
 from oahuman.body.backbone import Backbone
+from oahuman.body.estimate import OTHER_SIDE, Estimate
 from oahuman.body.network import CROP, BodyNetwork, Evidence
 from oahuman.camera import Camera
-from oahuman.networks import SHIPPED
+from oahuman.networks import SHIPPED, hub
 from oahuman.records import Box
 
 FILL = 0.86
 BELIEVED = 0.5
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """`network.Prediction` in the world of the photo's camera, and in the pixels of `crop`."""
-
-    crop: Camera
-    points: Float[np.ndarray, "points 3"]
-    """The joints of `LIMBS`, the keypoints, then the markers: x, y, and a depth in metres that
-    grows away from the camera, from an origin of no meaning."""
-    point_spreads: Float[np.ndarray, "points 2"]
-    """The expected error of the place in pixels, and of the depth in metres."""
-    rotations: Float[np.ndarray, "guesses limbs 3 3"]
-    """As `Posed.rotations[LIMBS]`; the first guess is the median."""
-    axis_spreads: Float[np.ndarray, "limbs 3"]
-    """The expected distance from each column of the first guess to the true one."""
-    chances: Float[np.ndarray, " guesses-1"]
-    """That each later guess is the nearest of them."""
-    shape: Float[np.ndarray, " shapes"]
-    up: Float[np.ndarray, "3"]
-    silhouette: Float[np.ndarray, "half half"]
-    """The chance that the person is there, seen or not, at half the crop's size."""
-    labels: Float[np.ndarray, "half half labels"]
-    """The chance of each `Label`; `NONE` is for what the mask took in by mistake."""
-    canonical: Float[np.ndarray, "half half 3"]
-    """The place on `Mannequin.canonical` that each visible pixel shows."""
 
 
 def crop_camera(camera: Camera, box: Box) -> Camera:
@@ -59,10 +33,17 @@ def on_grey(picture: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
     return 0.5 + visible * (picture - 0.5)
 
 
+def _mirrored(seen: Evidence) -> Evidence:
+    keypoints = seen.keypoints[:, OTHER_SIDE] * seen.keypoints.new_tensor([-1, 1, 1])
+    lens = seen.lens * seen.lens.new_tensor([1, 1, -1, 1, 1])
+    return Evidence(*(layer.flip(3) for layer in seen[:3]), keypoints, lens)
+
+
 class Estimator:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.network = BodyNetwork.load(weights, device)
-        self.backbone = Backbone().to(device)
+        self.dtype = hub.quick_dtype(self.network.device)
+        self.backbone = Backbone().to(device, self.dtype)
 
     @torch.inference_mode()
     def __call__(
@@ -72,7 +53,9 @@ class Estimator:
         keypoints: Float[np.ndarray, "23 3"],
         camera: Camera,
         focal_known: bool,
+        both_ways: bool = False,
     ) -> Estimate:
+        """With `both_ways`, the network also looks at the mirrored picture."""
         rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
         crop = crop_camera(camera, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1))
         picture, visible, in_frame = (
@@ -87,7 +70,13 @@ class Estimator:
         parts = (on_grey(picture, visible), visible, in_frame.round(), np.nan_to_num(places), lens)
         device = self.network.device
         seen = Evidence(*(torch.as_tensor(part).float()[None].to(device) for part in parts))
-        made = self.network(self.backbone(seen.picture).float(), seen)
+        estimate = self._look(seen, crop)
+        if both_ways:
+            return estimate.pooled_with_mirrored(self._look(_mirrored(seen), crop))
+        return estimate
+
+    def _look(self, seen: Evidence, crop: Camera) -> Estimate:
+        made = self.network(self.backbone(seen.picture.to(self.dtype)).float(), seen)
 
         def array(tensor: torch.Tensor) -> np.ndarray:
             return tensor[0].cpu().numpy().astype(np.float64)

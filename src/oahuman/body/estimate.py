@@ -1,0 +1,98 @@
+"""What the estimator hands to the fit."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from jaxtyping import Float
+from scipy.spatial.transform import Rotation
+
+from oahuman.body.network import CROP, LIMBS
+from oahuman.body.terms import joined, taken
+from oahuman.camera import Camera
+from oahuman.mannequin import KEYPOINTS, MIRRORED_JOINTS, Mannequin
+from oahuman.mannequin.solver import Probes
+
+OTHER_SIDE = [
+    KEYPOINTS.index(name.replace(*(("left", "right") if "left" in name else ("right", "left"))))
+    for name in KEYPOINTS
+]
+KEYPOINT_ROWS = slice(len(LIMBS), len(LIMBS) + len(KEYPOINTS))
+"""Where the keypoints are among `Estimate.points`."""
+
+_TWIN_LIMBS = np.searchsorted(LIMBS, MIRRORED_JOINTS[LIMBS])
+_TWIN_ROWS = np.concatenate([_TWIN_LIMBS, len(LIMBS) + np.array(OTHER_SIDE)])
+_FLIP = np.diag([-1.0, 1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`network.Prediction` in the world of the photo's camera, and in the pixels of `crop`."""
+
+    crop: Camera
+    points: Float[np.ndarray, "points 3"]
+    """The joints of `LIMBS`, the keypoints, then the markers: x, y, and a depth in metres that
+    grows away from the camera, from an origin of no meaning."""
+    point_spreads: Float[np.ndarray, "points 2"]
+    """The expected error of the place in pixels, and of the depth in metres."""
+    rotations: Float[np.ndarray, "guesses limbs 3 3"]
+    """As `Posed.rotations[LIMBS]`; the first guess is the median."""
+    axis_spreads: Float[np.ndarray, "limbs 3"]
+    """The expected distance from each column of the first guess to the true one."""
+    chances: Float[np.ndarray, " guesses-1"]
+    """That each later guess is the nearest of them."""
+    shape: Float[np.ndarray, " shapes"]
+    up: Float[np.ndarray, "3"]
+    silhouette: Float[np.ndarray, "half half"]
+    """The chance that the person is there, seen or not, at half the crop's size."""
+    labels: Float[np.ndarray, "half half labels"]
+    """The chance of each `Label`; `NONE` is for what the mask took in by mistake."""
+    canonical: Float[np.ndarray, "half half 3"]
+    """The place on `Mannequin.canonical` that each visible pixel shows."""
+    both_ways: bool = False
+    """Whether the mirrored picture had a say. The markers' twins then follow the markers."""
+
+    @property
+    def probes(self) -> Probes:
+        """The places on the body that `points` stand for."""
+        return _probes(self.both_ways)
+
+    def pooled_with_mirrored(self, other: "Estimate") -> "Estimate":
+        """`other` is what the network made of this crop with its left and right exchanged."""
+        axes = self.crop.rotation
+        reflection = axes.T @ _FLIP @ axes
+        rotations = reflection @ other.rotations[:, _TWIN_LIMBS] @ _FLIP
+        points, spreads = other.points * [-1, 1, 1] + [CROP, 0, 0], other.point_spreads.copy()
+        named = slice(len(_TWIN_ROWS))
+        points[named], spreads[named] = points[_TWIN_ROWS], spreads[_TWIN_ROWS]
+        deeper = (points - self.points)[named, 2]
+        points[:, 2] -= np.average(deeper, weights=spreads[named, 1] ** -2)
+
+        def pooled(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+            rest = slice(named.stop, None)
+            return np.concatenate([(ours + theirs)[named] / 2, ours[rest], theirs[rest]])
+
+        first, second = (Rotation.from_matrix(turns[0]) for turns in (self.rotations, rotations))
+        median = (first * (first.inv() * second) ** 0.5).as_matrix()
+        up = self.up + reflection @ other.up
+        return replace(
+            self,
+            points=pooled(self.points, points),
+            point_spreads=pooled(self.point_spreads, spreads),
+            rotations=np.concatenate([median[None], self.rotations[1:], rotations[1:]]),
+            axis_spreads=(self.axis_spreads + other.axis_spreads[_TWIN_LIMBS]) / 2,
+            chances=np.concatenate([self.chances, other.chances]) / 2,
+            shape=(self.shape + other.shape) / 2,
+            up=up / np.linalg.norm(up),
+            silhouette=(self.silhouette + other.silhouette[:, ::-1]) / 2,
+            labels=(self.labels + other.labels[:, ::-1]) / 2,
+            canonical=(self.canonical + other.canonical[:, ::-1] @ _FLIP) / 2,
+            both_ways=True,
+        )
+
+
+@cache
+def _probes(both_ways: bool) -> Probes:
+    mannequin = Mannequin.load()
+    markers = [mannequin.markers, mannequin.mirror[mannequin.markers]][: 1 + both_ways]
+    return joined(taken(Probes.joints(), LIMBS), Probes.keypoints(), *map(Probes.vertices, markers))

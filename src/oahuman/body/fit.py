@@ -1,0 +1,132 @@
+"""Fits the mannequin to everything that is known of a person, from each of a few guesses."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from jaxtyping import Bool
+from scipy.spatial.transform import Rotation
+
+from oahuman.body import anatomy, guesses, landmarks
+from oahuman.body.estimate import Estimate
+from oahuman.body.network import LIMBS
+from oahuman.body.outline import Outline
+from oahuman.body.settings import FitSettings
+from oahuman.body.stance import Gravity, Stance, Vector
+from oahuman.body.terms import Residuals, together
+from oahuman.camera import Camera
+from oahuman.mannequin import JOINT, JOINTS, Body, solver
+from oahuman.mannequin.solver import Term
+from oahuman.records import Observation
+
+_FINGERS = np.setdiff1d(np.arange(len(JOINTS)), LIMBS)
+_FINGER_STIFFNESS, _WRIST_STIFFNESS = 1.2, 4.0  # for each radian
+
+
+class Fit:
+    """One person's witnesses. Bodies are in the world of `camera`, whose up need not be +Y."""
+
+    def __init__(
+        self,
+        estimate: Estimate,
+        observation: Observation,
+        outline: Outline,
+        camera: Camera,
+        gravity: Gravity,
+        settings: FitSettings,
+    ) -> None:
+        self.estimate, self.observation, self.outline = estimate, observation, outline
+        self.camera, self.gravity, self.settings = camera, gravity, settings
+
+    def whole(self, height: float | None = None) -> tuple[Body, Vector]:
+        """The body's pose, shape and place, and the way up."""
+        estimate, settings = self.estimate, self.settings
+        starts = [guesses.guessed_body(estimate, g) for g in range(len(estimate.rotations))]
+        pixel = guesses.pixel_size(starts[0], estimate)
+        shared = together(
+            self._sightings(pixel),
+            anatomy.joint_limits,
+            anatomy.clearance_term(starts[0]),
+            lambda body: [solver.shape_prior(body, estimate.shape, settings.shape**0.5)],
+            *([] if height is None else [anatomy.stature_term(height)]),
+        )
+        free = _unknowns(LIMBS, solver.SHAPE, solver.TRANSLATION)
+        # The median is as likely as the likeliest of the others.
+        chances = np.append(estimate.chances.max(), estimate.chances) + 1e-3
+        trials = []
+        for guess, start in enumerate(starts):
+            terms = together(shared, guesses.axis_term(estimate, guess, settings))
+            body, cost = solver.solve(start, terms, settings.trial_steps, free)
+            trials.append((cost - 2 * np.log(chances[guess]), guess, body, terms))
+        _, _, body, terms = min(trials)
+        body = self._refined(body, terms, free, settings.stance)
+        return self._with_fingers(body), Stance(body, self.gravity, settings.stance).up(body)
+
+    def rigid(self, body: Body) -> tuple[Body, Vector]:
+        """The given pose and shape, turned and moved to where the photo shows them."""
+        estimate = self.estimate
+        shares = estimate.point_spreads[:, 0] ** -2
+        ours, theirs = (
+            estimate.probes.linearise(one)[0] for one in (body, guesses.guessed_body(estimate, 0))
+        )
+        centred = (points - np.average(points, 0, shares) for points in (theirs, ours))
+        turn = Rotation.align_vectors(*centred, shares)[0].as_matrix()
+        body = guesses.placed(body.moved(turn, np.zeros(3)), estimate)
+        terms = self._sightings(guesses.pixel_size(body, estimate))
+        body = self._refined(body, terms, _unknowns([JOINT["Hips"]], solver.TRANSLATION), 0.0)
+        return body, Stance(body, self.gravity, self.settings.stance).up(body)
+
+    def _sightings(self, pixel: float) -> Residuals:
+        seen, settings, estimate = self.observation, self.settings, self.estimate
+        terms = [
+            guesses.point_term(estimate, pixel, settings),
+            landmarks.keypoint_term(
+                seen.keypoints, self.camera, estimate, pixel, settings.keypoints
+            ),
+            *self._hands(pixel, fingers=False),
+        ]
+        if seen.face is not None:
+            terms.append(
+                landmarks.face_term(seen.face, self.camera, estimate.crop, pixel, settings.face)
+            )
+        return together(*terms)
+
+    def _hands(self, pixel: float, fingers: bool) -> Iterator[Residuals]:
+        crop, weight = self.estimate.crop, self.settings.hands
+        for side, hand in self.observation.hands.items():
+            yield landmarks.hand_term(side, hand, self.camera, crop, pixel, weight, fingers)
+
+    def _refined(
+        self, body: Body, terms: Residuals, free: Bool[np.ndarray, " unknowns"], stance: float
+    ) -> Body:
+        settings = self.settings
+        for _ in range(settings.rounds):
+            pixel = guesses.pixel_size(body, self.estimate)
+            outline = self.outline.term(body, pixel, settings.outline)
+            everything = together(terms, outline, Stance(body, self.gravity, stance))
+            body, _ = solver.solve(body, everything, settings.round_steps, free)
+        return body
+
+    def _with_fingers(self, body: Body) -> Body:
+        """Only the hands move, so a hand that was misread cannot pull an arm away."""
+        sides = tuple(f"{side.title()}Hand" for side in self.observation.hands)
+        if not sides:
+            return body
+        usual = body.rotations
+        stiffness = np.full((len(JOINTS), 1), _WRIST_STIFFNESS)
+        stiffness[_FINGERS] = _FINGER_STIFFNESS
+
+        def at_ease(body: Body) -> Iterator[Term]:
+            yield solver.pose_prior(body, usual, stiffness)
+
+        hands = self._hands(guesses.pixel_size(body, self.estimate), fingers=True)
+        terms = together(*hands, at_ease, anatomy.joint_limits)
+        free = _unknowns([index for name, index in JOINT.items() if name.startswith(sides)])
+        return solver.solve(body, terms, self.settings.finger_steps, free, damping=0.1)[0]
+
+
+def _unknowns(joints: np.ndarray | list[int], *others: slice) -> Bool[np.ndarray, " unknowns"]:
+    free = np.zeros(solver.UNKNOWNS, bool)
+    free[solver.TURNS].reshape(-1, 3)[joints] = True
+    for columns in others:
+        free[columns] = True
+    return free

@@ -1,0 +1,80 @@
+"""The body stage: a learned first guess, then a fit to the photo."""
+
+from pathlib import Path
+
+import torch
+
+from oahuman.body.estimate import Estimate
+from oahuman.body.estimator import Estimator
+from oahuman.body.fit import Fit
+from oahuman.body.labels import photo_labels
+from oahuman.body.outline import Outline
+from oahuman.body.settings import QUALITIES, FitSettings
+from oahuman.body.stance import Gravity
+from oahuman.body.world import level_camera, upright
+from oahuman.camera import UP, Camera
+from oahuman.errors import InputError, NoPersonError
+from oahuman.mannequin import Body
+from oahuman.networks import SHIPPED
+from oahuman.photo import Photo
+from oahuman.records import FittedBody, Observation
+
+
+class BodyFitter:
+    def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
+        self.estimator = Estimator(weights, device)
+
+    def __call__(
+        self,
+        photo: Photo,
+        observation: Observation,
+        height: float | None = None,
+        quality: str = "fast",
+        body: Body | None = None,
+        camera: Camera | None = None,
+    ) -> FittedBody:
+        """The person's whole body, `height` metres tall if given, and the photo's camera.
+
+        The world has gravity along -Y and the photographer toward +Z, with the hips over the origin
+        and the lowest point at y = 0. A given `camera`, in the photo's pixels, brings its own
+        world, whose up is taken to be +Y; a `body` given with it stays as it is. A `body` alone
+        gives the pose and the shape, in any frame: the photo decides which way it faces and leans.
+        """
+        if quality not in QUALITIES:
+            raise InputError(f"the quality is {' or '.join(QUALITIES)}, not {quality!r}")
+        if not observation.mask.any():
+            raise NoPersonError("the person's mask is empty")
+        settings, known = QUALITIES[quality], camera is not None
+        camera = camera or level_camera(photo)
+        estimate = self.estimator(
+            photo.pixels,
+            observation.mask,
+            observation.keypoints,
+            camera,
+            photo.focal_known or known,
+            settings.both_ways,
+        )
+        return fit_estimate(estimate, observation, camera, settings, height, body, known)
+
+
+def fit_estimate(
+    estimate: Estimate,
+    observation: Observation,
+    camera: Camera,
+    settings: FitSettings,
+    height: float | None = None,
+    body: Body | None = None,
+    camera_known: bool = False,
+) -> FittedBody:
+    """All of the stage but the network; `camera` is the one that the estimate was made with."""
+    labels, exact = photo_labels(estimate, observation.mask, camera), body is not None
+    if body is not None and camera_known:
+        return FittedBody(body, camera, labels, exact)
+    gravity = (
+        Gravity.known(UP) if camera_known else Gravity.estimated(estimate.up, camera, settings)
+    )
+    fit = Fit(estimate, observation, Outline(labels, camera, estimate), camera, gravity, settings)
+    body, up = fit.whole(height) if body is None else fit.rigid(body)
+    if not camera_known:
+        body, camera = upright(body, camera, up)
+    return FittedBody(body, camera, labels, exact)

@@ -1,0 +1,169 @@
+"""The detector's keypoints, face mesh and hand landmarks, as terms of the fit."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from jaxtyping import Float
+
+from oahuman.body.estimate import KEYPOINT_ROWS, OTHER_SIDE, Estimate
+from oahuman.body.terms import Residuals, joined, projected, relative, robust, taken
+from oahuman.camera import Camera
+from oahuman.mannequin import JOINT, KEYPOINTS, Body, Mannequin
+from oahuman.mannequin.solver import Probes, Term
+
+_KEYPOINT_SPREADS = np.array([0.012] * 3 + [0.02] * 2 + [0.025] * 6 + [0.05] * 2 + [0.025] * 10)
+"""Metres between a detector's keypoints and the mannequin's; hips are least alike."""
+_SWAPPABLE = [
+    [index for index, name in enumerate(KEYPOINTS) if name.endswith(endings)]
+    for endings in (
+        ("eye", "ear"),
+        ("shoulder", "elbow", "wrist"),
+        ("hip",),
+        ("knee", "ankle", "toe", "heel"),
+    )
+]
+_UNSURE = 0.3
+
+# The face mesh's landmarks, where the network puts them on renders of `Mannequin.canonical`, and
+# their spreads in metres.
+_FACE = {
+    (263, 33): (0.0455, 1.6165, 0.131, 0.003),
+    (362, 133): (0.0175, 1.615, 0.136, 0.003),
+    (291, 61): (0.0245, 1.548, 0.142, 0.004),
+    (334, 105): (0.042, 1.6415, 0.138, 0.007),
+    (280, 50): (0.0485, 1.583, 0.131, 0.006),
+    (358, 129): (0.02, 1.578, 0.141, 0.005),
+    (454, 234): (0.071, 1.597, 0.072, 0.01),
+    (13,): (0.0, 1.549, 0.152, 0.003),
+    (4,): (0.0, 1.582, 0.164, 0.004),
+    (168,): (0.0, 1.621, 0.146, 0.004),
+    (199,): (0.0, 1.515, 0.143, 0.006),
+    (10,): (0.0, 1.669, 0.143, 0.008),
+}
+_DIGITS = ("Thumb", "Index", "Middle", "Ring", "Pinky")
+_PALM = [0, 1, 5, 9, 13, 17]
+_HAND_SPREADS = np.array([0.014, 0.014] + [0.007] * 19)
+_DEPTH_DOUBT = 2.5
+"""How much less sure the landmark networks are of depth than of place."""
+
+
+def keypoint_term(
+    keypoints: Float[np.ndarray, "23 3"],
+    camera: Camera,
+    estimate: Estimate,
+    pixel: float,
+    weight: float,
+) -> Residuals:
+    """Left and right are as the estimator has them, for detectors often swap them."""
+    crop = estimate.crop
+    places, confidence = in_crop(np.nan_to_num(keypoints), camera, crop), keypoints[:, 2].copy()
+    expected = estimate.points[KEYPOINT_ROWS, :2]
+    for group in _SWAPPABLE:
+        twins = np.take(OTHER_SIDE, group)
+        as_is, swapped = (
+            confidence[rows] @ np.linalg.norm(places[rows] - expected[group], axis=1)
+            for rows in (group, twins)
+        )
+        if swapped < as_is:
+            places[group], confidence[group] = places[twins], confidence[twins]
+    sure = np.flatnonzero(confidence > _UNSURE)
+    if not len(sure):
+        return lambda body: []
+    probes = taken(_keypoints(), sure)
+    spreads = np.hypot(_KEYPOINT_SPREADS[sure] / pixel, crop.focal / camera.focal)
+
+    def residuals(body: Body) -> Iterator[Term]:
+        seen, jacobian = projected(probes, body, crop)
+        errors = seen[:, :2] - places[sure]
+        yield from robust(errors, jacobian[:, :2], spreads, weight * confidence[sure] ** 2, 2.0)
+
+    return residuals
+
+
+def face_term(
+    face: Float[np.ndarray, "468 3"], camera: Camera, crop: Camera, pixel: float, weight: float
+) -> Residuals:
+    probes, rows, spreads = _face()
+    return _mesh_term(probes, face[rows], spreads, camera, crop, pixel, weight)
+
+
+def hand_term(
+    side: str,
+    hand: Float[np.ndarray, "21 3"],
+    camera: Camera,
+    crop: Camera,
+    pixel: float,
+    weight: float,
+    fingers: bool,
+) -> Residuals:
+    """Without `fingers`, only the landmarks that the wrist alone moves."""
+    rows = list(range(len(hand))) if fingers else _PALM
+    probes = taken(_hand(side.title()), rows)
+    return _mesh_term(probes, hand[rows], _HAND_SPREADS[rows], camera, crop, pixel, weight)
+
+
+def in_crop(
+    landmarks: Float[np.ndarray, "n 3"], camera: Camera, crop: Camera
+) -> Float[np.ndarray, "n 2"]:
+    rays = np.column_stack([landmarks[:, :2], np.ones(len(landmarks))])
+    return crop.project(camera.unproject(rays))[:, :2]
+
+
+def _mesh_term(
+    probes: Probes,
+    landmarks: Float[np.ndarray, "n 3"],
+    spreads: Float[np.ndarray, " n"],
+    camera: Camera,
+    crop: Camera,
+    pixel: float,
+    weight: float,
+) -> Residuals:
+    photo_pixel = pixel * crop.focal / camera.focal
+    places, depths = in_crop(landmarks, camera, crop), landmarks[:, 2] * photo_pixel
+    spreads = np.hypot(spreads, 0.6 * photo_pixel)
+
+    def residuals(body: Body) -> Iterator[Term]:
+        seen, jacobian = projected(probes, body, crop)
+        yield from robust(seen[:, :2] - places, jacobian[:, :2], spreads / pixel, weight, 4.0)
+        along = relative(seen[:, 2] - depths, jacobian[:, 2], spreads)
+        yield from robust(*along, _DEPTH_DOUBT * spreads, weight, 2.0)
+
+    return residuals
+
+
+@cache
+def _keypoints() -> Probes:
+    return Probes.keypoints()
+
+
+@cache
+def _face() -> tuple[Probes, list[int], Float[np.ndarray, " n"]]:
+    """Probes on the face, their landmarks, and their spreads."""
+    table = {
+        landmark: (sign * x, *rest)
+        for pair, (x, *rest) in _FACE.items()
+        for landmark, sign in zip(pair, (1, -1), strict=False)
+    }
+    entries = np.array(list(table.values()))
+    gaps = np.linalg.norm(Mannequin.load().canonical - entries[:, None, :3], axis=2)
+    nearest = np.argpartition(gaps, 4, axis=1)[:, :4]
+    shares = 1 / (np.take_along_axis(gaps, nearest, axis=1) + 1e-4)
+    probes = Probes.blending(nearest, shares / shares.sum(axis=1, keepdims=True))
+    return probes, list(table), entries[:, 3]
+
+
+@cache
+def _hand(side: str) -> Probes:
+    """The wrist, then each digit's three joints and its tip."""
+    mannequin, joints = Mannequin.load(), Probes.joints()
+    probes = [taken(joints, [JOINT[f"{side}Hand"]])]
+    for digit in _DIGITS:
+        chain = [JOINT[f"{side}Hand{digit}{n}"] for n in "123"]
+        last = np.flatnonzero(mannequin.skin_joints[:, 0] == chain[-1])
+        reach = np.linalg.norm(
+            mannequin.template[last] - mannequin.joint_template[chain[1]], axis=1
+        )
+        tip = last[np.argsort(reach)[None, -16:]]
+        probes += [taken(joints, chain), Probes.blending(tip, np.full(tip.shape, 1 / 16))]
+    return joined(*probes)
