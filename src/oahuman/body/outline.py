@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
-from scipy import ndimage
+from PIL import Image
 from scipy.spatial import KDTree
 
 from oahuman import mesh
@@ -20,17 +20,19 @@ from oahuman.mannequin import Body, Mannequin
 from oahuman.mannequin.solver import Probes, Term
 from oahuman.records import Label
 
-# In metres: how far outside the body each covering usually lies, and how much farther it may.
-_ROOM = {
-    Label.NONE: (0.01, 0.03),
-    Label.HAIR: (0.012, 0.025),
-    Label.SKIN: (0.0, 0.007),
-    Label.TOP: (0.01, 0.016),
-    Label.BOTTOM: (0.01, 0.018),
-    Label.SHOES: (0.006, 0.014),
+# In metres: how far inside the edge the body usually lies under each covering, and the spreads of
+# its lying deeper and of its lying shallower.
+_COVERINGS = {
+    Label.NONE: (0.01, 0.03, 0.01),
+    Label.HAIR: (0.012, 0.025, 0.007),
+    Label.SKIN: (0.0, 0.007, 0.007),
+    Label.TOP: (0.01, 0.016, 0.007),
+    Label.BOTTOM: (0.01, 0.018, 0.007),
+    Label.SHOES: (0.006, 0.014, 0.007),
 }
-_MARGINS, _SLACK = np.array([_ROOM[label] for label in Label]).T
-_TIGHT = 0.007  # metres by which the body may come closer to the edge than the margin
+_ROOM = np.array([_COVERINGS[label] for label in Label])
+_FENCE = (0.0, np.inf, 0.015)  # the same for the edge of where the body may be
+_MAYBE_HIDDEN, _LIKELY_HIDDEN = 0.15, 0.4  # chances in the estimated silhouette
 _NORMAL_REACH = 0.05  # metres of distance that a unit of difference in normals counts for
 _SAMPLES = 180
 _LOOK_OUT, _LOOK_IN = 6.0, 2.0  # pixels from the edge at which we ask what lies beyond and within
@@ -55,6 +57,11 @@ class _Edge:
         normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
         return cls((rows, columns), np.column_stack([columns, rows]) + 0.5 + normals / 2, normals)
 
+    def look(self, picture: np.ndarray, outward: float) -> np.ndarray:
+        """The picture's values some pixels outside the edge."""
+        columns, rows = (self.places + outward * self.normals).astype(int).T
+        return picture[rows.clip(0, len(picture) - 1), columns.clip(0, picture.shape[1] - 1)]
+
     def keys(self, pixel: float) -> Float[np.ndarray, "n 4"]:
         return np.hstack([pixel * self.places, _NORMAL_REACH * self.normals])
 
@@ -65,13 +72,19 @@ class Outline:
     ) -> None:
         self.crop = crop = estimate.crop
         self.photo_pixel = crop.focal / camera.focal
-        self.visible = camera.warp((labels > 0) * np.uint8(255), crop) > 127
-        self.edge = edge = _Edge.of(self.visible)
-        self._camera, self._silhouette = camera, estimate.silhouette
-        self.ends = self._is_background(edge.places + _LOOK_OUT * edge.normals)
-        covering = camera.warp(labels, crop, smooth=False)
-        within = (edge.places - _LOOK_IN * edge.normals).T[::-1] - 0.5
-        self.labels = ndimage.map_coordinates(covering, within, order=0)
+        visible = camera.warp((labels > 0) * np.uint8(255), crop) > 127
+        in_frame = camera.warp(np.ones(labels.shape, np.uint8), crop, smooth=False) > 0
+        whole = np.asarray(
+            Image.fromarray(estimate.silhouette.astype(np.float32)).resize(
+                visible.shape, Image.Resampling.BILINEAR
+            )
+        )
+        self.allowed = visible | ~in_frame | (whole > _MAYBE_HIDDEN)
+        """Where the body may be: all but the plain background."""
+        self.edge, self.fence = _Edge.of(visible), _Edge.of(self.allowed)
+        self.ends = ~self.edge.look(visible | ~in_frame | (whole > _LIKELY_HIDDEN), _LOOK_OUT)
+        """Where the mask ends because the person does."""
+        self.labels = self.edge.look(camera.warp(labels, crop, smooth=False), -_LOOK_IN)
 
     def term(self, start: Body, pixel: float, weight: float) -> Residuals:
         """Pairs the mask's edge with the outline of `start`; the pairs hold for a few steps."""
@@ -79,43 +92,37 @@ class Outline:
         screen = crop.project(mannequin.pose(start).vertices)
         drawn = mesh.rasterize(screen, mannequin.faces, crop.width, crop.height)
         rim = _Edge.of(drawn.mask)
-        if not len(rim.places) or not self.ends.any():
-            return lambda body: []
-
         stride = 1 + len(edge.places) // _SAMPLES
         wanted = _thinned(np.flatnonzero(self.ends | ~drawn.mask[edge.pixels]), stride)
-        astray = ~self.visible[rim.pixels] & self._is_background(rim.places + rim.normals)
-        strays, ends = _thinned(np.flatnonzero(astray), 2 * stride), np.flatnonzero(self.ends)
-        rim_keys, edge_keys = rim.keys(pixel), edge.keys(pixel)
-        ours = np.concatenate([KDTree(rim_keys).query(edge_keys[wanted])[1], strays])
-        theirs = np.concatenate([wanted, ends[KDTree(edge_keys[ends]).query(rim_keys[strays])[1]]])
+        strays = _thinned(np.flatnonzero(~self.allowed[rim.pixels]), stride)
+        if not (len(wanted) and len(rim.places) and len(self.fence.places)):
+            return lambda body: []
 
+        rim_keys = rim.keys(pixel)
+        fences = KDTree(self.fence.keys(pixel)).query(rim_keys[strays])[1]
+        ours = np.concatenate([KDTree(rim_keys).query(edge.keys(pixel)[wanted])[1], strays])
+        normals = np.concatenate([edge.normals[wanted], self.fence.normals[fences]])
+        goals = np.concatenate([edge.places[wanted], self.fence.places[fences]])
+
+        # For each pair: its margin, and the spreads of falling short of that and of passing it.
+        room = _ROOM[self.labels[wanted]]
+        room[~self.ends[wanted], 2] = np.inf
+        margins, slack, tight = np.vstack([room, np.tile(_FENCE, (len(strays), 1))]).T / pixel
+        slack, tight = np.hypot([slack, tight], 0.6 * max(self.photo_pixel, 1.0))
+        # The probes are at the centres of the rim's pixels, half a pixel inside it.
+        goals -= (margins + 0.5)[:, None] * normals
         at = rim.pixels[0][ours], rim.pixels[1][ours]
         probes = Probes.blending(mannequin.faces[drawn.face[at]], drawn.barycentric[at])
-        normals, labels, closed = edge.normals[theirs], self.labels[theirs], self.ends[theirs]
-        # The probes are at the centres of the rim's pixels, half a pixel inside it.
-        goals = edge.places[theirs] - (closed * _MARGINS[labels] / pixel + 0.5)[:, None] * normals
-        blur = 0.6 * pixel * max(self.photo_pixel, 1.0)
-        slack, tight = np.hypot(_SLACK[labels], blur) / pixel, np.hypot(_TIGHT, blur) / pixel
-        alike = (normals * rim.normals[ours]).sum(axis=1).clip(0, 1)
-        weights = weight * stride * pixel * alike
+        weights = weight * stride * pixel * (normals * rim.normals[ours]).sum(axis=1).clip(0, 1)
         across = normals[:, None].astype(np.float32)
 
         def residuals(body: Body) -> Iterator[Term]:
             seen, jacobian = projected(probes, body, crop)
             past = ((seen[:, :2] - goals) * normals).sum(axis=1)
             spreads = np.where(past > 0, tight, slack)
-            counted = weights * (closed | (past < 0))
-            yield from robust(past[:, None], across @ jacobian[:, :2], spreads, counted, 2.0)
+            yield from robust(past[:, None], across @ jacobian[:, :2], spreads, weights, 2.0)
 
         return residuals
-
-    def _is_background(self, places: Float[np.ndarray, "n 2"]) -> Bool[np.ndarray, " n"]:
-        """Whether the photo has these places in its frame, and no hidden part is likely there."""
-        rays = self.crop.unproject(np.column_stack([places, np.ones(len(places))]))
-        xy = self._camera.project(rays)[:, :2]
-        in_frame = ((xy > 0) & (xy < (self._camera.width, self._camera.height))).all(axis=1)
-        return in_frame & (mesh.sample(self._silhouette, places / 2) < 0.4)
 
 
 def _thinned(indices: Int[np.ndarray, " n"], stride: int) -> Int[np.ndarray, " m"]:
