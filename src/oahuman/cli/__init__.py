@@ -9,6 +9,7 @@ from oahuman.cli import console
 from oahuman.cli.fbx import fbx
 from oahuman.cli.prepare import prepare
 from oahuman.cli.reconstruct import reconstruct
+from oahuman.cli.serve import serve
 from oahuman.cli.train import train
 
 app = typer.Typer(
@@ -36,6 +37,7 @@ def _common(
 
 
 app.command()(reconstruct)
+app.command()(serve)
 app.command()(fbx)
 app.command()(prepare)
 app.command()(train)

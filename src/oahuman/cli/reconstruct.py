@@ -109,7 +109,9 @@ def reconstruct(
                 )
 
             outcomes = batch.run(show, _tell)
-    if team.index == 0 and len(outcomes) > 1:
+    if team.index > 0:  # A launcher would end the first process before it had summed up.
+        return
+    if len(outcomes) > 1:
         console.say(_summary(outcomes))
     if any(outcome.status == "failed" for outcome in outcomes):
         raise typer.Exit(console.FAILED)

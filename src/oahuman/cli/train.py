@@ -46,7 +46,7 @@ def train(
         from oahuman.loading import SHIPPED, find_weights
 
         PreparedSet.open(prepared)
-        initial = find_weights(SHIPPED if weights == "shipped" else weights) if weights else None
+        initial = SHIPPED if weights == "shipped" else find_weights(weights) if weights else None
 
         import torch
 
@@ -62,7 +62,7 @@ def train(
         run = Run(stage, TASKS[stage](prepared, initial), prepared, output, schedule)
         leads, recorded = run.accelerator.is_main_process, len(run.history)
         with console.progress_bar(shown=leads) as bar:
-            task = bar.add_task("drawing the first samples", total=1, completed=run.progress)
+            task = bar.add_task("drawing the first samples", total=1)
 
             def show(done: float, figures: dict[str, float]) -> None:
                 nonlocal recorded

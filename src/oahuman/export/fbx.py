@@ -19,9 +19,9 @@ def run_blender(script: Path, *arguments: Path, program: str = "blender") -> Non
     folders = [str(Path(found).resolve().parent), *os.get_exec_path()]
     environment = {name: value for name, value in os.environ.items() if name[:6] != "PYTHON"}
     environment["PATH"] = os.pathsep.join(folders)
-    options = ["--background", "--factory-startup", "--python-exit-code", "1", "--python", script]
+    options = ["--background", "--factory-startup", "--python-exit-code", "1"]
     run = subprocess.run(
-        [found, *options, "--", *(path.absolute() for path in arguments)],
+        [found, *options, "--python", script, "--", *(path.absolute() for path in arguments)],
         env=environment,
         capture_output=True,
         text=True,
