@@ -19,6 +19,9 @@ from oahuman.stopwatch import Progress, Stopwatch, part_of
 from oahuman.surface import SurfaceSettings, build_surface
 from oahuman.texture.texturer import Texturer, TextureSettings
 
+_EFFORT = {"fast": (False, 2), "high": (True, 4)}
+"""Whether geometry also sees the mirror image, and the texture's steps of diffusion."""
+
 
 @dataclass(frozen=True, repr=False)
 class Reconstructor:
@@ -40,6 +43,7 @@ class Reconstructor:
     ) -> Human:
         """`options` are the fields of `oahuman.options.Options`."""
         asked, stage = Options(**options), Stopwatch(progress)
+        mirrored_too, steps = _EFFORT[asked.quality]
         with stage("perception"):
             photo = _read(photo, asked.focal)
             given = Corrections.read(asked, photo)
@@ -50,21 +54,15 @@ class Reconstructor:
             fitted = self.fitter(crop, seen, asked.height, asked.quality, *known)
             fitted = replace(fitted, exact=given.exact)
         with stage("geometry"):
-            field = self.geometer(crop.pixels, fitted, mirrored_too=asked.quality == "high")
+            field = self.geometer(crop.pixels, fitted, mirrored_too)
         with stage("surface"):
             surface = build_surface(field, fitted.body, SurfaceSettings(faces=asked.faces))
         with stage("texture"):
-            settings = TextureSettings(
-                size=asked.texture_size,
-                lighting=asked.lighting,
-                quality=asked.quality,
-                seed=asked.seed,
-            )
-            model = Model(
-                surface, self.texturer(crop.pixels, fitted, surface, settings), fitted.body
-            )
+            settings = TextureSettings(asked.texture_size, asked.lighting, asked.seed, steps)
+            textures = self.texturer(crop.pixels, fitted, surface, field, settings)
         with stage("export"):
             stages = Stages(Sighting(crop, seen.mask), seen, fitted)
+            model = Model(surface, textures, fitted.body)
             return Human.of(model, photo, stages, asked, stage.seconds)
 
     def people(self, photo: PhotoSource | Photo) -> list[Detection]:

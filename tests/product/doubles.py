@@ -107,7 +107,7 @@ def install(set_attribute, crowd=1):
     def shape(field, body, settings):
         return surface_of(body)
 
-    def paint(pixels, fitted, surface, settings):
+    def paint(pixels, fitted, surface, field, settings):
         return replace(textures(), colour=textures().colour + np.uint8(settings.seed))
 
     fake = pipeline.Reconstructor(Perceiver(crowd), fit, lambda *_, **__: None, paint)
