@@ -9,6 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from oahuman.camera import Camera, Points
+from oahuman.errors import InputError, ReconstructionError
 from oahuman.mesh import Fragments, rasterize, sample, unit
 from oahuman.records import Box, Label
 from oahuman.texture import bodymap
@@ -16,6 +17,8 @@ from oahuman.texture.bodymap import ramp
 
 PIXELS_PER_METRE = 200
 """The scale at which the fill and the renderer read a photo."""
+
+SMALLEST_SIDE = 8
 
 # In metres.
 MASK_MARGIN = 0.005
@@ -50,7 +53,9 @@ def scale_of(mesh: Mesh, camera: Camera) -> float:
 def cropped(camera: Camera, box: Box, zoom: float) -> Camera:
     """The camera whose whole picture is `box` of this one's, enlarged about `zoom` times."""
     left, top, right, bottom = box
-    width, height = (max(8, round(zoom * side)) for side in (right - left, bottom - top))
+    width, height = (
+        max(SMALLEST_SIDE, round(zoom * side)) for side in (right - left, bottom - top)
+    )
     across, down = width / (right - left), height / (bottom - top)
     crop = np.array([[across, 0, -across * left], [0, down, -down * top], [0, 0, 1]])
     return Camera(crop @ camera.intrinsics, camera.world_to_camera, width, height)
@@ -75,6 +80,19 @@ class Cutout:
         grain: float = 1.0,
     ) -> "Cutout":
         return cls(camera, pixels * (labels > 0)[..., None], labels, grain)
+
+    @classmethod
+    def around_person(
+        cls, camera: Camera, pixels: UInt8[np.ndarray, "h w 3"], labels: UInt8[np.ndarray, "h w"]
+    ) -> "Cutout":
+        """Cropped to the labelled pixels."""
+        if pixels.shape[:2] != labels.shape:
+            raise InputError("the photo and its labels are of different sizes")
+        box = Image.fromarray(labels).getbbox()
+        if box is None or min(box[2] - box[0], box[3] - box[1]) < SMALLEST_SIDE:
+            raise ReconstructionError("the photo shows too little of the person to colour them")
+        window = np.s_[box[1] : box[3], box[0] : box[2]]
+        return cls.of(cropped(camera, box, 1), pixels[window], labels[window])
 
     def zoomed(self, zoom: float) -> "Cutout":
         camera = cropped(self.camera, (0, 0, self.camera.width, self.camera.height), zoom)
@@ -136,9 +154,13 @@ class Evidence:
         seen = camera.project(points).astype(np.float32)
         pixel = seen[..., :2]
         behind = seen[..., 2] - sample(self.depth, pixel)
-        facing = np.einsum("...c,...c", normals, unit(camera.eye - points))
-        in_sight = (1 - ramp(behind, DEPTH_SLACK / 2, DEPTH_SLACK)) * ramp(facing, -0.2, 0.1)
+        in_sight = (1 - ramp(behind, DEPTH_SLACK / 2, DEPTH_SLACK)) * self.facing(points, normals)
         return pixel, (sample(self.trust, pixel) * in_sight).astype(np.float32)
+
+    def facing(self, points: Points, normals: Points) -> Float[np.ndarray, "*points"]:
+        """0 on the far side of something too thin for the depths to tell its sides apart."""
+        toward = unit(self.cutout.camera.eye - points)
+        return ramp(np.einsum("...c,...c", normals, toward), -0.2, 0.1)
 
 
 def _behind_an_edge(

@@ -49,7 +49,7 @@ class Fill:
             colours[:, label] = _main_colours(patches, area[..., label] * say)
             if label != Label.SKIN:
                 _add_bands(colours[:, label], patches, votes[..., label] * say)
-        if not seen[Label.HAIR] and area[bodymap.BROW + 5 : SHOULDER].sum() >= LEAST_PIXELS:
+        if not seen[Label.HAIR] and area[bodymap.BROW + 4 : SHOULDER].sum() >= LEAST_PIXELS / 2:
             colours[:, Label.HAIR] = colours[:, Label.SKIN]  # bald
             seen[Label.HAIR] = True
         return cls(complete_labels(votes), colours.clip(0, 255), seen)

@@ -103,9 +103,10 @@ def tile(pictures: Sequence[Shaped[np.ndarray, "..."]]) -> Shaped[np.ndarray, ".
     return np.hstack([*pictures[:-2], np.vstack(pictures[-2:])])
 
 
-def untile(sheet: Shaped[np.ndarray, "..."]) -> list[Shaped[np.ndarray, "..."]]:
-    *bodies, heads = np.hsplit(sheet, sheet.shape[1] // WIDTH)
-    return [*bodies, *np.vsplit(heads, 2)]
+def origins(views: int) -> Float[np.ndarray, "views 2"]:
+    """Where `tile` puts each view's top left corner."""
+    lefts = WIDTH * np.minimum(np.arange(views), views - 2)
+    return np.column_stack([lefts, (np.arange(views) == views - 1) * HEIGHT // 2])
 
 
 def compose(mesh: Mesh, views: Sequence[View], evidence: Evidence, fill: Fill) -> Sheet:

@@ -1,0 +1,212 @@
+"""The texel loop of the bake: every source is a picture that is projected onto the mesh."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+from numba import njit
+
+from oahuman.mesh import rasterize_uv
+from oahuman.mesh.threads import frozen, in_bands
+from oahuman.records import Surface, Textures
+from oahuman.texture.evidence import DEPTH_SLACK
+
+RGBA = UInt8[np.ndarray, "h w 4"]
+Rgba = tuple[float, float, float, float]
+Corners = tuple[int, int, int]
+Shares = tuple[float, float, float]
+
+SIGNED_ZERO = 128
+"""In pictures of differences, whose alpha is 255 throughout."""
+GRAIN_STEP = 2.0
+"""Levels of colour to a level of the grain's picture."""
+RELIEF_STEP = 1 / 127
+"""The change in a unit normal for a level of the relief's picture."""
+
+_FALLBACK_WEIGHT = 0.5
+
+
+class Projection(NamedTuple):
+    """A weighted sum of several ways to lay one picture on the mesh."""
+
+    picture: RGBA
+    layers: Float[np.ndarray, "v layers 3"]
+    """Each vertex's pixel x, pixel y and weight."""
+
+    @classmethod
+    def of(cls, picture: RGBA, layers: Float[np.ndarray, "v layers 3"]) -> "Projection":
+        return cls(frozen(picture, np.uint8), frozen(layers, np.float32))
+
+
+class Completion(NamedTuple):
+    """The colour of a texel that the photo does not show."""
+
+    views: Projection
+    fallback: Float[np.ndarray, "v 3"]
+    """For where the views have next to no weight."""
+    offset: Float[np.ndarray, "v 3"]
+    grain: Projection
+
+
+class Sight(NamedTuple):
+    """The photo, with its trust for alpha."""
+
+    picture: RGBA
+    depth: Float[np.ndarray, "rows columns"]
+    """The mesh's, over the same frame."""
+    vertices: Float[np.ndarray, "v 5"]
+    """Homogeneous pixel coordinates, a weight, and the gain that evens out the light."""
+
+
+class Relief(NamedTuple):
+    bends: Projection
+    frames: Float[np.ndarray, "t 2 3"]
+    """Each UV vertex's tangent and bitangent, in the axes of `bends`."""
+
+
+def bake(
+    surface: Surface, size: int, completion: Completion, sight: Sight, relief: Relief
+) -> Textures:
+    fragments = rasterize_uv(surface.uv, surface.uv_faces, size)
+    colour, normal = np.empty((2, size, size, 3), np.uint8)
+    observed = np.empty((size, size), np.uint8)
+    faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
+    texels = fragments.face, fragments.barycentric, *faces
+    in_bands(_shade, size, *texels, completion, sight, relief, colour, normal, observed, grain=64)
+    _pad(fragments.face, colour, normal, observed)
+    return Textures(colour, normal, observed)
+
+
+@njit(nogil=True, fastmath=True, inline="always")
+def _mix(values: np.ndarray, corners: Corners, shares: Shares, column: int) -> float:
+    a, b, c = corners
+    u, v, w = shares
+    return u * values[a, column] + v * values[b, column] + w * values[c, column]
+
+
+@njit(cache=True, nogil=True, fastmath=True, forceinline=True)
+def _bilinear(picture: RGBA, x: float, y: float) -> Rgba:
+    x = min(max(x - 0.5, 0.0), picture.shape[1] - 1.001)
+    y = min(max(y - 0.5, 0.0), picture.shape[0] - 1.001)
+    left, top = np.uint32(x), np.uint32(y)
+    right, bottom = np.uint32(x + 1), np.uint32(y + 1)
+    u, v = x - left, y - top
+
+    def channel(index: int) -> float:
+        upper = (1 - u) * picture[top, left, index] + u * picture[top, right, index]
+        lower = (1 - u) * picture[bottom, left, index] + u * picture[bottom, right, index]
+        return upper + v * (lower - upper)
+
+    return channel(0), channel(1), channel(2), channel(3)
+
+
+@njit(cache=True, nogil=True, fastmath=True, forceinline=True)
+def _gather(picture: RGBA, layers: np.ndarray, corners: Corners, shares: Shares) -> Rgba:
+    a, b, c = corners
+    u, v, w = shares
+    red = green = blue = alpha = 0.0
+    for layer in range(layers.shape[1]):
+        weight = u * layers[a, layer, 2] + v * layers[b, layer, 2] + w * layers[c, layer, 2]
+        if weight > 0:
+            x = u * layers[a, layer, 0] + v * layers[b, layer, 0] + w * layers[c, layer, 0]
+            y = u * layers[a, layer, 1] + v * layers[b, layer, 1] + w * layers[c, layer, 1]
+            texel = _bilinear(picture, x, y)
+            red, green = red + weight * texel[0], green + weight * texel[1]
+            blue, alpha = blue + weight * texel[2], alpha + weight * texel[3]
+    return red, green, blue, alpha
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _shade(
+    start: int,
+    stop: int,
+    face: Int[np.ndarray, "size size"],
+    barycentric: Float[np.ndarray, "size size 3"],
+    faces: Int[np.ndarray, "f 3"],
+    uv_faces: Int[np.ndarray, "f 3"],
+    completion: Completion,
+    sight: Sight,
+    relief: Relief,
+    colour: UInt8[np.ndarray, "size size 3"],
+    normal: UInt8[np.ndarray, "size size 3"],
+    observed: UInt8[np.ndarray, "size size"],
+) -> None:
+    (sheet, views), fallback, offset, (swatches, weave) = completion
+    photo, depth, sighted = sight
+    (bends, sides), frames = relief
+    tangents, bitangents = frames[:, 0], frames[:, 1]
+    across, down = depth.shape[1] / photo.shape[1], depth.shape[0] / photo.shape[0]
+    for row in range(start, stop):
+        for column in range(face.shape[1]):
+            if face[row, column] < 0:
+                continue
+            index = np.uint32(face[row, column])
+            at = np.uint32(faces[index, 0]), np.uint32(faces[index, 1]), np.uint32(faces[index, 2])
+            by = (
+                barycentric[row, column, 0],
+                barycentric[row, column, 1],
+                barycentric[row, column, 2],
+            )
+
+            seen, share = (0.0, 0.0, 0.0, 0.0), _mix(sighted, at, by, 3)
+            if share > 0:
+                z = _mix(sighted, at, by, 2)
+                x, y = _mix(sighted, at, by, 0) / z, _mix(sighted, at, by, 1) / z
+                seen = _bilinear(photo, x, y)
+                nearest = depth[
+                    int(min(max(y * down, 0), depth.shape[0] - 1)),
+                    int(min(max(x * across, 0), depth.shape[1] - 1)),
+                ]
+                share *= seen[3] / 255 * min(max(2 - 2 * (z - nearest) / DEPTH_SLACK, 0), 1)
+            viewed = grain = (0.0, 0.0, 0.0, 0.0)
+            if share < 0.999:
+                viewed, grain = _gather(sheet, views, at, by), _gather(swatches, weave, at, by)
+            gain, level = _mix(sighted, at, by, 4), grain[3] * (SIGNED_ZERO / 255)
+            for channel in range(3):
+                made = 255 * viewed[channel] + _FALLBACK_WEIGHT * _mix(fallback, at, by, channel)
+                made /= viewed[3] + _FALLBACK_WEIGHT
+                made += _mix(offset, at, by, channel) + GRAIN_STEP * (grain[channel] - level)
+                mixed = made + share * (gain * seen[channel] - made)
+                colour[row, column, channel] = min(max(mixed + 0.5, 0), 255)
+            observed[row, column] = min(255 * share + 0.5, 255)
+
+            bend = _gather(bends, sides, at, by)
+            corners = uv_faces[index, 0], uv_faces[index, 1], uv_faces[index, 2]
+            right = up = 0.0
+            for axis in range(3):
+                change = RELIEF_STEP * (bend[axis] - bend[3] * (SIGNED_ZERO / 255))
+                right += change * _mix(tangents, corners, by, axis)
+                up += change * _mix(bitangents, corners, by, axis)
+            out = 127.49 / np.sqrt(1 + right * right + up * up)
+            normal[row, column, 0] = 128 + right * out
+            normal[row, column, 1] = 128 + up * out
+            normal[row, column, 2] = 128 + out
+
+
+@njit(cache=True, nogil=True)
+def _pad(
+    face: Int[np.ndarray, "size size"],
+    colour: UInt8[np.ndarray, "size size 3"],
+    normal: UInt8[np.ndarray, "size size 3"],
+    observed: UInt8[np.ndarray, "size size"],
+) -> None:
+    """Gives each texel between the charts the values of the nearest one on a chart."""
+    size = len(face)
+    distance = np.full((size + 2, size + 2), 2 * size, np.uint16)
+    for step in (1, -1):
+        first, last = (0, size) if step > 0 else (size - 1, -1)
+        for row in range(first, last, step):
+            for column in range(first, last, step):
+                if face[row, column] >= 0:
+                    distance[row + 1, column + 1] = 0
+                    continue
+                above = distance[row + 1 - step, column + 1]
+                beside = distance[row + 1, column + 1 - step]
+                if min(above, beside) + 1 >= distance[row + 1, column + 1]:
+                    continue
+                distance[row + 1, column + 1] = min(above, beside) + 1
+                y, x = (row - step, column) if above < beside else (row, column - step)
+                observed[row, column] = observed[y, x]
+                for channel in range(3):
+                    colour[row, column, channel] = colour[y, x, channel]
+                    normal[row, column, channel] = normal[y, x, channel]

@@ -1,0 +1,174 @@
+"""Carries the weave, checks or strands of a region from its visible part to its hidden part.
+
+Typical patches of the photo are quilted into a swatch (Efros and Freeman), which is laid on the
+surface from the front and from the side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, UInt8
+from scipy import ndimage
+
+from oahuman.mannequin import Body, Mannequin, skin
+from oahuman.mesh import sample, smooth, unit, vertex_normals
+from oahuman.records import Label, Surface
+from oahuman.texture import bodymap
+from oahuman.texture.atlas import GRAIN_STEP, SIGNED_ZERO, Projection
+from oahuman.texture.bodymap import ramp
+from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
+
+REGIONS = (Label.HAIR, Label.TOP, Label.BOTTOM)
+FINENESS = 2
+"""A swatch's pixels to one of the evidence's."""
+SWATCH = 192
+PATCHES = (48, 32, 20, 12)
+"""Sides to try, the largest first."""
+CANDIDATES = 160
+
+Swatch = Float[np.ndarray, "side side 3"]
+Patches = Float[np.ndarray, "n patch patch 3"]
+Mask = Bool[np.ndarray, "h w"]
+
+
+@dataclass(frozen=True)
+class Grain:
+    projection: Projection
+    boldness: Float[np.ndarray, " v"]
+    """0 on plain cloth; 1 where the pattern is so strong that it is all there is to the look."""
+
+
+def carry_grain(
+    surface: Surface,
+    body: Body,
+    labels: UInt8[np.ndarray, " v"],
+    evidence: Evidence,
+    fine: Cutout,
+    rng: np.random.Generator,
+) -> Grain:
+    """`fine` is the evidence's cutout with all of the photo's pixels."""
+    swatches = []
+    slots, boldness = np.full(len(Label), -1), np.zeros(len(Label))
+    for slot, label in enumerate(REGIONS):
+        patches = _typical_patches(evidence, fine, label, rng)
+        swatch = _plain(label, rng) if patches is None else _quilt(patches, rng)
+        slots[label], boldness[label] = slot, ramp(swatch.std(), 9, 18) * (label != Label.HAIR)
+        swatches.append(swatch)
+    levels = (np.hstack(swatches) / GRAIN_STEP + SIGNED_ZERO + 0.5).clip(0, 255).astype(np.uint8)
+    picture = np.dstack([levels, np.full(levels.shape[:2], 255, np.uint8)])
+
+    layers = _lay_flat(surface, body)
+    layers[..., 0] += SWATCH * slots[labels, None]
+    corners = labels[surface.faces]
+    layers[surface.faces[(corners != corners[:, :1]).any(axis=1)], :, 2] = 0
+    layers[slots[labels] < 0, :, 2] = 0
+    return Grain(Projection.of(picture, layers), boldness[labels])
+
+
+def _typical_patches(
+    evidence: Evidence, fine: Cutout, label: Label, rng: np.random.Generator
+) -> Patches | None:
+    """Upright patches, less their shading, that are no busier than most of the region.
+
+    A print, a tie or a row of buttons is busier than the cloth around it, and so is left out.
+    """
+    region = (evidence.cutout.labels == label) & (evidence.trust > 0.2)
+    if region.sum() < 150:
+        return None
+    unrest = _unrest(evidence.cutout.pixels, region)
+    usual = region & (unrest < 1.45 * np.quantile(unrest[region], 0.25) + 0.5)
+    room = ndimage.distance_transform_cdt(np.pad(region, 1))[1:-1, 1:-1]
+    for side in PATCHES:
+        centres = np.argwhere(usual & (room > side / FINENESS / 2 + 0.5))
+        if len(centres) >= 2 * side:
+            break
+    else:
+        return None
+    centres = centres[rng.integers(len(centres), size=2 * CANDIDATES)]
+    centres, axes = _aligned(centres, evidence.cells // bodymap.COLUMNS, side // FINENESS // 2)
+    ticks = (np.arange(side, dtype=np.float32) - (side - 1) / 2) / FINENESS
+    grid = np.dstack(np.meshgrid(ticks, ticks))
+    places = (centres[:, ::-1] + rng.random(centres.shape))[:, None, None] + grid @ axes
+    zoom = np.divide(fine.labels.shape, region.shape)[::-1]
+    patches = sample(fine.pixels, places * zoom)
+    rim = places[:, :: side - 1, :: side - 1]
+    whole = (sample(region, rim) > 0.5).all(axis=(1, 2))
+    if whole.sum() < 8:
+        return None
+    patches = patches[whole].reshape(-1, side * side, 3)
+    planes = np.linalg.qr(np.dstack([grid, np.ones_like(grid[..., 0])]).reshape(-1, 3))[0]
+    patches -= planes @ (planes.T @ patches)
+    energy = patches.std(axis=(1, 2))
+    return patches[energy <= np.quantile(energy, 0.7)].reshape(-1, side, side, 3)
+
+
+def _unrest(pixels: UInt8[np.ndarray, "h w 3"], region: Mask) -> Float[np.ndarray, "h w"]:
+    """The mean step from pixel to pixel over some centimetres of the region."""
+    values = pixels.astype(np.float32)
+    steps = np.abs(values[1:, 1:] - values[:-1, 1:]) + np.abs(values[1:, 1:] - values[1:, :-1])
+    steps = np.pad(steps @ np.full(3, 1 / 3, np.float32), ((1, 0), (1, 0)))
+    total, area = (ndimage.uniform_filter(a * region, 13) for a in (steps, np.float32(1)))
+    return total / np.maximum(area, 1e-3)
+
+
+def _aligned(
+    centres: np.ndarray, rows: np.ndarray, reach: int
+) -> tuple[np.ndarray, Float[np.ndarray, "2 2"]]:
+    """The centres at which the body runs the commonest way, and axes across and along that way."""
+    y, x = centres.T
+    rise = (rows[y + reach, x] - rows[y - reach, x]) + 1j * (
+        rows[y, x + reach] - rows[y, x - reach]
+    )
+    doubled = np.exp(2j * np.angle(rise))  # up and down are one way
+    agreeing = np.abs(doubled[:, None] - doubled) < 0.6
+    chosen = agreeing[agreeing.sum(axis=1).argmax()]
+    angle = np.angle(doubled[chosen].mean()) / 2
+    axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    return centres[chosen][:CANDIDATES], axes
+
+
+def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
+    """Lays patches in rows, each one among those that best continue what it overlaps."""
+    side = patches.shape[1]
+    overlap = side // 4
+    flat = patches.reshape(len(patches), -1)
+    squares = flat * flat
+    canvas = np.zeros((SWATCH + side, SWATCH + side, 3), np.float32)
+    fade_in = ramp(np.arange(side, dtype=np.float32) + 0.5, 0, overlap)
+    for top in range(0, SWATCH, side - overlap):
+        for left in range(0, SWATCH, side - overlap):
+            window = canvas[top : top + side, left : left + side]
+            share = np.outer(np.maximum(fade_in, top == 0), np.maximum(fade_in, left == 0))
+            laid = (share < 1).repeat(3).astype(np.float32)
+            mismatch = squares @ laid - 2 * (flat @ (window.ravel() * laid))
+            choice = np.argsort(mismatch)[rng.integers(min(3, len(flat)))]
+            window += share[..., None] * (patches[choice] - window)
+    return canvas[:SWATCH, :SWATCH]
+
+
+def _plain(label: Label, rng: np.random.Generator) -> Swatch:
+    """A faint weave, or strands, for a region that shows too little of its own."""
+    blur, strength = ((6, 0.6), 3.5) if label == Label.HAIR else ((1.0, 0.5), 2.0)
+    noise = ndimage.gaussian_filter(rng.standard_normal((SWATCH, SWATCH), np.float32), blur)
+    return (strength / noise.std() * noise)[..., None].repeat(3, axis=2)
+
+
+def _lay_flat(surface: Surface, body: Body) -> Float[np.ndarray, "v 4 3"]:
+    """Swatch pixels and weights: the body from front and side, the arms from front and above."""
+    mannequin = Mannequin.load()
+    moves = mannequin.skeleton(Body.t_pose(body.shape))[2] @ np.linalg.inv(
+        mannequin.skeleton(body)[2]
+    )
+    spread = skin(surface.vertices, surface.skin_joints, surface.skin_weights, moves)
+    normals = unit(smooth(vertex_normals(spread, surface.faces), surface.faces, 6))
+    sideways, upward, forward = np.square(np.square(np.square(normals))).T
+    arm = ramp(np.abs(surface.canonical[:, 0]), 0.17, 0.2) * (surface.canonical[:, 1] > 1.29)
+    weights = np.column_stack([forward * (1 - arm), sideways, forward * arm, upward])
+    weights *= weights > 0.08 * weights.max(axis=1, keepdims=True)
+    x, y, z = (PIXELS_PER_METRE * FINENESS * (spread - [0, 1.3, 0]) + SWATCH / 2).T
+    pixels = np.stack([[x, -y], [z, -y], [y, x], [z, x]]).transpose(2, 0, 1)
+    # The swatch repeats in mirror image, which needs no seam.
+    span = SWATCH - 2
+    pixels = 1 + span - np.abs(pixels % (2 * span) - span)
+    # Unrelated patterns add in quadrature, so weights of unit length keep the contrast.
+    return np.dstack([pixels, unit(weights)])
