@@ -21,8 +21,9 @@ class Backbone(nn.Module):
     @torch.no_grad()
     def forward(self, pictures: Float[Tensor, "batch 3 h w"]) -> Float[Tensor, "batch patches n"]:
         """Each 14 px patch's features at several depths, from pictures that run from 0 to 1."""
-        states = self.model(
-            imagenet_standardised(pictures), output_hidden_states=True
-        ).hidden_states
-        patches = [states[depth][:, 1:] for depth in DEPTHS]
-        return torch.cat([functional.layer_norm(p, p.shape[-1:]).bfloat16() for p in patches], 2)
+        pictures = imagenet_standardised(pictures).to(self.model.dtype)
+        with torch.autocast(pictures.device.type, enabled=False):
+            states = self.model(pictures, output_hidden_states=True).hidden_states
+            patches = [states[depth][:, 1:] for depth in DEPTHS]
+            features = [functional.layer_norm(part, part.shape[-1:]) for part in patches]
+        return torch.cat(features, dim=2).bfloat16()

@@ -19,12 +19,14 @@ LABEL_COLOURS = [[0, 0, 0], [0.5, 0.3, 0], [1, 0.8, 0.6], [1, 0, 0], [0, 0.3, 1]
 
 class BodyTask(Task):
     network: BodyNetwork
-    batch_size, learning_rate = 96, 1.5e-3
+    batch_size, learning_rate = 128, 1.5e-3
 
     def __init__(self, prepared: Path, initial: Path | None) -> None:
         super().__init__(prepared, initial)
         self.network = BodyNetwork.load(initial) if initial else BodyNetwork(BodyConfig())
         self.frozen_backbone = Backbone()
+        if torch.cuda.is_available():
+            self.frozen_backbone.bfloat16()
         self.sample = sample
         mannequin = Mannequin.load()
         sizes = np.linalg.norm(mannequin.shape_basis, axis=2).mean(axis=1)

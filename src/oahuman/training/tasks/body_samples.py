@@ -23,7 +23,7 @@ OTHER_SIDE = [
     for name in KEYPOINTS
 ]
 # How far a real detector's keypoints lie from the mannequin's, in metres.
-DETECTOR_ERROR = [0.01] * 3 + [0.017] * 2 + [0.025] * 6 + [0.04] * 2 + [0.028] * 10
+DETECTOR_ERROR = [0.007] * 3 + [0.013] * 2 + [0.019] * 6 + [0.032] * 2 + [0.021] * 10
 FARTHEST_PLACE = 8.0
 
 
@@ -140,7 +140,7 @@ def _detected(places: Tensor, shown: Tensor, metres: Tensor, dice: Dice) -> Tens
     """Keypoints as a detector gives them: rough, now and then wild or swapped, often missing."""
     count = len(KEYPOINTS)
     error = places.new_tensor(DETECTOR_ERROR)[:, None] * torch.exp(0.4 * dice.normal(1, 1))
-    error = torch.where(dice.chance(0.04, count, 1) | dice.chance(0.03, 1, 1), 0.16, error)
+    error = torch.where(dice.chance(0.03, count, 1) | dice.chance(0.03, 1, 1), 0.16, error)
     believed = torch.where(shown > 0, dice.chance(0.88, count), dice.chance(0.06, count))
     believed = believed & dice.chance(0.7, 1) & (places.abs().amax(dim=2) < 1)
     places = places + error * dice.normal(count, 2) / metres[:, None, None]
