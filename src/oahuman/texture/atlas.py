@@ -9,11 +9,11 @@ from numba import njit
 from oahuman.mesh import rasterize_uv
 from oahuman.mesh.threads import frozen, in_bands
 from oahuman.records import Surface, Textures
-from oahuman.texture.evidence import DEPTH_SLACK
+from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
 
 RGBA = UInt8[np.ndarray, "h w 4"]
 Rgba = tuple[float, float, float, float]
-Corners = tuple[int, int, int]
+Corners = tuple[np.uint32, np.uint32, np.uint32]
 Shares = tuple[float, float, float]
 
 SIGNED_ZERO = 128
@@ -52,10 +52,10 @@ class Sight(NamedTuple):
     """The photo, with its trust for alpha."""
 
     picture: RGBA
-    depth: Float[np.ndarray, "rows columns"]
-    """The mesh's, over the same frame."""
-    vertices: Float[np.ndarray, "v 5"]
-    """Homogeneous pixel coordinates, a weight, and the gain that evens out the light."""
+    visible: Float[np.ndarray, "rows columns 2"]
+    """The depth and the canonical x of the mesh, over the same frame."""
+    vertices: Float[np.ndarray, "v 6"]
+    """Homogeneous pixel coordinates, a weight, a gain on the photo, and the canonical x."""
 
 
 class Relief(NamedTuple):
@@ -132,10 +132,10 @@ def _shade(
     observed: UInt8[np.ndarray, "size size"],
 ) -> None:
     (sheet, views), fallback, offset, (swatches, weave) = completion
-    photo, depth, sighted = sight
+    photo, visible, sighted = sight
     (bends, sides), frames = relief
     tangents, bitangents = frames[:, 0], frames[:, 1]
-    across, down = depth.shape[1] / photo.shape[1], depth.shape[0] / photo.shape[0]
+    across, down = visible.shape[1] / photo.shape[1], visible.shape[0] / photo.shape[0]
     for row in range(start, stop):
         for column in range(face.shape[1]):
             if face[row, column] < 0:
@@ -153,11 +153,11 @@ def _shade(
                 z = _mix(sighted, at, by, 2)
                 x, y = _mix(sighted, at, by, 0) / z, _mix(sighted, at, by, 1) / z
                 seen = _bilinear(photo, x, y)
-                nearest = depth[
-                    int(min(max(y * down, 0), depth.shape[0] - 1)),
-                    int(min(max(x * across, 0), depth.shape[1] - 1)),
-                ]
-                share *= seen[3] / 255 * min(max(2 - 2 * (z - nearest) / DEPTH_SLACK, 0), 1)
+                line = int(min(max(y * down, 0), visible.shape[0] - 1))
+                cell = int(min(max(x * across, 0), visible.shape[1] - 1))
+                behind = (z - visible[line, cell, 0]) / DEPTH_SLACK
+                share *= seen[3] / 255 * min(max(2 - 2 * behind, 0), 1)
+                share *= abs(_mix(sighted, at, by, 5) - visible[line, cell, 1]) < OTHER_PART
             viewed = grain = (0.0, 0.0, 0.0, 0.0)
             if share < 0.999:
                 viewed, grain = _gather(sheet, views, at, by), _gather(swatches, weave, at, by)

@@ -7,11 +7,11 @@ import numpy as np
 from jaxtyping import Float, UInt8
 from scipy import ndimage, sparse
 
-from oahuman.mesh import face_areas, sample, smooth, unit
+from oahuman.mesh import adjacency, face_areas, sample, smooth, unit
 from oahuman.records import Label
 from oahuman.texture.atlas import Projection
 from oahuman.texture.bodymap import ramp
-from oahuman.texture.evidence import Mesh
+from oahuman.texture.evidence import OTHER_PART, Mesh
 from oahuman.texture.sheet import View, origins, tile
 
 Weights = Float[np.ndarray, " v"]
@@ -67,6 +67,7 @@ def project_views(
 ) -> Projection:
     """Each vertex listens to the views that see it most squarely and most closely."""
     normals = unit(smooth(mesh.normals, mesh.faces, 3))
+    lateral, neighbours = mesh.canonical[:, 0], adjacency(mesh.faces, len(normals))
     layers = np.empty((len(normals), len(views), 3), np.float32)
     for index, (view, origin) in enumerate(zip(views, origins(len(views)), strict=True)):
         camera = view.camera
@@ -75,6 +76,11 @@ def project_views(
         nearest = ndimage.minimum_filter(np.minimum(view.fragments.depth, 1e4), 2)
         facing = camera.to_view(normals)[:, 2].clip(0.15, 1)
         weight = facing**5 * (1 - ramp(seen[:, 2] - sample(nearest, pixel), 0.015, 0.035))
+        # Depth cannot tell a shirt from the hand on it, and a triangle may reach under that hand.
+        shown = view.fragments.interpolate(lateral, mesh.faces)
+        drawn = sample(view.fragments.mask, pixel)
+        covered = np.abs(sample(shown, pixel) - drawn * lateral) > OTHER_PART / 2
+        weight *= ~covered & (neighbours @ covered == 0)
         inside = np.minimum(*np.minimum(pixel, size - pixel).T)
         if index >= len(views) - 2:
             weight *= _CLOSE_UP * ramp(inside, 6, 24) ** 2

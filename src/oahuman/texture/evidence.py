@@ -26,6 +26,8 @@ OCCLUDER_MARGIN = 0.015
 HAND_MARGIN = 0.07
 DEPTH_STEP = 0.035
 DEPTH_SLACK = 0.02
+OTHER_PART = 0.12
+"""Places this far apart across the canonical body are different parts, even where they touch."""
 
 
 class Mesh(Protocol):
@@ -112,6 +114,8 @@ class Evidence:
     cutout: Cutout
     depth: Float[np.ndarray, "h w"]
     """The mesh's; finite everywhere."""
+    lateral: Float[np.ndarray, "h w"]
+    """The canonical x, which tells a hand from the chest that it lies on."""
     cells: Int[np.ndarray, "h w"]
     """Of the body map."""
     trust: Float[np.ndarray, "h w"]
@@ -136,6 +140,9 @@ class Evidence:
 
         sound = on_mesh & _PLAUSIBLE[rows, cutout.labels]
         sound &= ~_behind_an_edge(depth, on_mesh, window(OCCLUDER_MARGIN))
+        lateral = np.ascontiguousarray(surface[..., 0])
+        sound[1:] &= ~on_mesh[:-1] | (np.abs(np.diff(lateral, axis=0)) < OTHER_PART)
+        sound[:, 1:] &= ~on_mesh[:, :-1] | (np.abs(np.diff(lateral, axis=1)) < OTHER_PART)
         # A hand that the mesh misses by a little would be printed on what lies behind it.
         near_hand = ndimage.maximum_filter(rows >= bodymap.ELBOW, window(HAND_MARGIN))
         sound &= ~(near_hand & (cutout.labels == Label.SKIN) & (rows < bodymap.NECK - 6))
@@ -144,10 +151,10 @@ class Evidence:
         inner = ndimage.minimum_filter(sound, margin, mode="constant").astype(np.float32)
         squarely = ndimage.uniform_filter(np.abs(surface[..., 3]), margin + 2)
         trust = ramp(ndimage.uniform_filter(inner, margin), 0.3, 1) * ramp(squarely, 0.2, 0.5)
-        return cls(cutout, depth, cells, trust)
+        return cls(cutout, depth, lateral, cells, trust)
 
     def find(
-        self, points: Points, normals: Points
+        self, points: Points, normals: Points, canonical: Points
     ) -> tuple[Float[np.ndarray, "*points 2"], Float[np.ndarray, "*points"]]:
         """The pixel of each point of the mesh, and its trust; 0 if the photo does not see it."""
         camera = self.cutout.camera
@@ -155,6 +162,7 @@ class Evidence:
         pixel = seen[..., :2]
         behind = seen[..., 2] - sample(self.depth, pixel)
         in_sight = (1 - ramp(behind, DEPTH_SLACK / 2, DEPTH_SLACK)) * self.facing(points, normals)
+        in_sight *= np.abs(canonical[..., 0] - sample(self.lateral, pixel)) < OTHER_PART
         return pixel, (sample(self.trust, pixel) * in_sight).astype(np.float32)
 
     def facing(self, points: Points, normals: Points) -> Float[np.ndarray, "*points"]:

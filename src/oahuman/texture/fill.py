@@ -43,7 +43,7 @@ class Fill:
         area *= seen
         votes = area / np.maximum(area.sum(axis=-1, keepdims=True), 1)
         colours = np.tile(palette.astype(np.float32), (ROWS, 1, 1))
-        for label in np.flatnonzero(seen):
+        for label in np.flatnonzero(seen).tolist():
             say = _say(Label(label))
             patches = np.ascontiguousarray(means[:, :, label])
             colours[:, label] = _main_colours(patches, area[..., label] * say)

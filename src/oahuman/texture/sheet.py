@@ -136,13 +136,14 @@ def _panel(
     surface = view.fragments.interpolate(attributes, mesh.faces).reshape(-1, 9).take(covered, 0)
     points, normals, canonical = surface[:, :3], unit(surface[:, 3:6]), surface[:, 6:]
     labels, colours = fill.at(canonical)
-    pixel, trust = evidence.find(points, normals)
+    pixel, trust = evidence.find(points, normals, canonical)
     photo = sample(evidence.cutout.pixels, pixel)
     head = np.flatnonzero((canonical[:, 1] > _JAW) & (trust < SYMMETRY))
     across = skull[:, 0]
     pixel, mirrored = evidence.find(
         points[head] - 2 * np.outer((points[head] - skull[:, 3]) @ across, across),
         normals[head] - 2 * np.outer(normals[head] @ across, across),
+        canonical[head] * [-1, 1, 1],
     )
     borrowed = mirrored * (SYMMETRY - trust[head])
     trust[head] += borrowed

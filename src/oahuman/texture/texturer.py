@@ -110,8 +110,8 @@ def _reconciled(
     blur: blending.RegionBlur,
     settings: TextureSettings,
 ) -> tuple[Completion, Sight]:
-    """The two sources of colour, adjusted so that no step shows where one gives way to the other."""
-    pixel, trust = evidence.find(surface.vertices, surface.normals)
+    """The two sources of colour, adjusted so that no step shows where they meet."""
+    pixel, trust = evidence.find(surface.vertices, surface.normals, surface.canonical)
     photo = sample(evidence.cutout.pixels, pixel)
     viewed, say = blending.vertex_colours(views)
     fallback = filled + blur.local(viewed - filled, say)
@@ -143,6 +143,6 @@ def _reconciled(
     facing = evidence.facing(surface.vertices, surface.normals)
     return completion, Sight(
         frozen(np.dstack([fine.pixels, np.asarray(alpha) * (fine.labels > 0)]), np.uint8),
-        frozen(evidence.depth, np.float32),
-        frozen(np.column_stack([rays, facing, gain]), np.float32),
+        frozen(np.dstack([evidence.depth, evidence.lateral]), np.float32),
+        frozen(np.column_stack([rays, facing, gain, surface.canonical[:, 0]]), np.float32),
     )

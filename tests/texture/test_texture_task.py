@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+from dataset.dolls import doll_set
+from safetensors.torch import save_file
+
+from oahuman.dataset.items import Split
+from oahuman.dataset.scenes import Studio
+from oahuman.texture.renderer import Renderer, RendererConfig
+from oahuman.training.perceptual import FILE, Perceptual
+from oahuman.training.tasks.texture import TextureTask
+from oahuman.training.tasks.texture_samples import sample
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory):
+    return Studio(doll_set(tmp_path_factory.mktemp("prepared")), Split.TRAIN)
+
+
+@pytest.fixture(scope="module")
+def samples(studio):
+    return [sample(studio, np.random.default_rng(seed)) for seed in range(6)]
+
+
+def test_a_seed_gives_one_sample_and_all_have_one_shape(studio, samples):
+    for name, part in sample(studio, np.random.default_rng(0)).items():
+        np.testing.assert_array_equal(part, samples[0][name])
+        assert {(one[name].shape, one[name].dtype) for one in samples} == {(part.shape, part.dtype)}
+
+
+def test_targets_line_up_with_the_inputs_and_keep_the_photos_colours(samples):
+    for one in samples:
+        assert not one["target"][one["labels"] == 0].any()
+    differences = np.concatenate(
+        [(one["target"].astype(int) - one["photo"])[one["known"] > 200] for one in samples]
+    )
+    assert np.abs(differences.mean(axis=0)).max() < 8
+    assert np.median(np.abs(differences)) < 16
+
+
+def test_training_lowers_the_loss(samples, tmp_path):
+    torch.manual_seed(0)
+    save_file({name: w.abs() for name, w in Perceptual().state_dict().items()}, tmp_path / FILE)
+    Renderer(RendererConfig((8, 8, 8, 8), 8)).save(tmp_path)
+    task = TextureTask(tmp_path, tmp_path)
+    batch = {name: torch.tensor(part[None]) for name, part in samples[0].items()}
+    for name in ("normals", "labels", "fill", "photo", "known", "target"):
+        batch[name] = batch[name][:, 48:96, -128:-64]
+    batch["canonical"] = batch["canonical"][:, 24:48, -64:-32]
+    before = task.measures(batch)
+    optimiser = torch.optim.Adam(task.network.parameters(), 3e-3)
+    for _ in range(12):
+        optimiser.zero_grad()
+        sum(task.losses(batch).values()).backward()
+        optimiser.step()
+    after = task.measures(batch)
+    assert after["one step: hidden error"] < 0.9 * before["one step: hidden error"]
+    assert after["fill: hidden error"] == before["fill: hidden error"]
+    assert task.pictures(batch).shape == (1, 3, 48, 4 * 64)
