@@ -6,8 +6,9 @@ from safetensors.torch import save_file
 
 from oahuman.dataset.items import Split
 from oahuman.dataset.scenes import Studio
+from oahuman.networks.lpips_vgg import CARRIED_FILE
 from oahuman.texture.renderer import Renderer, RendererConfig
-from oahuman.training.perceptual import FILE, Perceptual
+from oahuman.training.perceptual import Perceptual
 from oahuman.training.tasks.texture import TextureTask
 from oahuman.training.tasks.texture_samples import sample
 
@@ -40,7 +41,9 @@ def test_targets_line_up_with_the_inputs_and_keep_the_photos_colours(samples):
 
 def test_training_lowers_the_loss(samples, tmp_path):
     torch.manual_seed(0)
-    save_file({name: w.abs() for name, w in Perceptual().state_dict().items()}, tmp_path / FILE)
+    save_file(
+        {name: w.abs() for name, w in Perceptual().state_dict().items()}, tmp_path / CARRIED_FILE
+    )
     Renderer(RendererConfig((8, 8, 8, 8), 8)).save(tmp_path)
     task = TextureTask(tmp_path, tmp_path)
     batch = {name: torch.tensor(part[None]) for name, part in samples[0].items()}
