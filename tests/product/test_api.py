@@ -65,9 +65,7 @@ def test_pictures_show_the_person(fake, tmp_path):
     preview = np.asarray(Image.open(human.save(tmp_path / "a.png")))
     assert (preview == (255, 200, 0)).all(axis=2).sum() > 500
     front, back = (np.asarray(view, int) for view in human.tinted().turntable(2))
-    tinted = [
-        (view[view[..., 3] == 255, :3] > (190, 0, 165)).all(1).mean() for view in (front, back)
-    ]
+    tinted = [(view[view[..., 3] == 255] @ [1, -2, 1, 0] > 120).mean() for view in (front, back)]
     assert tinted[0] < 0.7 < tinted[1] and front[0, 0, 3] == 0
 
 

@@ -22,6 +22,9 @@ from oahuman.stage_files.reading import read_bytes
 if TYPE_CHECKING:
     from oahuman.pipeline import Reconstructor
 
+LOADING = "loading the models"
+"""The stage before the first photo that needs them."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -41,6 +44,7 @@ class Batch:
     weights: Weights = None
     device: str | None = None
     team: Team = field(default_factory=Team)
+    _reconstructor: "Reconstructor | None" = field(default=None, init=False)
 
     def run(
         self, progress: Callable[[Path, str, float], object], hear: Callable[[Outcome], object]
@@ -86,13 +90,6 @@ class Batch:
     def _weights(self) -> Path:
         return find_weights(self.weights)
 
-    @cached_property
-    def reconstructor(self) -> "Reconstructor":
-        """Loaded for the first photo that needs it."""
-        from oahuman.pipeline import Reconstructor
-
-        return Reconstructor.from_pretrained(self._weights, self.device or self.team.device)
-
     def _protected(self, photos: list[Path]) -> frozenset[Path]:
         """Where results go beside a photo, its neighbours are the user's photos too."""
         folder = real(self.destination.folder)
@@ -119,8 +116,13 @@ class Batch:
         """Returns the rest of the photo's work, which is the writer's."""
         if isinstance(job, Outcome):
             return lambda: job
-        tell("loading", 0.0)
-        reconstruct = self.reconstructor.everyone if self.everyone else self.reconstructor
+        if self._reconstructor is None:
+            tell(LOADING, 0.0)
+            from oahuman.pipeline import Reconstructor  # only now, as it imports torch
+
+            device = self.device or self.team.device
+            self._reconstructor = Reconstructor.from_pretrained(self._weights, device)
+        reconstruct = self._reconstructor.everyone if self.everyone else self._reconstructor
         try:
             result = reconstruct(job[1], progress=tell, **vars(self.options))
         except Exception as error:

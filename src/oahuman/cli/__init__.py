@@ -6,6 +6,7 @@ import typer
 
 from oahuman import __version__
 from oahuman.cli import console
+from oahuman.cli.evaluate import evaluate
 from oahuman.cli.fbx import fbx
 from oahuman.cli.prepare import prepare
 from oahuman.cli.reconstruct import reconstruct
@@ -41,3 +42,4 @@ app.command()(serve)
 app.command()(fbx)
 app.command()(prepare)
 app.command()(train)
+app.command()(evaluate)

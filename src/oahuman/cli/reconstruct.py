@@ -94,7 +94,7 @@ def reconstruct(
             check_device(device)
 
     from oahuman.batch.outputs import Destination
-    from oahuman.batch.runner import Batch
+    from oahuman.batch.runner import LOADING, Batch
     from oahuman.batch.sharing import Team
 
     with console.one_line_errors():
@@ -104,6 +104,11 @@ def reconstruct(
             task = bar.add_task("", total=1)
 
             def show(photo: Path, stage: str, done: float) -> None:
+                if stage == LOADING and not bar.disable:  # Downloads draw bars of their own.
+                    bar.stop()
+                    console.err.print(LOADING, style="dim")
+                    return
+                bar.start()
                 bar.update(
                     task, completed=done, description=console.plain(f"{stage}: {photo.name}")
                 )

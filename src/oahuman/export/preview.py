@@ -15,6 +15,7 @@ HEIGHT = 576
 TURNTABLE_SIZE = 768
 _WIDEST = 2 * HEIGHT
 _SAMPLES = 2  # along each side of a pixel
+_GUTTER = 4
 _BACKDROP = (236, 236, 238)
 _MARK = (255, 200, 0)
 
@@ -30,13 +31,14 @@ def preview(
 ) -> Image.Image:
     """The photo with its people marked and captioned, then the front, side, back and normals."""
     views = [_panel(characters, yaw, "colour") for yaw in (0, 90, 180)]
-    return _side_by_side([_marked(photo, sightings), *views, _panel(characters, 0, "normals")])
+    panels = [_marked(photo, sightings), *views, _panel(characters, 0, "normals")]
+    return _sheet(panels) if len(characters) == 1 else _sheet(panels[:3], panels[3:])
 
 
 def observed(character: Character) -> Image.Image:
     """Four views: what the photo showed in its own colours, and what was completed tinted."""
     characters = [tinted(character)]
-    return _side_by_side([_panel(characters, yaw, "colour") for yaw in (0, 90, 180, 270)])
+    return _sheet([_panel(characters, yaw, "colour") for yaw in (0, 90, 180, 270)])
 
 
 def turntable_angles(count: int) -> list[float]:
@@ -98,9 +100,13 @@ def _mask_on(photo: Image.Image, sighting: Sighting) -> Image.Image:
     return mask
 
 
-def _side_by_side(panels: Sequence[Image.Image]) -> Image.Image:
-    sheet, left = Image.new("RGB", (sum(panel.width for panel in panels), HEIGHT), _BACKDROP), 0
-    for panel in panels:
-        sheet.paste(panel, (left, (HEIGHT - panel.height) // 2), panel)
-        left += panel.width
+def _sheet(*rows: Sequence[Image.Image]) -> Image.Image:
+    width = max(sum(panel.width + _GUTTER for panel in row) for row in rows) - _GUTTER
+    sheet = Image.new("RGB", (width, len(rows) * (HEIGHT + _GUTTER) - _GUTTER), "white")
+    for index, row in enumerate(rows):
+        left, top = 0, index * (HEIGHT + _GUTTER)
+        for panel in row:
+            sheet.paste(_BACKDROP, (left, top, left + panel.width, top + HEIGHT))
+            sheet.paste(panel, (left, top + (HEIGHT - panel.height) // 2), panel)
+            left += panel.width + _GUTTER
     return sheet

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 from jaxtyping import Float, UInt8
-from PIL import Image, ImageChops
+from PIL import Image, ImageOps
 
 from oahuman import mesh
 from oahuman.camera import Camera
@@ -16,14 +16,13 @@ Look = Literal["colour", "normals", "observed"]
 
 _LIGHT = mesh.unit(np.array([-0.3, 0.45, 0.85], np.float32))
 """In the view's axes. It shades only lightly, since textures hold light of their own."""
-_COMPLETED = (210, 20, 170)
+_COMPLETED = (150, 30, 130), (255, 170, 240)  # for black, and for white
 
 
 def tinted(character: Character) -> Character:
     """The character with all that the photo did not show in shades of magenta."""
     colour = Image.fromarray(character.textures.colour)
-    grey = colour.convert("L").point(lambda level: 20 + level // 2).convert("RGB")
-    tint = ImageChops.screen(grey, Image.new("RGB", colour.size, _COMPLETED))
+    tint = ImageOps.colorize(colour.convert("L"), *_COMPLETED)
     mixed = Image.composite(colour, tint, Image.fromarray(character.textures.observed))
     return replace(character, textures=replace(character.textures, colour=np.asarray(mixed)))
 

@@ -40,7 +40,7 @@ def read_body(source: Any) -> tuple[Body, bool]:
 
     path = Path(source)
     contents = read_bytes(path)
-    vertices, faces = _mesh_in(contents, path)
+    vertices, faces = mesh_in(contents, path)
     if saved := _noted_body(contents, vertices):
         return saved, False
     span = float(np.linalg.norm(np.ptp(vertices, axis=0)))
@@ -56,7 +56,7 @@ def read_body(source: Any) -> tuple[Body, bool]:
     return body, True
 
 
-def _mesh_in(contents: bytes, path: Path) -> tuple[Vertices, Faces]:
+def mesh_in(contents: bytes, path: Path) -> tuple[Vertices, Faces]:
     import trimesh
 
     if path.suffix.lower() not in _SUFFIXES:
