@@ -1,1 +1,1 @@
-"""The web page."""
+"""The page of `oahuman serve`. It needs the `web` extra."""

@@ -1,0 +1,76 @@
+"""The page, its files and its guard as one application on a socket."""
+
+import ipaddress
+import os
+import socket
+from typing import TYPE_CHECKING
+
+import gradio as gr
+import uvicorn
+from fastapi import Depends, FastAPI
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from oahuman.errors import OAHumanError
+from oahuman.web import guard, transfer
+from oahuman.web.actions import Actions
+from oahuman.web.page import ASSETS, THEME, build_page
+from oahuman.web.visit import Limits, Visits
+
+if TYPE_CHECKING:
+    from oahuman.pipeline import Reconstructor
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server(socket.getaddrinfo(host, port, family)[0][4], family=family)
+    except OSError as error:
+        cause = (
+            "no such host" if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
+        )
+        raise OAHumanError(f"cannot listen on {host}, port {port}: {cause}") from error
+
+
+class PageServer(uvicorn.Server):
+    def __init__(self, reconstructor: "Reconstructor", listener: socket.socket) -> None:
+        self.listener, self.visits = listener, Visits(Limits())
+        host, port = listener.getsockname()[:2]
+        self.is_private = ipaddress.ip_address(host).is_loopback
+        host = f"[{host}]" if ":" in host else host
+        self.url = f"http://{host}:{port}/"
+
+        app = FastAPI(openapi_url=None)
+        app.include_router(transfer.routes(self.visits))
+        if self.is_private:  # or a site could point a name of its own at this machine
+            app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host])
+        page = build_page(Actions(reconstructor, self.visits))
+        page.state_session_capacity = Limits.visits  # or it keeps what 10,000 pages last showed
+        gr.mount_gradio_app(
+            app,
+            page,
+            "/",
+            theme=THEME,
+            css_paths=ASSETS / "page.css",
+            favicon_path=str(ASSETS / "icon.svg"),
+            footer_links=[],
+            app_kwargs={"dependencies": [Depends(guard.only_what_the_page_asks)]},
+            show_error=False,
+            run_history=False,
+            ssr_mode=False,
+            enable_monitoring=False,
+            mcp_server=False,
+            pwa=False,
+        )
+        self._gradio = app.routes[-1].app  # type: ignore[attr-defined]
+        super().__init__(uvicorn.Config(guard.with_content_policy(app), log_level="warning"))
+
+    def run_until_stopped(self) -> None:
+        self.run([self.listener])
+
+    async def on_tick(self, counter: int) -> bool:
+        self.visits.tidy()
+        return await super().on_tick(counter)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._gradio.stop_event.set()  # ends the streams that open pages hold, or they would wait
+        await super().shutdown(sockets)
