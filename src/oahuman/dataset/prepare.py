@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from oahuman.dataset.items import Item
+from oahuman.dataset.items import Item, Split
 from oahuman.dataset.poses import Clip
 from oahuman.dataset.sources.avatar import COMPACT, FULL, read_avatar
 from oahuman.dataset.sources.motion import read_motion
@@ -14,7 +14,7 @@ from oahuman.dataset.sources.rigged import is_rigged
 from oahuman.dataset.sources.scan import read_scan
 from oahuman.dataset.sources.scan_layouts import SUFFIXES, ScanFiles, find_scans
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
-from oahuman.dataset.splits import TEST_ONLY_SOURCE
+from oahuman.dataset.splits import TEST_ONLY_SOURCE, split_of
 from oahuman.dataset.store import PreparedSet
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
@@ -38,6 +38,8 @@ class PrepareSettings:
     """Prepare again what the folder holds already."""
     perceptual: bool = True
     """Carry VGG's first blocks, so that training downloads nothing."""
+    split: Split | None = None
+    """Prepare only the files whose names put them in this split."""
 
 
 @dataclass
@@ -54,6 +56,8 @@ class _Job:
     path: Path
     source: str
     read: Callable[[Path, str], Item | Clip]
+    name: str = ""
+    """Of a scan, whose folders may name it."""
 
 
 def prepare(
@@ -68,6 +72,11 @@ def prepare(
     after the folder given. The source "scans" goes whole into the test split.
     """
     jobs = {job.path: job for root in sources for job in _find(root.resolve(), settings)}
+    jobs = {
+        path: job
+        for path, job in jobs.items()
+        if settings.split in (None, split_of(job.name or path.stem, job.source))
+    }
     prepared, outcome = PreparedSet.create(folder), Outcome()
     journal = folder / JOURNAL
     names: dict[str, str] = json.loads(journal.read_text()) if journal.exists() else {}
@@ -112,7 +121,8 @@ def _in_folder(root: Path, settings: PrepareSettings) -> Iterator[_Job]:
     assets = {path.parent for suffix in _WEARABLE_SUFFIXES for path in root.rglob(f"*{suffix}")}
     for files in find_scans(root):
         if files.mesh.parent not in assets:
-            yield _Job(files.mesh, _source_of(files.mesh, root), partial(_person, files, settings))
+            read = partial(_person, files, settings)
+            yield _Job(files.mesh, _source_of(files.mesh, root), read, files.name)
 
 
 def _in_file(path: Path, settings: PrepareSettings) -> Iterator[_Job]:
@@ -124,7 +134,7 @@ def _in_file(path: Path, settings: PrepareSettings) -> Iterator[_Job]:
     elif suffix in SUFFIXES:
         with_body = (files for files in find_scans(path.parent) if files.mesh == path)
         files = next(with_body, ScanFiles(path.stem, path))
-        yield _Job(path, source, partial(_person, files, settings))
+        yield _Job(path, source, partial(_person, files, settings), files.name)
 
 
 def _person(files: ScanFiles, settings: PrepareSettings, path: Path, source: str) -> Item:

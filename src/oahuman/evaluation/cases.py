@@ -53,6 +53,10 @@ class Case:
         return self.source not in _ARTIST_MADE
 
     @property
+    def occluded(self) -> bool:
+        return 20 <= self.hidden <= 80
+
+    @property
     def everyday(self) -> bool:
         return self.legs == OWN_POSE or ACTIVITIES[self.legs].everyday
 
@@ -62,7 +66,7 @@ def cases_for(items: Sequence[Item], split: Split) -> list[Case]:
     listed = read_manifest(split)
     people = {(item.source, item.name) for item in items if item.kind == Kind.PERSON}
     theirs = {(case.source, case.person) for case in listed if case.person}
-    return listed if people == theirs and _can_dress(items) else plan(items, split)
+    return listed if people == theirs and can_dress(items) else plan(items, split)
 
 
 def read_manifest(split: Split) -> list[Case]:
@@ -88,7 +92,7 @@ def plan(items: Sequence[Item], split: Split) -> list[Case]:
     for item in items:
         if item.kind == Kind.PERSON:
             names[item.source].append(item.name)
-    if _can_dress(items):
+    if can_dress(items):
         names[WARDROBE].append("")
     if not names:
         raise InputError(f"the {split} split has no people")
@@ -122,6 +126,6 @@ def balanced(entries: Iterable, kind: Callable[..., Hashable]) -> list:
     return [entry for turn in zip_longest(*kinds.values()) for entry in turn if entry is not None]
 
 
-def _can_dress(items: Sequence[Item]) -> bool:
+def can_dress(items: Sequence[Item]) -> bool:
     kinds = {item.kind for item in items}
     return Kind.SKIN in kinds and (Kind.OUTFIT in kinds or {Kind.TOP, Kind.BOTTOM} <= kinds)

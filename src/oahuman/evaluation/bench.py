@@ -1,0 +1,82 @@
+"""The stages under test, each loaded when a section first needs it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import UInt8
+
+from oahuman.body.fitter import BodyFitter
+from oahuman.dataset.items import Split
+from oahuman.dataset.scenes import Studio
+from oahuman.dataset.store import PreparedSet
+from oahuman.evaluation.metrics.perceptual import Lpips
+from oahuman.evaluation.metrics.surfaces import Shell
+from oahuman.geometry.reconstruction import Geometer
+from oahuman.perception import Perceiver
+from oahuman.photo import Photo
+from oahuman.records import ClothedField, FittedBody, Surface
+from oahuman.surface import build_mesh, build_surface
+from oahuman.texture.texturer import Texturer
+
+Pixels = UInt8[np.ndarray, "h w 3"]
+
+
+class Shaped(NamedTuple):
+    """A person before the texture stage, in the order in which it takes them."""
+
+    pixels: Pixels
+    fitted: FittedBody
+    surface: Surface
+    field: ClothedField
+
+    @property
+    def shell(self) -> Shell:
+        return Shell.of(self.surface.vertices, self.surface.faces)
+
+
+@dataclass(frozen=True)
+class Bench:
+    prepared: Path
+    split: Split
+    weights: Path
+    device: str
+
+    @cached_property
+    def studio(self) -> Studio:
+        return Studio(PreparedSet.open(self.prepared), self.split)
+
+    @cached_property
+    def perceiver(self) -> Perceiver:
+        return Perceiver(self.device)
+
+    @cached_property
+    def fitter(self) -> BodyFitter:
+        return BodyFitter(self.weights, self.device)
+
+    @cached_property
+    def geometer(self) -> Geometer:
+        return Geometer(self.weights, self.device)
+
+    @cached_property
+    def texturer(self) -> Texturer:
+        return Texturer(self.weights, self.device)
+
+    @cached_property
+    def lpips(self) -> Lpips:
+        return Lpips(self.device)
+
+    def fit(self, photo: Photo, point: tuple[float, float]) -> tuple[Photo, FittedBody]:
+        """The working crop and the body in it, as `reconstruct --point` finds them."""
+        crop, seen = self.perceiver.observe(photo, points=[point])
+        return crop, self.fitter(crop, seen)
+
+    def shell(self, pixels: Pixels, fitted: FittedBody) -> Shell:
+        return Shell.of(*build_mesh(self.geometer(pixels, fitted), fitted.body))
+
+    def shape(self, pixels: Pixels, fitted: FittedBody) -> Shaped:
+        """The same mesh, with its rig and its atlas."""
+        field = self.geometer(pixels, fitted)
+        return Shaped(pixels, fitted, build_surface(field, fitted.body), field)

@@ -1,0 +1,1 @@
+"""What is measured. Nothing here knows of the stages or of the test set."""

@@ -1,0 +1,135 @@
+"""Which sections there are, and which views each one takes.
+
+A smaller run takes the first of a larger run's views, so each can resume from the other.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from oahuman.dataset.items import Item
+from oahuman.errors import InputError
+from oahuman.evaluation.cases import HEADLINE_SHARES, Case, balanced
+
+Cases = list[Case]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    protocol: str
+    choose: Callable[[Cases], Cases] = list
+    quick: int | None = None
+    full: int | None = None
+    """How many views it takes; None is all."""
+    coloured: bool = False
+    """Whether it leaves out people who have no texture."""
+    beside: str | None = None
+    """A section whose scores of the same views stand in its table too."""
+
+
+def _evenly(cases: Cases) -> Cases:
+    """The sources take turns, and each goes through the hidden shares from another start."""
+    sources = list(dict.fromkeys(case.source for case in cases))
+    ordered: Cases = []
+    for turn, source in enumerate(sources):
+        own = balanced((case for case in cases if case.source == source), lambda it: it.hidden)
+        start = 2 * turn % len(own)
+        ordered += own[start:] + own[:start]
+    return balanced(ordered, lambda case: case.source)
+
+
+def _headline(cases: Cases) -> Cases:
+    chosen = (case for case in _evenly(cases) if case.everyday and case.hidden in HEADLINE_SHARES)
+    return balanced(chosen, lambda case: (case.real, case.hidden))
+
+
+def _occluded(cases: Cases) -> Cases:
+    return [case for case in _evenly(cases) if case.occluded]
+
+
+def _standing(cases: Cases) -> Cases:
+    """Each person once before anybody twice."""
+    standing = (case for case in _evenly(cases) if case.legs == "standing")
+    return balanced(standing, lambda case: case.person or case.name)
+
+
+_GIVEN = "The true body, camera and part labels are given, with a segmenter's imperfect mask."
+_COLOURS = (
+    f"{_GIVEN} The photo is evenly lit and free of noise. The unlit base colour is compared with "
+    "the true albedo in four views of 512 by 512 pixels, on white."
+)
+
+SECTIONS = {
+    "photo": Section(
+        "Photo only",
+        "Everyday poses, from the picture and one click; the focal length is not given. Meshes are "
+        "aligned in the camera's frame by scale and translation. A failure is scored as the "
+        "average body, standing. Lean and knees are of standing people.",
+        _headline,
+        quick=6,
+        full=72,
+    ),
+    "real": Section(
+        "Real photos (validation)",
+        "People with 9 labelled keypoints or more and a box 150 pixels tall, picked by a click. A "
+        "failure scores 0. Unoccluded people are reconstructed again with 40% pasted over; the "
+        "shift of the joints left visible is taken after scale and translation. Trusted texels "
+        "are rendered back with `--lighting photo`.",
+        quick=3,
+    ),
+    "geometry": Section("True body", f"{_GIVEN} Nothing is aligned.", _evenly, quick=16),
+    "blank": Section(
+        "True body, blank image",
+        "The network with no pixel visible, beside the others on the same views.",
+        _occluded,
+        quick=2,
+        full=36,
+        beside="geometry",
+    ),
+    "texture": Section("Novel views", _COLOURS, _occluded, quick=3, full=32, coloured=True),
+    "portraits": Section(
+        "Head-and-shoulders crops",
+        "The share of the hidden torso, hips and thighs that has the colour of the face. Shorts "
+        "count too, as the truth's own share shows; people in skin-coloured clothes are left out.",
+        _standing,
+        quick=1,
+        full=12,
+        coloured=True,
+    ),
+    "pictures": Section("", "", _evenly, quick=16),
+    "renderer": Section(
+        "Ablations of the renderer (the paper's Tables III and IV)",
+        f"{_COLOURS} Parts are switched off in the trained network, not trained without. The "
+        "inpainter is scikit-image's, far weaker than the paper's, and is given the silhouette.",
+        _occluded,
+        quick=1,
+        full=8,
+        coloured=True,
+    ),
+    "body-error": Section(
+        "The effect of the body's error (the paper's Fig. 10)",
+        "Noise in pose and shape moves the true body's vertices this far on average.",
+        _occluded,
+        quick=1,
+        full=8,
+    ),
+    "meshes": Section("Given meshes", "A file that cannot be read is scored as a failure."),
+}
+ABLATIONS = ("renderer", "body-error")
+USUAL = tuple(name for name in SECTIONS if name not in (*ABLATIONS, "meshes"))
+
+
+def parse_sections(text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
+    for name in names:
+        if name not in SECTIONS:
+            raise InputError(f"there is no section {name!r}; there are {', '.join(SECTIONS)}")
+    return names
+
+
+def views_for(section: Section, cases: Cases, items: Sequence[Item]) -> Cases:
+    """All that it could take, in order."""
+    plain = {(item.source, item.name) for item in items if "untextured" in item.extras}
+    return section.choose(
+        [case for case in cases if not (section.coloured and (case.source, case.person) in plain)]
+    )

@@ -1,0 +1,1 @@
+"""The experiments. Each scores one view, and returns an `Entry`."""
