@@ -21,31 +21,25 @@ from oahuman.web.actions import ADD, CHOOSE, REMOVE
 class Visitor:
     def __init__(self, server):
         self.http = httpx.Client(base_url=server.url, trust_env=False, verify=False, timeout=60)
-        self.page, self.messages = secrets.token_hex(6), ()
+        self.page = secrets.token_hex(6)
         events = self.http.get("config").json()["dependencies"]
         self.events = {event["api_name"]: event["id"] for event in events}
 
-    def join(self, action, *data, **event):
+    def post(self, route, action, *data, **event):
         body = {"data": data, "event_data": event, "fn_index": self.events[action]}
-        return self.http.post("gradio_api/queue/join", json=body | {"session_hash": self.page})
+        return self.http.post(f"gradio_api/{route}", json=body | {"session_hash": self.page})
 
     def do(self, action, *data, **event):
-        wanted = self.join(action, *data, **event).json()["event_id"]
-        return self.outcome(wanted)
+        return self.post("run/predict", action, *data, **event).json()["data"]
 
-    def outcome(self, wanted):
-        while True:
-            for message in self.messages:
-                if message["msg"] == "process_completed" and message["event_id"] == wanted:
-                    assert message["success"], message
-                    return message["output"]["data"]
-            self.messages = self.listen()
+    def start(self, height=""):
+        return self.post("queue/join", "reconstruct", "photo", "even", "fast", height)
 
-    def listen(self):
-        """The server ends the stream whenever no event is left; ending it here would drop them."""
-        with self.http.stream("GET", f"gradio_api/queue/data?session_hash={self.page}") as stream:
-            for line in filter(None, stream.iter_lines()):
-                yield json.loads(line.removeprefix("data:"))
+    def outcome(self):
+        lines = self.http.get(f"gradio_api/queue/data?session_hash={self.page}").text.split("\n\n")
+        messages = [json.loads(line.removeprefix("data:")) for line in lines if line]
+        (last,) = (message for message in messages if message["msg"] == "process_completed")
+        return last["output"]["data"]
 
     def upload(self, contents, name="photo.png"):
         return self.http.put("visits", params={"name": name}, content=contents).json()
@@ -55,7 +49,8 @@ class Visitor:
         return self.do("find_people")
 
     def reconstruct(self, height=""):
-        return self.do("reconstruct", "photo", "even", "fast", height)
+        self.start(height)
+        return self.outcome()
 
 
 @pytest.fixture
@@ -149,11 +144,11 @@ def test_a_result_is_never_shown_beside_a_later_photo(visitor, stand_in):
     visitor.drop(encoded(pair()))
     stand_in.may_paint.clear()
     before = len(stand_in.calls)
-    running = visitor.join("reconstruct", "photo", "even", "fast", "").json()["event_id"]
+    visitor.start()
     eventually(lambda: len(stand_in.calls) > before)
     visitor.drop(encoded(pair((0, 0, 0))))
     stand_in.may_paint.set()
-    assert "visits/" not in json.dumps(visitor.outcome(running))
+    assert "visits/" not in json.dumps(visitor.outcome())
 
 
 def test_files_go_with_their_result_and_their_photo(visitor):
@@ -171,7 +166,7 @@ def test_gradio_gives_out_and_takes_in_no_file(visitor, server, scratch):
     for place in (other, server.url):
         assert visitor.http.get(f"gradio_api/file={place}").status_code == 404
         named = {"path": str(place), "meta": {"_type": "gradio.FileData"}}
-        assert visitor.join("reconstruct", "photo", "even", "fast", named).status_code == 400
+        assert visitor.start(height=named).status_code == 400
     other.unlink()
     assert visitor.http.post("gradio_api/upload", files={"files": b"text"}).status_code == 404
 

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
@@ -37,6 +38,8 @@ Outcome = tuple[Any, Any]
 class Actions:
     reconstructor: "Reconstructor"
     visits: Visits
+    _turn: Lock = field(default_factory=Lock)
+    """Held by gestures on photos, so that each quick click builds on the one before."""
 
     def show_photo(self, event: gr.EventData, request: gr.Request) -> tuple[Any, ...]:
         """A `Picture`, an `Outcome` and the tool. A refused file leaves all as it was."""
@@ -50,13 +53,13 @@ class Actions:
         visit = self.visits.on(page := _page(request))
         if visit is None or visit.choices:
             return gr.skip()
-        with _trouble() as trouble:
+        with self._turn, _trouble() as trouble:
             visit.find_people(self.reconstructor)
         return self._picture(page, *trouble)
 
     def click(self, tool: str, event: gr.EventData, request: gr.Request) -> Picture:
         """The event names a person's number, or a place as shares of the photo's sides."""
-        with _trouble() as trouble:
+        with self._turn, _trouble() as trouble:
             visit = self._visit(request)
             if (person := getattr(event, "person", None)) is not None:
                 choice = Choice(person=int(person))
@@ -71,7 +74,7 @@ class Actions:
         return self._picture(_page(request), *trouble)
 
     def undo(self, request: gr.Request) -> Picture:
-        with _trouble() as trouble:
+        with self._turn, _trouble() as trouble:
             self._visit(request).undo(self.reconstructor)
         return self._picture(_page(request), *trouble)
 

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _OPEN = re.compile(
     r"/(|config/?|theme\.css|favicon\.ico|(assets|static|svelte)/.+"
-    r"|gradio_api/(info/?|app_id|queue/join|queue/data|heartbeat/[\w-]+))"
+    r"|gradio_api/(info/?|app_id|run/predict|queue/join|queue/data|heartbeat/[\w-]+))"
 )
 # Gradio's templates are compiled in the browser, and its viewer makes blobs of textures.
 _POLICY = (

@@ -64,27 +64,25 @@ def build_page(actions: Actions) -> gr.Blocks:
         _html(markup.FOOTER)
 
         shown = [picture, trouble, undo, start]
-        # One line for all gestures on photos keeps each visitor's clicks in their order.
-        in_turn: dict[str, Any] = {"concurrency_id": "picture", "concurrency_limit": 1}
-        in_turn |= {"trigger_mode": "multiple", "api_visibility": "undocumented"}
-        in_turn |= {"show_progress": "minimal", "show_progress_on": picture}
+        # Not queued: Gradio's client can miss the answer to an event sent just as another ends.
+        direct: dict[str, Any] = {"queue": False, "trigger_mode": "multiple"}
+        direct |= {"show_progress": "minimal", "show_progress_on": picture}
         dropped = picture.upload(
-            actions.show_photo, None, [*shown, result, address, tool], **in_turn
+            actions.show_photo, None, [*shown, result, address, tool], **direct
         )
-        dropped.then(actions.find_people, None, shown, **in_turn)
-        picture.pick(actions.click, tool, shown, **in_turn)
-        undo.click(actions.undo, None, shown, **in_turn)
+        dropped.then(actions.find_people, None, shown, **direct)
+        picture.pick(actions.click, tool, shown, **direct)
+        undo.click(actions.undo, None, shown, **direct)
         start.click(
             actions.reconstruct,
             options,
             [result, address],
             concurrency_limit=1,
             show_progress_on=viewer,
-            api_visibility="undocumented",
         )
         gr.on([address.change, look.change], None, [address, look], viewer, js=_SHOW_MODEL)
         page.unload(actions.leave)
-    return page
+    return page.queue(api_open=False)
 
 
 def _html(value: str, js_on_load: str | None = None, **settings: Any) -> gr.HTML:
