@@ -6,7 +6,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 from sewing import MANNEQUIN, skirt, write_wardrobe
 
-from oahuman import mesh
+from oahuman import fof, mesh
 from oahuman.camera import Camera
 from oahuman.dataset import anatomy, binding
 from oahuman.dataset.buckling import Buckling
@@ -135,6 +135,34 @@ def test_a_skirt_lies_on_the_lap_and_falls_from_the_knees(items):
     lap = cloth[(np.abs(cloth[:, 0]) < 0.02) & (np.abs(cloth[:, 2] - 0.7 * knee[2]) < 0.03)]
     assert knee[1] < lap[:, 1].max() < knee[1] + 0.13
     assert cloth[cloth[:, 2] > knee[2], 1].min() < knee[1] - 0.1
+
+
+def test_a_lined_skirt_is_solid_down_to_the_hem(items):
+    plain = items["skirt"]
+    lining = AXIS + (plain.vertices - AXIS) * [0.97, 1, 0.97]
+    # Sewn together at the hem and the waist, the two sides enclose only the cloth itself.
+    start, end = mesh.boundary_edges(plain.faces).T
+    count = len(lining)
+    seams = np.column_stack([end, start, start + count, end, start + count, end + count])
+    seams = seams.reshape(-1, 3).astype(np.int32)
+    faces = np.concatenate([plain.faces, plain.faces[:, ::-1] + count, seams])
+    lined = replace(
+        plain,
+        vertices=np.concatenate([plain.vertices, lining], dtype=np.float32),
+        faces=faces,
+        uv_faces=np.zeros_like(faces),
+        labels=np.resize(plain.labels, len(faces)),
+        anchors=np.tile(plain.anchors, 2),
+    )
+
+    def thickness(item):
+        figure = outfit_of(item).wear(MANNEQUIN.bind_pose(item.shape))
+        assert len(mesh.boundary_edges(figure.solid_faces)) == 0
+        return fof.encode(figure.solid_vertices, figure.solid_faces, 64, 1, closed=True, clip=True)
+
+    below_hips = np.s_[0, 36:]
+    expected = thickness(plain)[below_hips]
+    assert np.abs(thickness(lined)[below_hips] - expected).sum() < 0.05 * expected.sum()
 
 
 def test_folds_grow_with_compression(items):

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from oahuman.camera import UP, Camera, Points, pinhole
-from oahuman.dataset.palettes import pick
+from oahuman.dataset.posing.activities import choose
 
 WIDEST = 0.8
 """The tangent of half the widest angle of view that spare room may widen a photo to."""
@@ -68,7 +68,7 @@ def _sides_cut(cut: float, rng: np.random.Generator) -> dict[int, float]:
     """The share of what is left that each side cuts off; 0 to 3 are left, top, right, bottom."""
     if cut == 0:
         return {}
-    other = pick({0: 1.0, 2: 1.0, 1: 0.7}, rng)
+    other = choose({0: 1.0, 2: 1.0, 1: 0.7}, rng)
     most = 0.07 if other == 1 else 0.45
     chance = rng.random()
     if chance < 0.25 and cut <= most:

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from oahuman.dataset import sprites
-from oahuman.dataset.palettes import pick
+from oahuman.dataset.posing.activities import choose
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.sprites import Layer
 
@@ -30,7 +30,7 @@ def occlude(
         if len(layers) == MOST_OCCLUDERS - 1:
             kind = "counter"  # the one kind that can hide any share
         else:
-            kind = pick(KINDS, rng)
+            kind = choose(KINDS, rng)
             if excess > 8 * slack and rng.random() < 0.3:
                 excess *= rng.uniform(0.3, 0.8)
         advance = _approach(studio, kind, silhouette, metre, rng)

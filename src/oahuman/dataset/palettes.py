@@ -1,15 +1,14 @@
 """Colours as often as people wear them. Tables are sRGB; draws are linear light, 0 to 1."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Float, UInt8
 from PIL import ImageColor
 
+from oahuman.dataset.posing.activities import choose
+
 Colour = Float[np.ndarray, "3"]
-Key = TypeVar("Key")
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 TO_LINEAR = np.where(_LEVELS < 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
@@ -37,16 +36,10 @@ class Palette:
             hue, saturation, value = rng.uniform((0, 15, 25), (360, 95, 95))
             name = f"hsv({hue:.0f},{saturation:.0f}%,{value:.0f}%)"
         else:
-            name = pick(self.weights, rng)
+            name = choose(self.weights, rng)
         scatter = np.exp(self.tint * (rng.normal(size=3) + 3 * rng.normal()))
         colour = TO_LINEAR[list(ImageColor.getrgb(name))] * scatter
         return (colour / max(1.0, colour.max() / 0.9)).astype(np.float32)
-
-
-def pick(weights: Mapping[Key, float], rng: np.random.Generator) -> Key:
-    """A key, as often as its weight says."""
-    bounds = np.cumsum(list(weights.values()))
-    return list(weights)[int(np.searchsorted(bounds, rng.random() * bounds[-1]))]
 
 
 # fmt: off

@@ -9,7 +9,7 @@ from jaxtyping import Float, UInt8
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from oahuman.dataset.palettes import pick
+from oahuman.dataset.posing.activities import choose
 
 TILE = 96
 VARIANTS = 24
@@ -28,10 +28,10 @@ class Pattern:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, kind: str | None = None) -> "Pattern":
-        kind = kind or pick({name: entry[1] for name, entry in _KINDS.items()}, rng)
+        kind = kind or choose({name: entry[1] for name, entry in _KINDS.items()}, rng)
         repeat = np.exp(rng.uniform(*np.log(_KINDS[kind][2])))
         angles = {0.0: 7, 90.0: 2.5, 45.0: 0.6} if kind in ("stripes", "checks") else {0.0: 1.0}
-        return cls(kind, int(rng.integers(VARIANTS)), repeat, np.radians(pick(angles, rng)))
+        return cls(kind, int(rng.integers(VARIANTS)), repeat, np.radians(choose(angles, rng)))
 
     def tile(self, pixel: float) -> UInt8[np.ndarray, "tile tile 2"]:
         """The inks, blurred for pixels that are `pixel` metres wide so that they do not alias."""

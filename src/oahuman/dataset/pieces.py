@@ -18,6 +18,7 @@ from oahuman.records import Label
 
 KEPT = 384  # pieces, of about 2 MB each
 SCANS = "scans"
+FILLING_STEP = 0.04  # between the points on a skirt's centre line
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Piece:
     skirt: Scalars
     """How freely the cloth hangs about the legs, from 0 to 1."""
     shell: mesh.Faces
-    """The faces, facing outward, and caps about the centres that `rims` adds to the vertices."""
+    """The faces, facing outward, with caps and filling about the points that `rims` adds."""
     rims: sparse.csr_matrix
     covers: Mask
     """The mannequin's vertices that the item hides."""
@@ -81,7 +82,8 @@ def piece_of(item: Item, exact: bool) -> Piece:
     skirt = anatomy.ramp(blurred[:, 5], 0.1, 0.8)
     outward = blurred[:, :3] + skirt[:, None] * (from_axis(fine.vertices)[0] - blurred[:, :3])
     labels = item.labels[fine.coarse_faces]
-    shell, rims = _closed(fine.vertices, fine.faces)
+    hanging = is_cloth[fine.coarse_faces] & ~anatomy.touched(skirt <= 0, fine.faces)
+    shell, rims = _solid(fine.vertices, fine.faces, hanging)
     return Piece(
         item=item,
         fine=fine,
@@ -164,6 +166,44 @@ def _averaging(faces: mesh.Faces, count: int) -> sparse.csr_matrix:
 
 def _blurred(values: np.ndarray, averaging: sparse.csr_matrix) -> np.ndarray:
     return averaging @ (averaging @ (averaging @ values.astype(np.float32, copy=False)))
+
+
+def _solid(
+    vertices: mesh.Vertices, faces: mesh.Faces, hanging: Mask
+) -> tuple[mesh.Faces, sparse.csr_matrix]:
+    """The closed mesh and a filling for its `hanging` faces, which a lining would leave hollow."""
+    shell, rims = _closed(vertices, faces)
+    cloth = faces[hanging]
+    away = from_axis(vertices[cloth].mean(axis=1))[0]
+    outside = cloth[np.einsum("fc,fc->f", mesh.face_normals(vertices, cloth), away) > 0]
+    left = vertices[:, 0] > 0
+    spanning = outside[anatomy.touched(left, outside) & anatomy.touched(~left, outside)]
+    if not len(spanning):
+        return shell, rims
+    # Trousers under a coat are left out, or they would be webbed together below its hem.
+    pieces = mesh.components(outside, len(vertices))
+    kept = np.isin(pieces, pieces[spanning]) & (vertices[:, 1] > vertices[spanning, 1].min())
+    outside = outside[anatomy.touched(kept, outside)]
+    filling, centres = _filling(vertices, outside)
+    filling[filling >= len(vertices)] += rims.shape[0]
+    return np.concatenate([shell, filling]), sparse.vstack([rims, centres], "csr")
+
+
+def _filling(vertices: mesh.Vertices, outside: mesh.Faces) -> tuple[mesh.Faces, sparse.csr_matrix]:
+    """The space between cloth and its centre line, so that an open coat stays open in front."""
+    count, used = len(vertices), np.unique(outside)
+    _, levels, sizes = np.unique(
+        vertices[used, 1] // FILLING_STEP, return_inverse=True, return_counts=True
+    )
+    centres = sparse.csr_matrix((1 / sizes[levels], (levels, used)), (len(sizes), count), "f4")
+    centre = np.zeros(count, np.int32)
+    centre[used] = count + levels
+    start, end = mesh.boundary_edges(outside).T
+    walls = np.column_stack([end, start, centre[start]])
+    steps = np.column_stack([end, centre[start], centre[end]])[centre[start] != centre[end]]
+    lift = sparse.vstack([sparse.identity(count, np.float32), centres], "csr")
+    faces, rims = _closed(lift @ vertices, np.concatenate([outside, walls, steps], dtype=np.int32))
+    return faces, sparse.vstack([centres, rims @ lift], "csr")
 
 
 def _closed(vertices: mesh.Vertices, faces: mesh.Faces) -> tuple[mesh.Faces, sparse.csr_matrix]:

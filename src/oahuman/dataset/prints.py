@@ -7,7 +7,8 @@ from jaxtyping import UInt8
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from oahuman.dataset import palettes
-from oahuman.dataset.palettes import Palette, pick, to_srgb
+from oahuman.dataset.palettes import Palette, to_srgb
+from oahuman.dataset.posing.activities import choose
 
 SIZE = 160
 """The picture's side in pixels. It spans the trunk, from the neck down to below the hips."""
@@ -20,7 +21,7 @@ def draw_front(rng: np.random.Generator, suit: bool) -> UInt8[np.ndarray, "size 
     """Premultiplied RGBA; a suit has a shirt under it, and often a tie."""
     front = Image.new("RGBA", (SIZE, SIZE))
     designs = {_graphic: 4, _lettering: 4, _badge: 2, _buttons: 2, _open_jacket: 4, _tie: 1}
-    design = _lapels if suit else pick(designs, rng)
+    design = _lapels if suit else choose(designs, rng)
     design(ImageDraw.Draw(front), rng)
     return np.array(front.filter(ImageFilter.BoxBlur(0.3)))
 

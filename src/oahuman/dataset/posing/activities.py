@@ -1,13 +1,15 @@
 """How often people in photos do what, with their legs and with their arms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
 from oahuman.dataset.posing import legs
 from oahuman.dataset.posing.posture import Posture
 
+Key = TypeVar("Key")
 Weights = dict[str, float]
 
 
@@ -81,6 +83,7 @@ BOTH_ARMS: Weights = {
 # fmt: on
 
 
-def choose(weights: Weights, rng: np.random.Generator) -> str:
+def choose(weights: Mapping[Key, float], rng: np.random.Generator) -> Key:
+    """A key, as often as its weight says."""
     bounds = np.cumsum(list(weights.values()))
     return list(weights)[bounds.searchsorted(rng.random() * bounds[-1])]
