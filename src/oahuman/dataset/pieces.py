@@ -182,9 +182,9 @@ def _solid(
         return shell, rims
     # Trousers under a coat are left out, or they would be webbed together below its hem.
     pieces = mesh.components(outside, len(vertices))
-    kept = np.isin(pieces, pieces[spanning]) & (vertices[:, 1] > vertices[spanning, 1].min())
-    outside = outside[anatomy.touched(kept, outside)]
-    filling, centres = _filling(vertices, outside)
+    hem = vertices[spanning, 1].min() - FILLING_STEP
+    apart = ~np.isin(pieces, pieces[spanning]) | (vertices[:, 1] < hem)
+    filling, centres = _filling(vertices, outside[~anatomy.touched(apart, outside)])
     filling[filling >= len(vertices)] += rims.shape[0]
     return np.concatenate([shell, filling]), sparse.vstack([rims, centres], "csr")
 
