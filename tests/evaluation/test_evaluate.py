@@ -68,7 +68,7 @@ def test_a_run_writes_everything_and_counts_its_failures(prepared, tmp_path, sha
     )
     assert rows["inflated body"]["chamfer"] < 0.6
     photo = section(tmp_path, "photo")
-    assert photo["failures"] == {"test-000": {"oahuman": "nobody is there"}}
+    assert photo["failures"]["test-000"]["oahuman"] == "nobody is there"
     assert photo["groups"]["all"]["oahuman"]["chamfer"] > 1
     assert 10 < section(tmp_path, "texture")["groups"]["all"]["unlearned fill"]["psnr"] < 30
     assert section(tmp_path, "portraits")["groups"]["all"]["oahuman"]["bare_skin"] < 0.05

@@ -80,8 +80,8 @@ def test_the_outer_surface_leaves_out_a_covered_layer():
 
 def test_matching_finds_a_scale_and_a_shift():
     points = np.random.default_rng(0).normal(size=(9, 3))
-    scale, offset = matching(points, 1.7 * points + (1, 2, 3))
-    assert [scale, *offset] == pytest.approx([1.7, 1, 2, 3])
+    found = matching(points, 1.7 * points + (1, 2, 3))
+    assert [found.scale, *found.offset] == pytest.approx([1.7, 1, 2, 3])
 
 
 def test_aligning_undoes_size_and_place_despite_a_floater_but_never_a_turn():

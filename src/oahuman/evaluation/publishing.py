@@ -1,6 +1,7 @@
 """The files that a person reads: the figures, their tables, the curves and the worst cases."""
 
 import io
+import math
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ FORMAT_VERSION = 1
 FIGURES, TABLES = "figures.json", "figures.md"
 
 _CURVED = ("photo", "geometry", "meshes")
-_CAPTION = 22
+_CAPTION, _ACROSS = 22, 2
 _STRIP_WIDTH = 5 * SIDE
 
 Sections = dict[str, dict[str, Any]]
@@ -30,8 +31,8 @@ Curves = dict[str, dict[int, float]]
 
 
 def publish(output: Path, document: dict[str, Any]) -> dict[str, Any]:
-    document = {"format_version": FORMAT_VERSION, "generator": GENERATOR} | document
-    sections = document["sections"]
+    sections: Sections = document["sections"]
+    document = {"format_version": FORMAT_VERSION, "generator": GENERATOR, **document}
     files = {
         "occlusion.png": _plot(_by_hidden_share(sections), "Hidden (%)"),
         "body_error.png": _plot(_by_body_error(sections), "The body's error (cm)"),
@@ -85,7 +86,7 @@ def _plot(panels: dict[str, Curves], across: str) -> bytes | None:
 
 
 def _worst_cases(output: Path, sections: Sections) -> bytes | None:
-    """A column for each section. After the photo, the truth is left of each result."""
+    """A block for each section. After the photo, the truth is left of each result."""
     columns = [
         [(section["title"], view, Shelf(output, name).strip(view["view"])) for view in worst]
         for name, section in sections.items()
@@ -94,12 +95,15 @@ def _worst_cases(output: Path, sections: Sections) -> bytes | None:
     if not columns:
         return None
     width, height = _STRIP_WIDTH + _CAPTION, SIDE + _CAPTION
-    sheet = Image.new("RGB", (width * len(columns), height * max(map(len, columns))), "white")
+    block = height * max(map(len, columns)) + _CAPTION
+    size = width * min(len(columns), _ACROSS), block * math.ceil(len(columns) / _ACROSS)
+    sheet = Image.new("RGB", size, "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
-    for across, column in enumerate(columns):
+    for index, column in enumerate(columns):
         for down, (title, view, path) in enumerate(column):
             caption = ", ".join([title, *(f"{key} {value}" for key, value in view.items())])
-            pen.text((across * width + 2, down * height + 3), caption, "black", font)
+            x, y = index % _ACROSS * width, index // _ACROSS * block + down * height
+            pen.text((x + 2, y + 3), caption, "black", font)
             with Image.open(path) as picture:
-                sheet.paste(picture, (across * width, down * height + _CAPTION))
+                sheet.paste(picture, (x, y + _CAPTION))
     return encoding.png(sheet, GENERATOR)

@@ -56,7 +56,7 @@ def _standing(cases: Cases) -> Cases:
 _GIVEN = "The true body, camera and part labels are given, with a segmenter's imperfect mask."
 _COLOURS = (
     f"{_GIVEN} The photo is evenly lit and free of noise. The unlit base colour is compared with "
-    "the true albedo in four views of 512 by 512 pixels, on white."
+    "the true albedo in four views of 512 by 512 pixels, on white. A failure is scored as white."
 )
 
 SECTIONS = {

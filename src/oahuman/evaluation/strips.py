@@ -13,7 +13,7 @@ SIDE = 192
 
 def strip(pictures: Iterable[UInt8[np.ndarray, "h w 3"]]) -> Image.Image:
     tiles = [ImageOps.pad(Image.fromarray(one), (SIDE, SIDE), color="white") for one in pictures]
-    return Image.fromarray(np.hstack(tiles))
+    return Image.fromarray(np.hstack([np.asarray(tile) for tile in tiles]))
 
 
 def shape_strip(photo: UInt8[np.ndarray, "h w 3"], truth: Truth, made: Shell) -> Image.Image:

@@ -17,7 +17,11 @@ def markdown(document: dict[str, Any]) -> str:
     for section in document["sections"].values():
         groups = {group: section["groups"][group] for group in sorted(section["groups"], key=_rank)}
         lines += ["", f"## {section['title']}", "", section["protocol"]]
-        shapes = {group: rows for group, rows in groups.items() if not _is_rig(group)}
+        shapes: Groups = {}
+        for group, rows in groups.items():
+            # A source that is all of the real scans, say, would only repeat them.
+            if not _is_rig(group) and rows not in shapes.values():
+                shapes[group] = rows
         lines += _table(shapes, [metric for metric in METRICS if metric not in _RIG])
         lines += _table({group: groups[group] for group in groups if _is_rig(group)}, list(_RIG))
     return "\n".join(lines) + "\n"
@@ -30,7 +34,7 @@ def headline(section: dict[str, Any], metrics: int = 3) -> list[str]:
         parts = [f"{METRICS[m].heading} {_cell(row, m)}" for m in METRICS if m in row][:metrics]
         failed = f", {row['failures']} failed" if row["failures"] else ""
         lines.append(f"  {method}: {', '.join(parts)}{failed}")
-    return [f"{section['title']}, {section['views']} views", *lines]
+    return [f"{section['title']}, n = {section['views']}", *lines]
 
 
 def _table(groups: Groups, metrics: list[str]) -> list[str]:

@@ -24,6 +24,8 @@ HIDDEN_TOLERANCE = 0.02
 BOOTH_SCALE = 300
 """Pixels per metre of a photo in the booth, where a standing person is about 512 tall."""
 
+_EXPOSURE = 1.2
+"""With it a photo in the booth is, on average, as bright as the albedo."""
 _TRIES = 12
 _SEEN_SLACK, _BOOTH_MARGIN = 0.015, 0.3  # metres
 
@@ -86,7 +88,9 @@ class Trial:
         metre, corner = shot.camera.focal / distance, (shot.camera.width, shot.camera.height)
         box = np.reshape(shot.visible_box, (2, 2)) + _BOOTH_MARGIN * metre * np.array([[-1], [1]])
         camera = cropped(shot.camera, tuple(box.clip(0, corner).ravel()), BOOTH_SCALE / metre)
-        scene = replace(shot.scene, lighting=Lighting.even())
+        even = Lighting.even()
+        lights = {name: _EXPOSURE * getattr(even, name) for name in ("sky", "ground", "lamps")}
+        scene = replace(shot.scene, lighting=replace(even, **lights))
         return replace(self, shot=replace(shot, scene=scene, camera=camera, camera_flaws=None))
 
     def portrait(self) -> "Trial":

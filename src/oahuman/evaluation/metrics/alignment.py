@@ -1,6 +1,6 @@
 """One photo cannot tell size from distance, so both are taken out. Rotation never is."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
@@ -14,7 +14,8 @@ _SOFTENING = 0.01
 """Metres. Beyond it the fit minimises distances, as Chamfer counts them, not their squares."""
 
 
-class Placement(NamedTuple):
+@dataclass(frozen=True)
+class Placement:
     scale: float
     offset: Float[np.ndarray, "3"]
 

@@ -1,6 +1,5 @@
 """Results that need no learning. They are fixed, so that figures stay comparable."""
 
-from oahuman.camera import Camera
 from oahuman.evaluation.metrics.alignment import aligning
 from oahuman.evaluation.metrics.surfaces import Shell
 from oahuman.evaluation.trial import Trial
@@ -22,10 +21,6 @@ def placed(made: Shell, trial: Trial) -> Shell:
     """From the axes of the photographer's view onto the truth, by scale and translation alone."""
     made = made.moved(trial.shot.camera.from_view)
     return made.moved(aligning(made.samples, trial.truth.surface.samples))
-
-
-def as_seen(made: Shell, camera: Camera) -> Shell:
-    return made.moved(camera.to_view)
 
 
 def stand_in(trial: Trial) -> Shell:

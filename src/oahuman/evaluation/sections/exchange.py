@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-import trimesh
 from PIL import Image
+from trimesh import Trimesh
+from trimesh.exchange.ply import export_ply
 
 from oahuman import mesh
 from oahuman.errors import InputError
@@ -34,9 +35,7 @@ def export(folder: Path, trial: Trial) -> Entry:
         f"photos/{name}.png": encoding.png(Image.fromarray(view.picture), GENERATOR),
         f"masks/{name}.png": encoding.png(Image.fromarray(view.visible), GENERATOR),
         f"cameras/{name}.json": encoding.json_text(document),
-        f"bodies/{name}.ply": trimesh.Trimesh(body.vertices, body.faces, process=False).export(
-            file_type="ply"
-        ),
+        f"bodies/{name}.ply": export_ply(Trimesh(body.vertices, body.faces, process=False)),
     }
     for path, contents in files.items():
         write_atomically(folder / path, contents)

@@ -12,6 +12,7 @@ from oahuman.evaluation.coco import innermost
 from oahuman.evaluation.entries import OURS, Entry, Scores
 from oahuman.evaluation.groups import groups_of
 from oahuman.evaluation.metrics.posture import knee_bends, lean
+from oahuman.evaluation.metrics.surfaces import Shell
 from oahuman.evaluation.sections import baselines
 from oahuman.evaluation.strips import shape_strip
 from oahuman.evaluation.trial import Trial
@@ -19,23 +20,26 @@ from oahuman.mannequin import Mannequin
 from oahuman.photo import read_photo
 from oahuman.records import FittedBody
 
+_METHODS = OURS, baselines.BODY, baselines.INFLATED
+
 
 def photo_only(bench: Bench, trial: Trial) -> Entry:
     entry, view = Entry(groups_of(trial)), trial.view
+    shells: dict[str, Shell] = {}
+    stance: Scores = {}
     try:
         crop, fitted = bench.fit(read_photo(view.picture), innermost(view.true_visible))
-        made, body = (
-            baselines.placed(baselines.as_seen(shell, fitted.camera), trial)
-            for shell in (bench.shell(crop.pixels, fitted), baselines.bare(fitted.body))
-        )
+        body = baselines.placed(baselines.bare(fitted.body).moved(fitted.camera.to_view), trial)
+        shells = baselines.unlearned(body)
         stance = _stance(fitted, trial) if trial.case.legs in ("standing", OWN_POSE) else {}
+        made = bench.shell(crop.pixels, fitted)
+        shells[OURS] = baselines.placed(made.moved(fitted.camera.to_view), trial)
     except OAHumanError as error:
-        made = body = baselines.stand_in(trial)
-        stance, entry.failures[OURS] = {}, str(error)
-    for method, shell in ({OURS: made} | baselines.unlearned(body)).items():
-        entry.scores[method] = trial.truth.score(shell)
+        entry.failures = {method: str(error) for method in _METHODS if method not in shells}
+        shells |= dict.fromkeys(entry.failures, baselines.stand_in(trial))
+    entry.scores = {method: trial.truth.score(shells[method]) for method in _METHODS}
     entry.scores[OURS] |= stance
-    entry.strip = shape_strip(view.picture, trial.truth, made)
+    entry.strip = shape_strip(view.picture, trial.truth, shells[OURS])
     return entry
 
 

@@ -45,7 +45,7 @@ def real_photo(bench: Bench, person: Labelled) -> Entry:
     except OAHumanError as error:
         zeros = dict.fromkeys(("pck", "coverage", *["iou"] * person.unoccluded), 0.0)
         entry.scores = dict.fromkeys((OURS, BODY, INFLATED), zeros)
-        entry.failures[OURS], entry.strip = str(error), strip([photo.pixels])
+        entry.failures, entry.strip = dict.fromkeys(entry.scores, str(error)), strip([photo.pixels])
         return entry
 
     camera, keypoints = _in_photo(crop, fitted)
