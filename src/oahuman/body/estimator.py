@@ -36,14 +36,15 @@ def on_grey(picture: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
 def _mirrored(seen: Evidence) -> Evidence:
     keypoints = seen.keypoints[:, OTHER_SIDE] * seen.keypoints.new_tensor([-1, 1, 1])
     lens = seen.lens * seen.lens.new_tensor([1, 1, -1, 1, 1])
-    return Evidence(*(layer.flip(3) for layer in seen[:3]), keypoints, lens)
+    return Evidence(
+        seen.picture.flip(3), seen.visible.flip(3), seen.in_frame.flip(3), keypoints, lens
+    )
 
 
 class Estimator:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.network = BodyNetwork.load(weights, device)
-        self.dtype = hub.quick_dtype(self.network.device)
-        self.backbone = Backbone().to(device, self.dtype)
+        self.backbone = Backbone().to(device, hub.quick_dtype(self.network.device))
 
     @torch.inference_mode()
     def __call__(
@@ -76,7 +77,7 @@ class Estimator:
         return estimate
 
     def _look(self, seen: Evidence, crop: Camera) -> Estimate:
-        made = self.network(self.backbone(seen.picture.to(self.dtype)).float(), seen)
+        made = self.network(self.backbone(seen.picture).float(), seen)
 
         def array(tensor: torch.Tensor) -> np.ndarray:
             return tensor[0].cpu().numpy().astype(np.float64)
