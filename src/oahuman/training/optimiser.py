@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 MOMENTUM = 0.93
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.15
 
 
 def orthogonalised(matrices: Float[Tensor, "n rows columns"]) -> Float[Tensor, "n rows columns"]:

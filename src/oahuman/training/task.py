@@ -29,7 +29,7 @@ class Task(nn.Module, ABC):
     """Runs in worker processes, so it is a plain function or a partial; shapes must not vary."""
     batch_size: int = 16
     """On a GPU."""
-    learning_rate: float = 2e-3
+    learning_rate: float = 1.1e-3
     progress: float = 0.0
     """From 0 to 1 over the run; the loop sets it."""
 

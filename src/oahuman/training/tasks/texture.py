@@ -33,7 +33,7 @@ BACKDROP = 0.5
 class TextureTask(Task):
     network: Renderer
     batch_size = 16
-    learning_rate = 1.5e-3
+    learning_rate = 1.1e-3
 
     def __init__(self, prepared: Path, initial: Path | None) -> None:
         super().__init__(prepared, initial)
