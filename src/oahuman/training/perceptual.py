@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from oahuman.networks.blocks import imagenet_standardised
 from oahuman.networks.lpips_vgg import CARRIED_FILE
 
-
 BLOCKS = ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256))
 
 

@@ -4,6 +4,7 @@ Run it with `python -m oahuman.dataset.sources.mannequin`. Every edit to the mes
 Anny's vertices, so that it holds for all shapes alike.
 """
 
+import itertools
 from pathlib import Path
 
 import anny
@@ -209,7 +210,7 @@ def t_pose_turns(joints: np.ndarray, parents: np.ndarray) -> Float[np.ndarray, "
     aim("Hand", [bone("Hand", "HandMiddle1"), knuckles], [out, forward])
     for finger in ("Index", "Middle", "Ring", "Pinky", "Thumb"):
         names = [f"Hand{finger}{number}" for number in "123"]
-        for name, end in zip(names, names[1:], strict=False):
+        for name, end in itertools.pairwise(names):
             goal = turns[JOINT["LeftHand"]] @ bone(name, end)
             aim(name, [bone(name, end)], [goal if finger == "Thumb" else goal * [1, 0, 0.4]])
         turns[JOINT["Left" + names[2]]] = turns[JOINT["Left" + names[1]]]

@@ -1,0 +1,38 @@
+# Each target first sets up what it needs in .venv. PYTHON must be 3.11 or 3.12.
+PYTHON ?= python3
+BIN := .venv/bin
+# Without compiled bytecode, importing torch and transformers takes three times as long.
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
+
+.PHONY: demo test lint setup
+
+demo: demo/astronaut.jpg .venv/demo-installed
+	$(BIN)/oahuman reconstruct $< -o demo --overwrite
+
+test: setup
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/dev-installed
+
+demo/astronaut.jpg: | .venv/demo-installed
+	mkdir -p demo
+	$(BIN)/python -c "from PIL import Image; from skimage.data import astronaut; \
+	Image.fromarray(astronaut()).save('$@', quality=95)"
+
+.venv/demo-installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable . scikit-image
+	touch $@
+
+.venv/dev-installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
