@@ -1,0 +1,129 @@
+"""The rows of the table: the geometry task with parts left out or put in."""
+
+from pathlib import Path
+
+import torch
+from torch.nn import functional
+
+from oahuman.evaluation.table_two.samples import DINO_CHANNELS
+from oahuman.geometry import rays
+from oahuman.geometry.completion import Coarse, Completion
+from oahuman.geometry.network import GeometryConfig, moulded
+from oahuman.geometry.refinement import CONTEXT, Normals
+from oahuman.networks.blocks import convolution, zeroed
+from oahuman.training.task import Figures
+from oahuman.training.tasks.geometry import GeometryTask
+from oahuman.training.tasks.geometry_lesson import Lesson
+
+NARROW = GeometryConfig((16, 32, 32, 64, 64), (16, 32, 32), (16, 32, 32))
+_OUTLINE = slice(16, 21)
+"""The photo's channels that say only what is visible and what is out of frame."""
+
+
+class Full(GeometryTask):
+    """VGCC, FLSR and DVNR with the losses of `oahuman train geometry`."""
+
+    extra_inputs = 0
+
+    def __init__(self, prepared: Path, supervisor: Completion | None = None) -> None:
+        """The completion starts as a copy of its supervisor."""
+        super().__init__(prepared, None, NARROW)
+        self.fine_tuning = True  # skips the task's own unoccluded phase
+        self.supervising.fill_(True)
+        if supervisor is not None:
+            for completion in (self.supervisor, self.network.completion):
+                completion.load_state_dict(supervisor.state_dict())
+        if self.extra_inputs:
+            _widen(self.network.completion, self.extra_inputs)
+
+    def logits(self, lesson: Lesson) -> rays.Volume:
+        return self.network(lesson.photo, lesson.body).logits
+
+
+class WithoutFlsr(Full):
+    def complete(self, lesson: Lesson) -> Coarse:
+        return self.network.completion(lesson.photo, lesson.body.maps)
+
+    def logits(self, lesson: Lesson) -> rays.Volume:
+        return moulded(lesson.body, self.complete(lesson).controls)
+
+    def learn(self, lesson: Lesson) -> Figures:
+        return self.coarse_losses(lesson, self.logits(lesson))
+
+
+class Supervisor(WithoutFlsr):
+    def complete(self, lesson: Lesson) -> Coarse:
+        return self.network.completion(lesson.unoccluded, lesson.body.maps)
+
+
+class Vgcc(WithoutFlsr):
+    def learn(self, lesson: Lesson) -> Figures:
+        coarse = self.complete(lesson)
+        losses = self.coarse_losses(lesson, moulded(lesson.body, coarse.controls))
+        return losses | {"features": self.supervision(lesson, coarse.features)}
+
+
+class WithDino(Vgcc):
+    extra_inputs = DINO_CHANNELS
+
+    def complete(self, lesson: Lesson) -> Coarse:
+        features = lesson.batch["dino"].permute(0, 3, 1, 2)
+        features = functional.interpolate(features, lesson.photo.shape[2:], mode="bilinear")
+        visible = lesson.photo[:, _OUTLINE.start, None]
+        maps = torch.cat([lesson.body.maps, features * visible], dim=1)
+        return self.network.completion(lesson.photo, maps)
+
+
+class NormalCompletion(Full):
+    """Normals from the photo alone, then fused with the body.
+
+    The paper does not say how it fuses them. Here the completion network does, seeing the normals
+    and the visible outline in place of the photo.
+    """
+
+    extra_inputs = 4 * 6
+
+    def normals(self, lesson: Lesson) -> Normals:
+        blank = torch.zeros_like(lesson.photo[:, :1])
+        facing = torch.tensor([0.0, 0, 1, 0, 0, -1])[:, None, None]
+        flat = rays.Sides(blank, blank.repeat(1, 2, 1, 1), blank + facing)
+        context, sides = blank.repeat(1, CONTEXT, 1, 1), (self.network.front, self.network.back)
+        return torch.cat([side(lesson.photo, context, flat) for side in sides], dim=1)
+
+    def fused(self, lesson: Lesson, normals: Normals) -> rays.Volume:
+        outline = torch.zeros_like(lesson.photo)
+        outline[:, _OUTLINE] = lesson.photo[:, _OUTLINE]
+        maps = torch.cat([lesson.body.maps, functional.pixel_unshuffle(normals.detach(), 2)], dim=1)
+        return moulded(lesson.body, self.network.completion(outline, maps).controls)
+
+    def logits(self, lesson: Lesson) -> rays.Volume:
+        return self.fused(lesson, self.normals(lesson))
+
+    def learn(self, lesson: Lesson) -> Figures:
+        normals = self.normals(lesson)
+        logits = self.fused(lesson, normals)
+        depth, slopes = lesson.surface_errors(logits)
+        return self.coarse_losses(lesson, logits) | {
+            "normals": 10 * lesson.normal_error(normals),
+            "normals_lpips": 4 * self.frozen_perceptual(*lesson.patches(normals)),
+            "refined_depth": 0.3 * depth,
+            "refined_normals": 5 * slopes,
+        }
+
+
+@torch.no_grad()
+def _widen(completion: Completion, more: int) -> None:
+    """Further input channels, which at first change nothing."""
+    old = completion.unet.stem
+    new = zeroed(convolution(old.in_channels + more, old.out_channels))
+    new.weight[:, : old.in_channels], new.bias = old.weight, old.bias
+    completion.unet.stem = new
+
+
+VARIANTS: dict[str, type[Full]] = {
+    "VGCC without FLSR": WithoutFlsr,
+    "VGCC": Vgcc,
+    "2D normal completion": NormalCompletion,
+    "full": Full,
+    "VGCC with DINOv2": WithDino,
+}
