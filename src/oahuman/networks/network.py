@@ -49,13 +49,17 @@ class Network(nn.Module):
         try:
             with safe_open(path, "pt") as file:
                 header = json.loads((file.metadata() or {})["oahuman"])
+                version = header["format_version"]
                 weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (SafetensorError, KeyError) as error:
+        except (SafetensorError, KeyError, json.JSONDecodeError) as error:
             raise InputError(f"{path} is damaged, or is not a file of oahuman weights") from error
-        if header["format_version"] > FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise InputError(f"{path} was made by a later release of oahuman; upgrade to use it")
-        network = cls(cls.Config(**header["config"]))
-        network.load_state_dict(weights)
+        try:
+            network = cls(cls.Config(**header["config"]))
+            network.load_state_dict(weights)
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise InputError(f"{path} does not hold the weights of a {cls.name} network") from error
         return channels_last(network).to(device).eval()
 
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from pickle import UnpicklingError
 
 import numpy as np
 import torch
@@ -66,6 +67,8 @@ class Run:
         self.stage, self.task, self.prepared, self.folder = stage, task, prepared, folder
         self.schedule, self.batch_size = schedule, schedule.batch_size or task.batch_size
         self.accelerator = Accelerator(
+            # Unless told so, processes on CPUs do not find each other, and each trains alone.
+            cpu=not torch.accelerator.is_available(),
             mixed_precision="bf16" if schedule.mixed_precision else "no",
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
@@ -187,7 +190,11 @@ class Run:
         write_atomically(self.checkpoint, contents.getvalue())
 
     def _resume(self) -> None:
-        state = torch.load(self.checkpoint, map_location="cpu")
+        contents = io.BytesIO(self.checkpoint.read_bytes())
+        try:
+            state = torch.load(contents, map_location="cpu")
+        except (EOFError, RuntimeError, UnpicklingError, ValueError) as error:
+            raise InputError(f"{self.checkpoint} is damaged; delete it to start again") from error
         if state["format_version"] > CHECKPOINT_VERSION:
             raise InputError(f"{self.checkpoint} was made by a later release of oahuman")
         for setting in ("seed", "batch_size", "reuse"):
@@ -196,7 +203,13 @@ class Run:
                     f"{self.folder} holds a run with another {setting.replace('_', ' ')}; "
                     "repeat its options to resume it, or choose another folder"
                 )
-        self.task.load_state_dict(self.task.state_dict() | state["task"])
+        try:
+            self.task.load_state_dict(self.task.state_dict() | state["task"])
+        except RuntimeError as error:
+            raise InputError(
+                f"{self.folder} holds a run of another network; "
+                "repeat its --weights to resume it, or choose another folder"
+            ) from error
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         (self.step, self.seconds, self.samples), self.history = state["clock"], state["history"]

@@ -4,7 +4,7 @@ Run it with `python -m oahuman.dataset.sources.mannequin`. Every edit to the mes
 Anny's vertices, so that it holds for all shapes alike.
 """
 
-import itertools
+from itertools import pairwise
 from pathlib import Path
 
 import anny
@@ -44,7 +44,7 @@ PROPORTIONS = {
 def sample_adults(model: anny.Anny, count: int) -> Float[np.ndarray, "people points 3"]:
     """The vertices, then the joints, of adults of every build, with their hips at the origin."""
     rng = np.random.default_rng(0)
-    people = []
+    people: list[np.ndarray] = []
     while len(people) < count:
         phenotypes = {name: rng.uniform(0, 1, 32) for name in model.phenotype_labels}
         phenotypes |= {
@@ -210,7 +210,7 @@ def t_pose_turns(joints: np.ndarray, parents: np.ndarray) -> Float[np.ndarray, "
     aim("Hand", [bone("Hand", "HandMiddle1"), knuckles], [out, forward])
     for finger in ("Index", "Middle", "Ring", "Pinky", "Thumb"):
         names = [f"Hand{finger}{number}" for number in "123"]
-        for name, end in itertools.pairwise(names):
+        for name, end in pairwise(names):
             goal = turns[JOINT["LeftHand"]] @ bone(name, end)
             aim(name, [bone(name, end)], [goal if finger == "Thumb" else goal * [1, 0, 0.4]])
         turns[JOINT["Left" + names[2]]] = turns[JOINT["Left" + names[1]]]

@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+
+from PIL import Image
+from skimage.data import astronaut
+
+from oahuman.loading import NETWORK_FILES, SHIPPED
+
+
+def test_every_stage_ships_its_weights_within_28_megabytes():
+    sizes = {path.name: path.stat().st_size for path in SHIPPED.iterdir()}
+    assert sizes.keys() >= {*NETWORK_FILES, "mannequin.safetensors"}
+    assert sum(sizes.values()) <= 28e6
+
+
+def test_a_reconstruction_needs_no_network_display_opencv_or_opengl(reconstructor, tmp_path):
+    """The fixture has fetched the third-party models."""
+    Image.fromarray(astronaut()).save(tmp_path / "a.png")
+    script = (
+        "import sys; from oahuman import Reconstructor;"
+        "Reconstructor.from_pretrained()('a.png', faces=5000, texture_size=512).save('b.glb');"
+        "print(*sys.modules)"
+    )
+    headless = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    imported = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=headless | {"HF_HUB_OFFLINE": "1"}
+    )
+    unwanted = {"cv2", "mediapipe", "jax", "OpenGL", "moderngl", "pyglet", "glfw", "pyrender"}
+    assert not unwanted & set(imported.decode().split())
+    assert (tmp_path / "b.glb").read_bytes().startswith(b"glTF")

@@ -1,0 +1,93 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from oahuman.dataset.items import Split
+from oahuman.dataset.scenes import Studio
+from oahuman.dataset.store import PreparedSet
+from oahuman.geometry.network import GeometryNetwork
+from oahuman.training.optimiser import optimisers
+from oahuman.training.stages import TASKS
+from oahuman.training.tasks.geometry import SUPERVISOR_SHARE, GeometryTask
+
+NOT_ON_A_TRAINING_MACHINE = [
+    "ai_edge_litert",
+    "anny",
+    "bvhio",
+    "cv2",
+    "fast_simplification",
+    "gradio",
+    "lpips",
+    "mediapipe",
+    "pi_heif",
+    "point_cloud_utils",
+    "skimage",
+    "trimesh",
+]
+
+
+def batch_for(task, prepared):
+    studio = Studio(PreparedSet.open(prepared), Split.TRAIN)
+    samples = [task.sample(studio, np.random.default_rng(seed)) for seed in range(2)]
+    return task.keep({key: torch.tensor(np.stack([s[key] for s in samples])) for key in samples[0]})
+
+
+@pytest.mark.parametrize("stage", TASKS)
+def test_a_step_lowers_the_loss_on_its_batch(stage, prepared, tiny):
+    task = TASKS[stage](prepared, tiny)
+    batch = batch_for(task, prepared)
+
+    def loss():
+        torch.manual_seed(0)
+        return sum(task(batch).values())
+
+    before = loss()
+    before.backward()
+    for optimiser in optimisers(task, 1e-4):
+        optimiser.step()
+    with torch.no_grad():
+        assert loss() < before
+        assert all(figure.isfinite() for figure in task.eval().measures(batch).values())
+        assert task.pictures(batch).shape[:2] == (2, 3)
+
+
+def test_the_supervisor_is_the_completion_as_it_learned_on_unoccluded_people(prepared, tiny):
+    task = GeometryTask(prepared, None, GeometryNetwork.load(tiny).config, size=128)
+    batch = batch_for(task, prepared)
+    alone = task(batch)
+    sum(alone.values()).backward()
+    assert set(alone) == {"coefficients", "occupancy"} and task.network.front.head.bias.grad is None
+    torch.optim.SGD(task.network.parameters(), 0.01).step()
+    assert not torch.equal(task.supervisor.head.bias, task.network.completion.head.bias)
+    task.progress = SUPERVISOR_SHARE
+    assert task(batch)["features"] > 0
+    torch.testing.assert_close(task.supervisor.state_dict(), task.network.completion.state_dict())
+
+
+@pytest.mark.parametrize("stage", ["geometry", "texture"])
+def test_the_command_fine_tunes_offline_with_few_libraries(stage, prepared, tiny, tmp_path):
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({NOT_ON_A_TRAINING_MACHINE}));"
+        "import oahuman.training.loop, oahuman.training.stages;"
+        "del sys.modules['pi_heif'];"  # which the command line needs for its other commands
+        "from oahuman.cli import app; app()"
+    )
+    options = ["-o", tmp_path, "--weights", tiny, "--steps=2", "--batch-size=2", "--workers=2"]
+    done = subprocess.run(
+        [sys.executable, "-c", script, "train", stage, prepared, *options],
+        env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0 and "step 2, on validation" in done.stdout, done.stderr
+    (entry,) = json.loads((tmp_path / f"{stage}-history.json").read_text())
+    assert np.isfinite(list(entry.values())).all()
+    before, after = (load_file(folder / f"{stage}.safetensors") for folder in (tiny, tmp_path))
+    assert 0 < max((after[name] - before[name]).abs().max() for name in before) < 1e-3
