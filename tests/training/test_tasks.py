@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from training import sparse_machine
 
 from oahuman.dataset.items import Split
 from oahuman.dataset.scenes import Studio
@@ -15,21 +16,6 @@ from oahuman.geometry.network import GeometryNetwork
 from oahuman.training.optimiser import optimisers
 from oahuman.training.stages import TASKS
 from oahuman.training.tasks.geometry import SUPERVISOR_SHARE, GeometryTask
-
-NOT_ON_A_TRAINING_MACHINE = [
-    "ai_edge_litert",
-    "anny",
-    "bvhio",
-    "cv2",
-    "fast_simplification",
-    "gradio",
-    "lpips",
-    "mediapipe",
-    "pi_heif",
-    "point_cloud_utils",
-    "skimage",
-    "trimesh",
-]
 
 
 def batch_for(task, prepared):
@@ -72,15 +58,9 @@ def test_the_supervisor_is_the_completion_as_it_learned_on_unoccluded_people(pre
 
 @pytest.mark.parametrize("stage", ["geometry", "texture"])
 def test_the_command_fine_tunes_offline_with_few_libraries(stage, prepared, tiny, tmp_path):
-    script = (
-        f"import sys; sys.modules.update(dict.fromkeys({NOT_ON_A_TRAINING_MACHINE}));"
-        "import oahuman.training.loop, oahuman.training.stages;"
-        "del sys.modules['pi_heif'];"  # which the command line needs for its other commands
-        "from oahuman.cli import app; app()"
-    )
-    options = ["-o", tmp_path, "--weights", tiny, "--steps=2", "--batch-size=2", "--workers=2"]
+    options = ["-o", tmp_path, "--weights", tiny, "--steps=2", "--batch-size=1", "--workers=1"]
     done = subprocess.run(
-        [sys.executable, "-c", script, "train", stage, prepared, *options],
+        [sys.executable, sparse_machine.__file__, "train", stage, prepared, *options],
         env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")},
         capture_output=True,
         text=True,

@@ -1,0 +1,29 @@
+"""The command line, on a machine that lacks the libraries for preparing data and reading photos."""
+
+import sys
+from dataclasses import replace
+
+MISSING = (
+    "ai_edge_litert",
+    "anny",
+    "bvhio",
+    "cv2",
+    "fast_simplification",
+    "gradio",
+    "lpips",
+    "mediapipe",
+    "pi_heif",
+    "point_cloud_utils",
+    "skimage",
+    "trimesh",
+)
+
+if __name__ == "__main__":
+    sys.modules.update(dict.fromkeys(MISSING))
+    from oahuman.training import loop, stages  # noqa: F401
+
+    del sys.modules["pi_heif"]  # The command line imports it for its other commands.
+    from oahuman.cli import app
+
+    loop.PRESETS["cpu"] = replace(loop.PRESETS["cpu"], validation_samples=1)  # They are slow.
+    app()
