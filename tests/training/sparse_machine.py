@@ -20,10 +20,8 @@ MISSING = (
 
 if __name__ == "__main__":
     sys.modules.update(dict.fromkeys(MISSING))
-    from oahuman.training import loop, stages  # noqa: F401
-
-    del sys.modules["pi_heif"]  # The command line imports it for its other commands.
     from oahuman.cli import app
+    from oahuman.training import loop
 
     loop.PRESETS["cpu"] = replace(loop.PRESETS["cpu"], validation_samples=1)  # They are slow.
     app()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -56,6 +57,13 @@ def one_line_errors(status: int = FAILED) -> Iterator[None]:
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         raise typer.Exit(status) from error
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise OAHumanError(
+            f"this needs the {extra} extra: run pip install '.[{extra}]' in oahuman's folder"
+        )
 
 
 def progress_bar(shown: bool = True) -> Progress:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from oahuman.cli import console
-from oahuman.errors import InputError, OAHumanError
+from oahuman.errors import InputError
 from oahuman.options import check_device
 
 _SECTIONS = "photo, real, geometry, blank, texture, portraits, pictures, renderer, body-error"
@@ -70,6 +70,7 @@ def evaluate(
     with console.one_line_errors():
         if not data.is_dir():
             raise InputError(f"{data} is not a folder")
+        console.require_extra("train", "lpips", "matplotlib", "skimage")
     with console.one_line_errors(console.WRONG_USAGE):
         from oahuman.evaluation.schedule import ABLATIONS, USUAL, parse_sections
 
@@ -81,11 +82,8 @@ def evaluate(
             check_device(device)
     with console.one_line_errors(), console.progress_bar() as bar:
         task = bar.add_task("starting", total=None)
-        try:
-            from oahuman.dataset.items import Split
-            from oahuman.evaluation import publishing, run, tables
-        except ModuleNotFoundError as error:
-            raise OAHumanError(f"evaluating needs {error.name}: install oahuman[train]") from error
+        from oahuman.dataset.items import Split
+        from oahuman.evaluation import publishing, run, tables
 
         def show(done: int, total: int, name: str) -> None:
             bar.update(task, completed=done, total=total, description=console.plain(name))

@@ -49,6 +49,7 @@ def prepare(
     with console.one_line_errors(console.WRONG_USAGE):
         scale = units if units in (None, *_UNITS) else _metres_per_unit(str(units))
     with console.one_line_errors(), console.progress_bar() as bar:
+        console.require_extra("train", "bvhio", "fast_simplification", "lpips")
         task = bar.add_task("looking for files", total=None)
         from oahuman.dataset import prepare as preparation
 

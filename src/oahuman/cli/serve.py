@@ -1,7 +1,6 @@
 """`oahuman serve`."""
 
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -20,10 +19,7 @@ def serve(
 ) -> None:
     """Serve a web page: drop a photo, click a person, turn the model around, download it."""
     with console.one_line_errors():
-        if find_spec("gradio") is None:
-            raise oahuman.OAHumanError(
-                "the page needs the web extra: run pip install '.[web]' in oahuman's folder"
-            )
+        console.require_extra("web", "gradio")
         from oahuman.web.server import PageServer, listen
 
         with listen(host, port) as listener:

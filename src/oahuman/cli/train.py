@@ -42,6 +42,7 @@ def train(
         if minutes is not None and not 0 < minutes < math.inf:
             raise InputError(f"the minutes must be above 0, not {minutes:g}")
     with console.one_line_errors():
+        console.require_extra("train", "matplotlib")
         from oahuman.dataset.store import PreparedSet
         from oahuman.loading import SHIPPED, find_weights
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from oahuman.errors import InputError
@@ -19,12 +18,14 @@ SUFFIXES = frozenset(
 
 TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
-pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below what phones take
 
 
 def open_image(path: Path) -> Image.Image:
     """The decoded, upright image in its own mode; its size is checked before it is decoded."""
+    import pi_heif  # here, so that a machine that only trains can do without it
+
+    pi_heif.register_heif_opener()
     with explained(str(path)), path.open("rb") as file:
         with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
             image = Image.open(file, formats=FORMATS)

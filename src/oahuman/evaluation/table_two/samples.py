@@ -12,6 +12,7 @@ from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import Shot, shoot
 from oahuman.geometry.inputs import Window
 from oahuman.training.task import Batch
+from oahuman.training.tasks.geometry_samples import sample_in
 
 DINO_CHANNELS = 16
 _STRIDE = 16
@@ -43,20 +44,7 @@ def _framed(shot: Shot, size: int) -> tuple[FieldFrame, Float[np.ndarray, " vert
 
 def sample_of(shot: Shot, window: Window) -> Batch:
     """A batch of one, as `Lesson` takes it."""
-    figure, camera = shot.scene.figure, window.camera(2)
-    view, back = shot.view(camera), shot.scene.render(camera, farthest=True)
-    normals = np.concatenate([view.truth.normals, back.normals], axis=2)
-    arrays = window.describe(figure.posed.vertices) | {
-        "exact": np.array(1, np.float32),
-        "picture": view.picture,
-        "visible": view.visible,
-        "in_frame": view.in_frame[::2, ::2],
-        "labels": view.truth.labels[::2, ::2],
-        "unoccluded": view.truth.colour,
-        "silhouette": view.truth.mask,
-        "normals": np.rint(127 * normals).astype(np.int8),
-        "solid": window.intervals(figure.solid_vertices, figure.solid_faces),
-    }
+    arrays = sample_in(window, shot, shot.scene.figure.posed.vertices, exact=True)
     return {name: torch.tensor(part)[None] for name, part in arrays.items()}
 
 

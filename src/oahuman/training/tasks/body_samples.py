@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn import functional
 
+from oahuman.body.estimate import KEYPOINT_ROWS, OTHER_SIDE
 from oahuman.body.estimator import crop_camera, lens_of, on_grey
 from oahuman.body.network import CROP, LIMBS, Evidence
 from oahuman.camera import UP
@@ -17,11 +18,6 @@ from oahuman.mannequin import KEYPOINTS, MIRRORED_JOINTS, Mannequin
 from oahuman.training.dice import Dice
 from oahuman.training.task import Batch, Sample
 
-KEYPOINT_ROWS = slice(len(LIMBS), len(LIMBS) + len(KEYPOINTS))
-OTHER_SIDE = [
-    KEYPOINTS.index(name.replace(*(("left", "right") if "left" in name else ("right", "left"))))
-    for name in KEYPOINTS
-]
 # How far a real detector's keypoints lie from the mannequin's, in metres.
 DETECTOR_ERROR = [0.007] * 3 + [0.013] * 2 + [0.019] * 6 + [0.032] * 2 + [0.021] * 10
 FARTHEST_PLACE = 8.0

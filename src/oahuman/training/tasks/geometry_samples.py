@@ -38,8 +38,12 @@ def sample(studio: Studio, rng: np.random.Generator, size: int = SIZE) -> Sample
     columns = frame.camera.project(body[::16])[:, 0]
     spare = abs(np.ptp(columns) - width) / 2
     start = int(np.clip((size - width) / 2 + rng.uniform(-spare, spare), 0, size - width))
-    window = Window(frame, slice(start, start + width))
-    view, back = shot.view(window.camera(2)), scene.render(window.camera(2), farthest=True)
+    return sample_in(Window(frame, slice(start, start + width)), shot, body, exact)
+
+
+def sample_in(window: Window, shot: Shot, body: Points, exact: bool) -> Sample:
+    figure, camera = shot.scene.figure, window.camera(2)
+    view, back = shot.view(camera), shot.scene.render(camera, farthest=True)
     normals = np.concatenate([view.truth.normals, back.normals], axis=2)
     return window.describe(body) | {
         "exact": np.array(exact, np.float32),
