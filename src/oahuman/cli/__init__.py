@@ -6,6 +6,7 @@ import typer
 
 from oahuman import __version__
 from oahuman.cli import console
+from oahuman.cli.benchmark import benchmark
 from oahuman.cli.evaluate import evaluate
 from oahuman.cli.fbx import fbx
 from oahuman.cli.prepare import prepare
@@ -43,3 +44,4 @@ app.command()(fbx)
 app.command()(prepare)
 app.command()(train)
 app.command()(evaluate)
+app.command()(benchmark)

@@ -29,11 +29,15 @@ class Detection:
     """x0, y0, x1, y1 in the pixels of the whole upright photo."""
 
 
+def stock_network() -> DetrForObjectDetection:
+    # The checkpoint keeps a few training counters that frozen batch norms have no use for.
+    DetrForObjectDetection._keys_to_ignore_on_load_unexpected = ["num_batches_tracked"]
+    return hub.load(DetrForObjectDetection, MODEL)
+
+
 class Detector:
     def __init__(self, device: torch.device) -> None:
-        # The checkpoint keeps a few training counters that frozen batch norms have no use for.
-        DetrForObjectDetection._keys_to_ignore_on_load_unexpected = ["num_batches_tracked"]
-        self._network = hub.load(DetrForObjectDetection, MODEL)
+        self._network = stock_network()
         self._device, self._dtype = device, hub.quick_dtype(device)
         _fold_batch_norms(self._network.model.backbone)
         self._network.to(device)

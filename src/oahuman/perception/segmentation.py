@@ -29,17 +29,20 @@ XY = Float[np.ndarray, "points 2"]
 NO_POINTS = np.empty((0, 2))
 
 
+def config_at(size: int) -> Sam2Config:
+    """The checkpoint describes the video model at 1024 px; two of its sizes must follow ours."""
+    stored = json.loads((hub.fetch(MODEL) / "config.json").read_text())
+    sizes = [[size // step] * 2 for step in (4, 8, 16)]
+    return Sam2Config(
+        vision_config=stored["vision_config"] | {"backbone_feature_sizes": sizes},
+        prompt_encoder_config=stored["prompt_encoder_config"] | {"image_size": size},
+        mask_decoder_config=stored["mask_decoder_config"],
+    )
+
+
 class Segmenter:
     def __init__(self, device: torch.device) -> None:
-        # The checkpoint describes the video model at 1024 px; both sizes below must follow ours.
-        stored = json.loads((hub.fetch(MODEL) / "config.json").read_text())
-        sizes = [[GRID // step] * 2 for step in (1, 2, 4)]
-        config = Sam2Config(
-            vision_config=stored["vision_config"] | {"backbone_feature_sizes": sizes},
-            prompt_encoder_config=stored["prompt_encoder_config"] | {"image_size": SIZE},
-            mask_decoder_config=stored["mask_decoder_config"],
-        )
-        self._network = hub.load(Sam2Model, MODEL, config=config).to(device)
+        self._network = hub.load(Sam2Model, MODEL, config=config_at(SIZE)).to(device)
         self._device, self._dtype = device, hub.quick_dtype(device)
         self._network.vision_encoder.to(self._dtype)
         hub.release_file(self._network)

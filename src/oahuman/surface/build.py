@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 from scipy.spatial import KDTree
 
 from oahuman import mesh
@@ -64,7 +65,10 @@ def build_mesh(
     return np.ascontiguousarray(sheet.posed), sheet.faces
 
 
-def _shape(field: ClothedField, body: Body, settings: SurfaceSettings) -> tuple[Sheet, SpreadBody]:
+def fine_shape(
+    field: ClothedField, body: Body, settings: SurfaceSettings
+) -> tuple[Sheet, Float[np.ndarray, " v"], SpreadBody]:
+    """The surface before it is simplified, and how much an error counts at each vertex."""
     occupancy = Occupancy.of(field)
     posed = Mannequin.load().pose(body).vertices
     clothing.require_person(occupancy, posed)
@@ -80,7 +84,12 @@ def _shape(field: ClothedField, body: Body, settings: SurfaceSettings) -> tuple[
         beyond_grafts = finer @ beyond_grafts
     clothed = ramp(beyond_grafts, 0.0, 0.02)
     sheet = detail.follow_normals(sheet, field, clothed, settings.normal_steps)
-    sheet = simplify(sheet, settings.graft_importance ** (1 - clothed), settings.faces)
+    return sheet, settings.graft_importance ** (1 - clothed), spread
+
+
+def _shape(field: ClothedField, body: Body, settings: SurfaceSettings) -> tuple[Sheet, SpreadBody]:
+    sheet, importance, spread = fine_shape(field, body, settings)
+    sheet = simplify(sheet, importance, settings.faces)
     _separate_coincident(sheet.posed)
     return sheet, spread
 

@@ -1,0 +1,69 @@
+"""What can only be measured in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from oahuman.errors import OAHumanError
+from oahuman.evaluation.speed.rows import Row
+
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+@dataclass(frozen=True)
+class Finished:
+    seconds: float
+    gigabytes: float
+    """The peak of resident memory. Linux starts it at the parent's, so that must be small."""
+    output: str
+
+
+def python(*arguments: object, status: int = 0, **environment: str) -> Finished:
+    command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | environment
+    ) as child:
+        output = child.stdout.read().decode(errors="replace") if child.stdout else ""
+        _, code, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(code)
+    if child.returncode != status:
+        last_line = output.strip().rpartition("\n")[2].removeprefix("error: ")
+        raise OAHumanError(last_line or f"a measured process ended with {child.returncode}")
+    return Finished(time.perf_counter() - start, usage.ru_maxrss * _RSS_UNIT / 1e9, output)
+
+
+def reconstruct(photo: Path, flags: list[str], compiled: bool) -> tuple[Finished, dict[str, float]]:
+    """One `oahuman reconstruct`, and its seconds by stage. Unless `compiled`, numba starts cold."""
+    with tempfile.TemporaryDirectory() as folder:
+        results, cache = Path(folder, "results"), {"NUMBA_CACHE_DIR": str(Path(folder, "numba"))}
+        command = ["-m", "oahuman", "reconstruct", photo, "-o", results, *flags]
+        finished = python(*command, status=0, **({} if compiled else cache))
+        stages = json.loads(next(results.glob("*.json")).read_text())["seconds"]
+    return finished, stages | {
+        "imports, loading and files": finished.seconds - sum(stages.values())
+    }
+
+
+def help_rows() -> list[Row]:
+    rows = []
+    for name, arguments, status in (
+        ("oahuman --help", ["--help"], 0),
+        ("A usage error", ["reconstruct", "photo.jpg", "--faces", "1"], 2),
+    ):
+        finished = python("-X", "importtime", "-m", "oahuman", *arguments, status=status)
+        modules = [line.rpartition("|")[2].strip() for line in finished.output.splitlines()]
+        rows.append(Row(name, finished.seconds))
+        rows.append(Row(f"{name}, imports of torch", modules.count("torch"), "", most=0))
+    return rows
+
+
+def samples_row(prepared: Path) -> Row:
+    finished = python("-m", "oahuman.evaluation.speed.samples", prepared, status=0, **ONE_THREAD)
+    rate = float(finished.output.split()[-1])
+    return Row("Geometry samples at 256 px", rate, "a second on one core", least=30)

@@ -1,0 +1,80 @@
+"""The sections of the benchmark, in an order that keeps them from disturbing each other."""
+
+import os
+import platform
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import skimage.data
+from PIL import Image
+
+from oahuman import __version__
+from oahuman.evaluation.speed import processes
+from oahuman.evaluation.speed.rows import Row
+from oahuman.loading import find_device
+
+
+def measure(
+    sections: Collection[str],
+    photo: Path | None = None,
+    prepared: Path | None = None,
+    weights: str | None = None,
+    device: str | None = None,
+) -> Iterator[Row]:
+    """Without a photo, scikit-image's astronaut. `samples` needs the prepared set."""
+    if "help" in sections:
+        yield from processes.help_rows()
+    if "samples" in sections and prepared:
+        yield processes.samples_row(prepared)
+    if set(sections) - {"help", "samples"}:
+        with tempfile.TemporaryDirectory() as folder:
+            if photo is None:
+                Image.fromarray(skimage.data.astronaut()).save(photo := Path(folder, "photo.png"))
+            yield from _with_photo(sections, photo, Path(folder), weights, device)
+
+
+def document(rows: Iterable[Row], photo: Path | None, device: str | None) -> dict[str, Any]:
+    return {
+        "generator": f"oahuman {__version__}",
+        "machine": {
+            "system": platform.system(),
+            "cpu": platform.machine(),
+            "cores": os.cpu_count(),
+        },
+        "device": find_device(device),
+        "photo": photo.name if photo else "astronaut",
+        "rows": [row.to_json() for row in rows],
+    }
+
+
+def _with_photo(
+    sections: Collection[str], photo: Path, folder: Path, weights: str | None, device: str | None
+) -> Iterator[Row]:
+    flags = [f"--{name}={to}" for name, to in (("weights", weights), ("device", device)) if to]
+    started: list[tuple[Row, float]] = []
+    if "process" in sections or "first" in sections:
+        processes.reconstruct(photo, flags, compiled=True)  # downloads, and fills the caches
+    if "process" in sections:
+        finished, stages = processes.reconstruct(photo, flags, compiled=True)
+        started.append((Row("A new process, one photo", finished.seconds, stages=stages), 3.5))
+        yield Row("Peak memory, one photo", finished.gigabytes, "GB", most=2.5)
+    if "first" in sections:
+        finished, stages = processes.reconstruct(photo, flags, compiled=False)
+        started.append((Row("The first run, downloads aside", finished.seconds, stages=stages), 15))
+
+    # Only now, or torch's memory here would be counted in the children's peaks.
+    from oahuman.evaluation.speed.warm import Warm
+
+    warm = Warm(photo, folder, weights, find_device(device))
+    if "photo" in sections:
+        yield warm.beside_stock(warm.usual, 1.5)
+    for row, most in started:
+        yield warm.beside_stock(row, most)
+    if "large" in sections:
+        yield warm.large_photo_row()
+    if "kernels" in sections:
+        yield from warm.kernel_rows()
+    if "sizes" in sections:
+        yield from warm.size_rows()
