@@ -150,7 +150,7 @@ class Evidence:
         margin = window(max(MASK_MARGIN, 0.9 * cutout.grain / scale))
         inner = ndimage.minimum_filter(sound, margin, mode="constant").astype(np.float32)
         squarely = ndimage.uniform_filter(np.abs(surface[..., 3]), margin + 2)
-        trust = ramp(ndimage.uniform_filter(inner, margin), 0.3, 1) * ramp(squarely, 0.2, 0.5)
+        trust = ramp(ndimage.uniform_filter(inner, margin), 0.35, 1) * ramp(squarely, 0.2, 0.5)
         return cls(cutout, depth, lateral, cells, trust)
 
     def find(

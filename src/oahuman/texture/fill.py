@@ -16,11 +16,12 @@ from oahuman.records import Label
 from oahuman.texture import bodymap
 from oahuman.texture.bodymap import BEARINGS, COLUMNS, ROWS, SHOULDER, ramp
 from oahuman.texture.evidence import Evidence
-from oahuman.texture.palette import Palette
+from oahuman.texture.palette import Palette, as_skin
 from oahuman.texture.regions import LabelMap, complete_labels
 
 LEAST_PIXELS = 20
 """A region with fewer trusted pixels counts as unseen."""
+AMPLE_SKIN = 300
 SAME_COLOUR = 45.0
 """The distance in sRGB within which two patches are taken for one material."""
 
@@ -49,6 +50,12 @@ class Fill:
             colours[:, label] = _main_colours(patches, area[..., label] * say)
             if label != Label.SKIN:
                 _add_bands(colours[:, label], patches, votes[..., label] * say)
+        if seen[Label.SKIN]:
+            # A sliver of neck in a collar's shadow is too little to colour a whole face by.
+            doubt = 1 - ramp(area[..., Label.SKIN].sum(), LEAST_PIXELS, AMPLE_SKIN)
+            colours[:, Label.SKIN] += doubt * (
+                as_skin(colours[:, Label.SKIN]) - colours[:, Label.SKIN]
+            )
         if not seen[Label.HAIR] and area[bodymap.BROW + 4 : SHOULDER].sum() >= LEAST_PIXELS / 2:
             colours[:, Label.HAIR] = colours[:, Label.SKIN]  # bald
             seen[Label.HAIR] = True

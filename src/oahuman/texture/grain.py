@@ -7,7 +7,7 @@ surface from the front and from the side.
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Bool, Float, Int, UInt8
 from scipy import ndimage
 
 from oahuman.mannequin import Body, Mannequin, skin
@@ -22,9 +22,13 @@ REGIONS = (Label.HAIR, Label.TOP, Label.BOTTOM)
 FINENESS = 2
 """A swatch's pixels to one of the evidence's."""
 SWATCH = 192
-PATCHES = (48, 32, 20, 12)
-"""Sides to try, the largest first."""
-CANDIDATES = 160
+PATCHES = (12, 20, 32, 48)
+"""Sides to try."""
+BUSIER = 1.55
+"""Patches of one pattern differ in contrast by no more than this factor."""
+FAINT = 6.0
+"""The most contrast, in levels, that is carried over from cloth without an all-over pattern."""
+CANDIDATES, FEWEST = 128, 12
 
 Swatch = Float[np.ndarray, "side side 3"]
 Patches = Float[np.ndarray, "n patch patch 3"]
@@ -52,7 +56,7 @@ def carry_grain(
     for slot, label in enumerate(REGIONS):
         patches = _typical_patches(evidence, fine, label, rng)
         swatch = _plain(label, rng) if patches is None else _quilt(patches, rng)
-        slots[label], boldness[label] = slot, ramp(swatch.std(), 9, 18) * (label != Label.HAIR)
+        slots[label], boldness[label] = slot, ramp(swatch.std(), 11, 18) * (label != Label.HAIR)
         swatches.append(swatch)
     levels = (np.hstack(swatches) / GRAIN_STEP + SIGNED_ZERO + 0.5).clip(0, 255).astype(np.uint8)
     picture = np.dstack([levels, np.full(levels.shape[:2], 255, np.uint8)])
@@ -68,52 +72,62 @@ def carry_grain(
 def _typical_patches(
     evidence: Evidence, fine: Cutout, label: Label, rng: np.random.Generator
 ) -> Patches | None:
-    """Upright patches, less their shading, that are no busier than most of the region.
+    """The largest patches of an all-over pattern, or else of the region's quiet parts.
 
-    A print, a tie or a row of buttons is busier than the cloth around it, and so is left out.
+    A pattern is everywhere on its cloth. A print, a tie or a lapel is not, and so is left out.
     """
     region = (evidence.cutout.labels == label) & (evidence.trust > 0.2)
-    if region.sum() < 150:
-        return None
-    unrest = _unrest(evidence.cutout.pixels, region)
-    usual = region & (unrest < 1.45 * np.quantile(unrest[region], 0.25) + 0.5)
     room = ndimage.distance_transform_cdt(np.pad(region, 1))[1:-1, 1:-1]
+    rows = evidence.cells // bodymap.COLUMNS
+    typical = None
     for side in PATCHES:
-        centres = np.argwhere(usual & (room > side / FINENESS / 2 + 0.5))
-        if len(centres) >= 2 * side:
+        centres = np.argwhere(room > side / FINENESS / 2 + 0.5)
+        if len(centres) < 4 * side:
             break
-    else:
-        return None
-    centres = centres[rng.integers(len(centres), size=2 * CANDIDATES)]
-    centres, axes = _aligned(centres, evidence.cells // bodymap.COLUMNS, side // FINENESS // 2)
+        centres = centres[rng.integers(len(centres), size=2 * CANDIDATES)]
+        patches = _cut(fine, region, *_aligned(centres, rows, side // FINENESS // 2), side, rng)
+        if len(patches) < FEWEST:
+            break
+        energy = np.sqrt(np.einsum("nhwc,nhwc->n", patches, patches) / patches[0].size)
+        low, high = np.quantile(energy, [0.2, 0.8])
+        if side == PATCHES[0]:
+            # Only the smallest patches fit on the sleeves and flanks, beside a large print.
+            limit, plain_in_parts = BUSIER * low + 0.5, high > 2.7 * low
+        quiet = energy <= limit
+        if high <= BUSIER * low and not plain_in_parts:
+            typical = patches[energy <= high]
+        elif quiet.sum() >= max(FEWEST, 0.2 * len(quiet)):
+            # In grey, since the region may hold several cloths: a waistcoat and its sleeves.
+            faintness = (FAINT / np.maximum(energy[quiet], FAINT)).reshape(-1, 1, 1, 1)
+            typical = (faintness * patches[quiet].mean(axis=3, keepdims=True)).repeat(3, axis=3)
+    return typical
+
+
+def _cut(
+    fine: Cutout,
+    region: Mask,
+    centres: Int[np.ndarray, "n 2"],
+    axes: Float[np.ndarray, "2 2"],
+    side: int,
+    rng: np.random.Generator,
+) -> Patches:
+    """Those patches about the centres that lie within the region, less their shading."""
     ticks = (np.arange(side, dtype=np.float32) - (side - 1) / 2) / FINENESS
     grid = np.dstack(np.meshgrid(ticks, ticks))
-    places = (centres[:, ::-1] + rng.random(centres.shape))[:, None, None] + grid @ axes
+    middles = (centres[:, ::-1] + rng.random(centres.shape))[:, None, None]
+    offsets = grid @ axes
+    corners = middles + offsets[:: side - 1, :: side - 1]
+    middles = middles[(sample(region, corners) > 0.5).all(axis=(1, 2))]
     zoom = np.divide(fine.labels.shape, region.shape)[::-1]
-    patches = sample(fine.pixels, places * zoom)
-    rim = places[:, :: side - 1, :: side - 1]
-    whole = (sample(region, rim) > 0.5).all(axis=(1, 2))
-    if whole.sum() < 8:
-        return None
-    patches = patches[whole].reshape(-1, side * side, 3)
+    places = (middles * zoom).astype(np.float32) + (offsets * zoom).astype(np.float32)
+    patches = sample(fine.pixels, places).reshape(-1, side * side, 3)
     planes = np.linalg.qr(np.dstack([grid, np.ones_like(grid[..., 0])]).reshape(-1, 3))[0]
-    patches -= planes @ (planes.T @ patches)
-    energy = patches.std(axis=(1, 2))
-    return patches[energy <= np.quantile(energy, 0.7)].reshape(-1, side, side, 3)
-
-
-def _unrest(pixels: UInt8[np.ndarray, "h w 3"], region: Mask) -> Float[np.ndarray, "h w"]:
-    """The mean step from pixel to pixel over some centimetres of the region."""
-    values = pixels.astype(np.float32)
-    steps = np.abs(values[1:, 1:] - values[:-1, 1:]) + np.abs(values[1:, 1:] - values[1:, :-1])
-    steps = np.pad(steps @ np.full(3, 1 / 3, np.float32), ((1, 0), (1, 0)))
-    total, area = (ndimage.uniform_filter(a * region, 13) for a in (steps, np.float32(1)))
-    return total / np.maximum(area, 1e-3)
+    return (patches - planes @ (planes.T @ patches)).reshape(-1, side, side, 3)
 
 
 def _aligned(
-    centres: np.ndarray, rows: np.ndarray, reach: int
-) -> tuple[np.ndarray, Float[np.ndarray, "2 2"]]:
+    centres: Int[np.ndarray, "n 2"], rows: Int[np.ndarray, "h w"], reach: int
+) -> tuple[Int[np.ndarray, "m 2"], Float[np.ndarray, "2 2"]]:
     """The centres at which the body runs the commonest way, and axes across and along that way."""
     y, x = centres.T
     rise = (rows[y + reach, x] - rows[y - reach, x]) + 1j * (

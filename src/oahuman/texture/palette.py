@@ -25,3 +25,10 @@ def draw_palette(seed: int) -> Palette:
         choice = seed % len(colours) if label == Label.BOTTOM else rng.integers(len(colours))
         palette[label] = np.array(list(bytes.fromhex(colours[choice]))) * rng.uniform(0.92, 1.08)
     return palette
+
+
+def as_skin(colours: Float[np.ndarray, "n 3"]) -> Float[np.ndarray, "n 3"]:
+    """The everyday skin colours that are nearest in brightness."""
+    tones = np.array([list(bytes.fromhex(colour)) for colour in reversed(_USUAL[Label.SKIN])])
+    brightness = colours.mean(axis=1)
+    return np.column_stack([np.interp(brightness, tones.mean(axis=1), tone) for tone in tones.T])

@@ -20,6 +20,7 @@ from oahuman.texture.atlas import Completion, Projection, Sight, bake
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.fill import Fill
 from oahuman.texture.grain import Grain, carry_grain
+from oahuman.texture.hems import settle_hems
 from oahuman.texture.palette import draw_palette
 from oahuman.texture.relief import relief_of
 from oahuman.texture.renderer import Condition, Renderer
@@ -75,7 +76,9 @@ class Texturer:
             raise ReconstructionError("the photo shows too little of the mesh to colour it")
         views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
         sheet = compose(surface, views, evidence, fill)
-        rendered = self.render(sheet, settings) if settings.learned else sheet.fill
+        rendered = sheet.fill
+        if settings.learned:
+            rendered = settle_hems(self.render(sheet, settings), sheet, fill)
 
         # Texels are finer than a small photo's pixels, and bicubic enlarging hides those best.
         zoom = np.clip(scale, 0.25 * settings.size, 0.8 * settings.size) / scale
