@@ -5,8 +5,11 @@ from texture.portraits import HAIR, PRINT, SHIRT, SKIN, TROUSERS, apart, outfit,
 from oahuman.mannequin import Mannequin
 from oahuman.records import Label
 from oahuman.texture import bodymap
+from oahuman.texture.evidence import draw
 from oahuman.texture.fill import Fill
+from oahuman.texture.hems import settle_hems
 from oahuman.texture.palette import draw_palette
+from oahuman.texture.sheet import View, cameras_for, compose, tile
 
 BODY = Mannequin.load().canonical
 BACK = BODY[:, 2] < -0.03
@@ -81,3 +84,20 @@ def test_any_four_seeds_in_a_row_give_different_legwear():
     for first in range(8):
         legwear = np.array([draw_palette(first + step)[Label.BOTTOM] for step in range(4)])
         assert np.sort(apart(legwear[:, None], legwear))[:, 1].min() > 25
+
+
+def test_a_hedged_hem_becomes_sharp_and_a_bare_back_is_clothed_again():
+    photo = portrait(sleeve=0.66)
+    evidence, surface = photo.evidence, photo.surface
+    fill = Fill.of(evidence, draw_palette(0))
+    views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
+    sheet = compose(surface, views, evidence, fill)
+    places = tile([view.fragments.interpolate(BODY, surface.faces) for view in views])
+    hidden = (sheet.known == 0) & (places[..., 2] < -0.05)
+    waist, back = (hidden & within(places, *span, (0, 0.1)) for span in ((0.98, 1.06), (1.2, 1.42)))
+    rendered = sheet.fill.copy()
+    rendered[waist] = TROUSERS + (SHIRT - TROUSERS) * (places[waist][:, 1:2] - 0.97) / 0.1
+    rendered[back] = SKIN
+    settled = settle_hems(rendered, sheet, fill)
+    assert (np.minimum(*(apart(settled[waist], c) for c in (SHIRT, TROUSERS))) < 12).mean() > 0.75
+    assert apart(settled[back], SHIRT).max() < 12

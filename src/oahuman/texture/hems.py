@@ -19,25 +19,26 @@ _WELL_KNOWN = 200
 def settle_hems(
     rendered: UInt8[np.ndarray, "h w 3"], sheet: Sheet, fill: Fill
 ) -> UInt8[np.ndarray, "h w 3"]:
-    """Hidden hems become sharp where the renderer put them; a hidden trunk stays clothed."""
+    """Hidden hems become sharp where the renderer put them; hidden cloth stays cloth."""
     rows, columns = np.nonzero((sheet.labels > 0) & (sheet.known < _WELL_KNOWN))
     canonical = sheet.canonical[rows // 2, columns // 2] / np.float32(STEPS_PER_METRE)
     place = bodymap.locate(canonical)[:, 1]
     on_arm = place > bodymap.SHOULDER + 5
-    along = np.where(on_arm[:, None], np.float32([REACH, 0, 0]), np.float32([0, REACH, 0]))
+    along = np.where(on_arm[:, None], [REACH, 0, 0], [0, REACH, 0]).astype(np.float32)
     (before, first), (after, second) = fill.at(canonical - along), fill.at(canonical + along)
     colours = rendered[rows, columns].astype(np.float32)
     hidden = 1 - sheet.known[rows, columns] / np.float32(_WELL_KNOWN)
 
-    at_hem = (before != after) & (on_arm | (place < bodymap.ARMPIT)) & canonical.any(axis=1)
+    rim = ~canonical.any(axis=1)  # pixels that the half-size map of places misses
+    at_hem = (before != after) & (on_arm | (place < bodymap.ARMPIT)) & ~rim
     share, mixed = _mixture(colours, first, second)
     mixed *= at_hem * hidden * ramp(np.minimum(share, 1 - share), 0.03, 0.15)
     colours += mixed[:, None] * (
         first + ramp(share, 0.42, 0.58)[:, None] * (second - first) - colours
     )
 
-    clothed = np.isin(sheet.labels[rows, columns], (Label.TOP, Label.BOTTOM)) & ~on_arm
-    clothed &= (place > bodymap.CROTCH - 4) | (before != Label.SKIN) & (place > bodymap.KNEE)
+    clothed = np.isin(sheet.labels[rows, columns], (Label.TOP, Label.BOTTOM)) & ~(on_arm & at_hem)
+    clothed &= rim | (place > bodymap.CROTCH - 4) | (before != Label.SKIN) & (place > bodymap.KNEE)
     clothed &= ~at_hem | (before == Label.SKIN) | (after == Label.SKIN)
     cloth = sheet.fill[rows, columns].astype(np.float32)
     share, mixed = _mixture(colours, cloth, fill.colours[bodymap.NECK, Label.SKIN])
