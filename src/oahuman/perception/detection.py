@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,7 +30,7 @@ class Detection:
     """x0, y0, x1, y1 in the pixels of the whole upright photo."""
 
 
-def stock_network() -> DetrForObjectDetection:
+def stock_network() -> Any:
     # The checkpoint keeps a few training counters that frozen batch norms have no use for.
     DetrForObjectDetection._keys_to_ignore_on_load_unexpected = ["num_batches_tracked"]
     return hub.load(DetrForObjectDetection, MODEL)
