@@ -1,7 +1,11 @@
 """Finds the weights and the device that the user means."""
 
+import atexit
+import gc
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -49,6 +53,22 @@ def find_device(device: object = None) -> str:
     if index >= present[kind]:
         raise InputError(f"the device {device} is not available on this machine")
     return str(device)
+
+
+@contextmanager
+def here_to_stay() -> Iterator[None]:
+    """For a command's imports and models: the garbage collector never searches them.
+
+    They are a million objects, and searching them again and again takes
+    half as long as a photo. It acts on the whole process, so the library does not use it.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.unfreeze)  # or some extensions print their objects as leaks
 
 
 def _from_hub(name: str) -> Path:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 from oahuman.body.fitter import BodyFitter
 from oahuman.corrections import Corrections
 from oahuman.errors import NoPersonError, OAHumanError, ReconstructionError
@@ -21,6 +23,8 @@ from oahuman.texture.texturer import Texturer, TextureSettings
 
 _EFFORT = {"fast": (False, 2), "high": (True, 4)}
 """Whether geometry also sees the mirror image, and the texture's steps of diffusion."""
+_NUMPYS_BLAS = ThreadpoolController().select(prefix="libscipy_openblas")
+"""Our matrices are too small for its threads, which spin after each call, on torch's cores."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +42,7 @@ class Reconstructor:
         where = find_weights(weights), find_device(device)
         return cls(Perceiver(where[1]), BodyFitter(*where), Geometer(*where), Texturer(*where))
 
+    @_NUMPYS_BLAS.wrap(limits=1)
     def __call__(
         self, photo: PhotoSource | Photo, *, progress: Progress | None = None, **options: Any
     ) -> Human:

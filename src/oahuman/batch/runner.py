@@ -12,7 +12,7 @@ from oahuman.batch.outputs import Destination, Outputs
 from oahuman.batch.sharing import Team
 from oahuman.batch.stamps import stamp_for
 from oahuman.errors import OAHumanError
-from oahuman.loading import Weights, find_weights, weights_digest
+from oahuman.loading import Weights, find_weights, here_to_stay, weights_digest
 from oahuman.options import Options
 from oahuman.photo import Photo, read_photo
 from oahuman.photo.files import explained
@@ -118,10 +118,11 @@ class Batch:
             return lambda: job
         if self._reconstructor is None:
             tell(LOADING, 0.0)
-            from oahuman.pipeline import Reconstructor  # only now, as it imports torch
+            with here_to_stay():
+                from oahuman.pipeline import Reconstructor  # only now, as it imports torch
 
-            device = self.device or self.team.device
-            self._reconstructor = Reconstructor.from_pretrained(self._weights, device)
+                device = self.device or self.team.device
+                self._reconstructor = Reconstructor.from_pretrained(self._weights, device)
         reconstruct = self._reconstructor.everyone if self.everyone else self._reconstructor
         try:
             result = reconstruct(job[1], progress=tell, **vars(self.options))
