@@ -193,3 +193,16 @@ def test_a_field_without_legs_is_refused_rather_than_left_bare():
     coefficients[:, 124:] = 0
     with pytest.raises(ReconstructionError, match="fills only"):
         build_surface(replace(field, coefficients=coefficients), body)
+
+
+def test_slender_arms_that_the_field_lost_keep_their_hands():
+    mannequin = Mannequin.load()
+    arms = np.isin(mannequin.parts, [Part.LEFT_FOREARM, Part.RIGHT_FOREARM])
+    normals = mesh.vertex_normals(mannequin.template, mannequin.faces)
+    thinning = -np.einsum("svc,vc->s", mannequin.shape_basis[:, arms], normals[arms])
+    body = replace(STANDING, shape=3 * thinning / np.linalg.norm(thinning))
+    vertices, faces = people.dressed(body)
+    trunk = faces[(np.abs(mannequin.canonical[faces, 0]) < 0.42).all(axis=1)]
+    made, made_faces = build_mesh(people.field_of(mesh.cap_holes(vertices, trunk), body), body)
+    fingertips = mannequin.pose(body).vertices[np.abs(mannequin.canonical[:, 0]) > 0.82]
+    assert mesh.is_closed(made_faces) and KDTree(made).query(fingertips)[0].max() < 0.03

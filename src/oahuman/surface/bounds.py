@@ -3,6 +3,8 @@
 Both are given at the lattice's nodes as rough signed distances, negative inside.
 """
 
+from itertools import pairwise, product
+
 import numpy as np
 from jaxtyping import Bool, Float
 from numba import njit
@@ -19,14 +21,24 @@ _OVERLAP = 0.005
 _ARM_MODESTY = 4.0
 """Loose matter between an arm and the trunk is the trunk's, unless it is this many times nearer."""
 _HAND_RADIUS = 0.045
+_BONE_RADIUS = 0.021
 _IN_A_FOLD = 0.012  # the thickest that cloth is inside a bent joint
 
 
-def core(lattice: Lattice) -> Nodes:
+def core(lattice: Lattice, body: SpreadBody) -> Nodes:
     """The body, shrunk to allow for its error: it keeps a limb that the field lost attached."""
     slim = [part for part in Part if part.name.endswith(("FOREARM", "HAND", "SHIN", "FOOT"))]
     depth = 0.024 - 0.014 * places.share_of(slim)
-    return lattice.distance + depth[lattice.anchors]
+    least = lattice.distance + depth[lattice.anchors]
+    # A slender arm can pass between the lattice's nodes, so its bones have a girth of their own.
+    near = lattice.distance < 2 * lattice.spacing
+    for side, (upper, lower) in product(places.SIDES, pairwise(("Arm", "ForeArm", "Hand"))):
+        start, end = body.joints[[JOINT[side + upper], JOINT[side + lower]]]
+        offsets, bone = lattice.spread[near] - start, end - start
+        along = np.clip(offsets @ bone / (bone @ bone), 0, 1)
+        from_bone = np.linalg.norm(offsets - along[:, None] * bone, axis=1)
+        least[near] = np.minimum(least[near], from_bone - _BONE_RADIUS)
+    return least
 
 
 def territory(

@@ -26,7 +26,7 @@ def extract(
     """The dressed person as one piece, with stumps for hands and a blank for a face."""
     lattice = Lattice.around(body, _SPLIT * voxel)
     cube = occupancy.frame.to_cube(lattice.posed).astype(np.float32)
-    least = bounds.core(lattice)
+    least = bounds.core(lattice, body)
     occupied = ndimage.maximum_filter((occupancy.in_cube(cube) > 0.15) | (least < voxel), 3)
     most = bounds.territory(lattice, body, thickness, occupied)
     bounds.prepare_grafts(lattice, body, least, most)
