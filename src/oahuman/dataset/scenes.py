@@ -162,6 +162,9 @@ class Studio:
         if not self.items:
             raise InputError(f"{prepared.folder} has no people in its {split} split")
         self.poses = PoseLibrary(prepared.clips(split))
+        # Once it has freed a block this large, glibc keeps the smaller ones for reuse. Otherwise
+        # it hands each map's pages back to the system, which costs a sixth of a sample's time.
+        np.empty(32_000_000, np.uint8)
 
     def scene(
         self,

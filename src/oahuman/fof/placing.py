@@ -5,10 +5,9 @@ next it can jump from 1 to 0, so interpolating it there would cut the outline in
 Instead we follow the surface's section through both rays to where it crosses a ray, twice in
 each direction, and put the vertex on a parabola through those exact points. No vertex leaves its
 edge, so the mesh stays sound.
-
-These kernels allocate nothing, so `_nrt=False` spares them counting references to the arrays that
-they pass about, which the threads would contend for.
 """
+
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
@@ -20,13 +19,17 @@ from oahuman.mesh.marching import CLEARANCE, Crossings
 
 CORNER = 1e-3  # layers between two crossings where the section turns back: a sharp corner
 
+# These kernels allocate nothing, so they need not count references to the arrays that they pass
+# about, which took two fifths of their time.
+_UNCOUNTED: dict[str, Any] = {"cache": True, "nogil": True, "_nrt": False}
+
 Coefficients = Float[np.ndarray, "rays terms"]
 Waves = Float[np.ndarray, "layers terms"]
 Inside = UInt8[np.ndarray, "rays layers"]
 Rays = Int[np.ndarray, "pixels"]
 
 
-@njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+@njit(**_UNCOUNTED, error_model="numpy")
 def place(
     start: int,
     stop: int,
@@ -56,7 +59,7 @@ def place(
         grid[vertex, axis] += min(max(share, CLEARANCE), 1 - CLEARANCE)
 
 
-@njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+@njit(**_UNCOUNTED, error_model="numpy")
 def _between_rays(
     rays: Rays,
     inside: Inside,
@@ -85,7 +88,7 @@ def _between_rays(
     return 1 - turn if low_side else turn
 
 
-@njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+@njit(**_UNCOUNTED, error_model="numpy")
 def _leave(
     rays: Rays,
     inside: Inside,
@@ -110,7 +113,7 @@ def _leave(
     return first, side, max(run, CORNER), side + next_side - 1
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(**_UNCOUNTED)
 def _follow(inside: Inside, inner: int, outer: int, z: int, direction: int) -> tuple[int, int]:
     """The last layer at which the surface parts two rays, and 1 if it then crosses the outer."""
     while inside[inner, z + direction] > inside[outer, z + direction]:
@@ -118,7 +121,7 @@ def _follow(inside: Inside, inner: int, outer: int, z: int, direction: int) -> t
     return z, int64(inside[outer, z + direction])
 
 
-@njit(cache=True, nogil=True, _nrt=False, fastmath=True, error_model="numpy")
+@njit(**_UNCOUNTED, fastmath=True, error_model="numpy")
 def _level(coefficients: Coefficients, waves: Waves, ray: int, z: int) -> float:
     """Where a ray's occupancy passes the level, between layer z and the next."""
     below = above = np.float32(0)
