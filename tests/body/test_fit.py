@@ -62,6 +62,30 @@ def test_swapped_and_wild_keypoints_do_no_harm():
     assert STANDER.error(fit(STANDER, STANDER.estimate(), observation)) < 0.01
 
 
+def test_keypoints_that_a_person_placed_outvote_the_estimator():
+    raised = Sitting.of(body_in(STANDING | {"LeftForeArm": (0, -110, 0)}))
+    keypoints = raised.observation.keypoints.copy()
+    keypoints[:, 2] = 1
+    estimate = raised.estimate(noise=0.03, believed=STANDER.body)
+    fitted = fit(raised, estimate, replace(raised.observation, keypoints=keypoints))
+    wrist = fitted.camera.project(MANNEQUIN.pose(fitted.body).keypoints)[9, :2]
+    assert np.linalg.norm(wrist - keypoints[9, :2]) < 10
+
+
+def test_unseen_knees_of_somebody_upright_are_straight():
+    sitting = Sitting.of(body_in(STANDING), hidden_from_row=200)
+    sagging = {"UpLeg": (-25, 0, 0), "Leg": (50, 0, 0)}
+    sagging = {side + name: turn for side in ("Left", "Right") for name, turn in sagging.items()}
+    believed = Sitting.of(body_in(STANDING | sagging)).body
+    believed = replace(sitting.body, rotations=believed.rotations.copy())
+    believed.rotations[0] = sitting.body.rotations[0]
+    estimate = sitting.estimate(noise=0.01, believed=believed)
+    estimate.point_spreads[estimate.points[:, 1] > 320] = (50, 0.15)
+    estimate.axis_spreads[1:9] = 0.4
+    knee = fit(sitting, estimate).body.rotations[JOINT["LeftLeg"]]
+    assert np.degrees(Rotation.from_matrix(knee).magnitude()) < 20
+
+
 def test_the_guess_that_suits_the_photo_wins():
     sitting = Sitting.of(body_in(SEATED))
     estimate = sitting.estimate(noise=0.03)

@@ -58,10 +58,10 @@ class Sitting:
         photo = Photo(pixels, None, taken.intrinsics, True, (300, 400))
         camera = level_camera(photo)
         mask, keypoints = silhouette(body, camera), camera.project(MANNEQUIN.pose(body).keypoints)
-        keypoints[:, 2] = 1
+        keypoints[:, 2] = 0.9
         if hidden_from_row is not None:
             mask[hidden_from_row:] = False
-            keypoints[:, 2] = keypoints[:, 1] < hidden_from_row
+            keypoints[:, 2] *= keypoints[:, 1] < hidden_from_row
         pixels[mask] = (70, 90, 140)
         return cls(body, turn @ UP, photo, camera, Observation(mask, keypoints))
 

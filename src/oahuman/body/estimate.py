@@ -19,6 +19,8 @@ OTHER_SIDE = [
 ]
 KEYPOINT_ROWS = slice(len(LIMBS), len(LIMBS) + len(KEYPOINTS))
 """Where the keypoints are among `Estimate.points`."""
+CERTAIN = 1.0
+"""The confidence of keypoints that a person placed; the detector's stay below it."""
 
 _TWIN_LIMBS = np.searchsorted(LIMBS, MIRRORED_JOINTS[LIMBS])
 _TWIN_ROWS = np.concatenate([_TWIN_LIMBS, len(LIMBS) + np.array(OTHER_SIDE)])

@@ -7,14 +7,13 @@ import torch
 from jaxtyping import Bool, Float, UInt8
 
 from oahuman.body.backbone import Backbone
-from oahuman.body.estimate import OTHER_SIDE, Estimate
+from oahuman.body.estimate import CERTAIN, OTHER_SIDE, Estimate
 from oahuman.body.network import CROP, BodyNetwork, Evidence
 from oahuman.camera import Camera
 from oahuman.networks import SHIPPED, hub
 from oahuman.records import Box
 
 FILL = 0.86
-BELIEVED = 0.5
 
 
 def crop_camera(camera: Camera, box: Box) -> Camera:
@@ -66,7 +65,8 @@ class Estimator:
         visible = (visible > 0.5).float()
         rays = np.column_stack([keypoints[:, :2], np.ones(len(keypoints))])
         places = crop.project(camera.unproject(rays)) * 2 / CROP - 1
-        places[:, 2] = keypoints[:, 2] > BELIEVED
+        # The network does better without the detector's keypoints than with them.
+        places[:, 2] = keypoints[:, 2] >= CERTAIN
         lens = lens_of(camera, crop, focal_known)
         parts = (on_grey(picture, visible), visible, in_frame.round(), np.nan_to_num(places), lens)
         device = self.network.device

@@ -11,7 +11,7 @@ from oahuman.body.estimate import Estimate
 from oahuman.body.network import LIMBS
 from oahuman.body.outline import Outline
 from oahuman.body.settings import FitSettings
-from oahuman.body.stance import Gravity, Stance, Vector
+from oahuman.body.stance import Gravity, Stance, Vector, straight_knees
 from oahuman.body.terms import Residuals, together
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, JOINTS, Body, solver
@@ -19,6 +19,8 @@ from oahuman.mannequin.solver import Term
 from oahuman.records import Observation
 
 _FINGERS = np.setdiff1d(np.arange(len(JOINTS)), LIMBS)
+_ANKLES = np.searchsorted(LIMBS, [JOINT["LeftFoot"], JOINT["RightFoot"]])
+_SEEN_TO_UNSEEN = (0.04, 0.1)  # an ankle's spread, in metres
 _FINGER_STIFFNESS, _WRIST_STIFFNESS = 1.2, 4.0  # for each radian
 
 
@@ -42,11 +44,12 @@ class Fit:
         estimate, settings = self.estimate, self.settings
         starts = [guesses.guessed_body(estimate, g) for g in range(len(estimate.rotations))]
         pixel = guesses.pixel_size(starts[0], estimate)
+        shape = settings.shape_believed * estimate.shape
         shared = together(
             self._sightings(pixel),
             anatomy.joint_limits,
             anatomy.clearance_term(starts[0]),
-            lambda body: [solver.shape_prior(body, estimate.shape, settings.shape**0.5)],
+            lambda body: [solver.shape_prior(body, shape, settings.shape**0.5)],
             *([] if height is None else [anatomy.stature_term(height)]),
         )
         free = _unknowns(LIMBS, solver.SHAPE, solver.TRANSLATION)
@@ -58,7 +61,9 @@ class Fit:
             body, cost = solver.solve(start, terms, settings.trial_steps, free)
             trials.append((cost - 2 * np.log(chances[guess]), guess, body, terms))
         _, _, body, terms = min(trials)
-        body = self._refined(body, terms, free, settings.stance)
+        unseen = np.interp(pixel * estimate.point_spreads[_ANKLES, 0], _SEEN_TO_UNSEEN, [0, 1])
+        knees = straight_knees(body, self.gravity.up, settings.straight_knees * unseen)
+        body = self._refined(body, together(terms, knees), free, settings.stance)
         return self._with_fingers(body), Stance(body, self.gravity, settings.stance).up(body)
 
     def rigid(self, body: Body) -> tuple[Body, Vector]:

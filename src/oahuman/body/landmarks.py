@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from jaxtyping import Float
 
-from oahuman.body.estimate import KEYPOINT_ROWS, OTHER_SIDE, Estimate
+from oahuman.body.estimate import CERTAIN, KEYPOINT_ROWS, OTHER_SIDE, Estimate
 from oahuman.body.terms import Residuals, joined, projected, relative, robust, taken
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, KEYPOINTS, Body, Mannequin
@@ -55,7 +55,7 @@ def keypoint_term(
     pixel: float,
     weight: float,
 ) -> Residuals:
-    """Left and right are as the estimator has them, for detectors often swap them."""
+    """A detector often swaps left and right, so the estimator decides those for it."""
     crop = estimate.crop
     places, confidence = in_crop(np.nan_to_num(keypoints), camera, crop), keypoints[:, 2].copy()
     expected = estimate.points[KEYPOINT_ROWS, :2]
@@ -65,18 +65,21 @@ def keypoint_term(
             confidence[rows] @ np.linalg.norm(places[rows] - expected[group], axis=1)
             for rows in (group, twins)
         )
-        if swapped < as_is:
+        if swapped < as_is and confidence[group].max() < CERTAIN:
             places[group], confidence[group] = places[twins], confidence[twins]
     sure = np.flatnonzero(confidence > _UNSURE)
     if not len(sure):
         return lambda body: []
     probes = taken(_keypoints(), sure)
     spreads = np.hypot(_KEYPOINT_SPREADS[sure] / pixel, crop.focal / camera.focal)
+    weights, outlier = weight * confidence[sure] ** 2, 2.0
+    if confidence.max() >= CERTAIN:  # given to correct us, so they outvote the estimator
+        weights, outlier = 4 * weights, 8.0
 
     def residuals(body: Body) -> Iterator[Term]:
         seen, jacobian = projected(probes, body, crop)
         errors = seen[:, :2] - places[sure]
-        yield from robust(errors, jacobian[:, :2], spreads, weight * confidence[sure] ** 2, 2.0)
+        yield from robust(errors, jacobian[:, :2], spreads, weights, outlier)
 
     return residuals
 

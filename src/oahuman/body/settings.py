@@ -5,25 +5,29 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class FitSettings:
-    """Weights multiply squared errors in spreads. Most are below 1, since the errors of
-    neighbouring points are nearly the same error."""
+    """Weights multiply squared errors in spreads. The estimator's points weigh little, since
+    the errors of neighbours are nearly the same error."""
 
-    places: float = 0.25
+    places: float = 0.45
     """The estimator's points, across the picture."""
-    depths: float = 0.15
+    depths: float = 0.07
     """The same points, along the line of sight."""
-    axes: float = 0.6
+    axes: float = 1.5
     """The estimator's turns of the limbs."""
-    shape: float = 2.0
+    shape: float = 8.0
     """The estimator's shape, for each standard deviation of adults."""
-    keypoints: float = 1.0
-    face: float = 0.4
+    shape_believed: float = 0.65
+    """The share of the estimated shape that is kept: bulky clothes pass for a heavy build."""
+    keypoints: float = 2.5
+    face: float = 0.6
     hands: float = 0.4
-    outline: float = 15.0
+    outline: float = 25.0
     """For each metre of the mask's outline."""
     stance: float = 1.0
     """Balance and level feet, for those who stand."""
-    pitch_spread: float = 4.0
+    straight_knees: float = 8.0
+    """The stiffness, for each radian, of the knees of those who stand with their feet unseen."""
+    pitch_spread: float = 2.5
     """Degrees by which the estimator misjudges the camera's pitch."""
     roll_spread: float = 1.5
     """Degrees by which photographers tilt the horizon."""

@@ -12,11 +12,12 @@ import numpy as np
 from jaxtyping import Float
 
 from oahuman import mesh
+from oahuman.body.anatomy import relaxed
 from oahuman.body.settings import FitSettings
-from oahuman.body.terms import joined, taken
+from oahuman.body.terms import Residuals, joined, taken
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, KEYPOINTS, Body
-from oahuman.mannequin.solver import Probes, Term
+from oahuman.mannequin.solver import Probes, Term, pose_prior
 
 Vector = Float[np.ndarray, "3"]
 
@@ -36,6 +37,7 @@ _WEIGHT = (
     + sum(0.06 * _AT[f"{side}_knee"] + 0.02 * _AT[f"{side}_ankle"] for side in _SIDES)
 )
 _SUPPORT = sum(0.37 * _AT[f"{side}_heel"] + 0.13 * _AT[f"{side}_big_toe"] for side in _SIDES)
+_KNEES = [JOINT["LeftLeg"], JOINT["RightLeg"]]
 _HEEL_ABOVE_TOE = 0.02
 _ROLL_BELIEVED = 0.3
 """The share of the estimated roll that we keep: most photos have none."""
@@ -69,7 +71,7 @@ class Stance:
         self._mixes, self._directions, self._goals = mixes, directions, goals
         errors = self._errors(points)
         by_tilt = np.cross(directions, mixes @ points) @ gravity.doubt.T
-        scale = plain = np.sqrt(weight * standing(points, up)) / spreads
+        scale = plain = np.sqrt(weight * _standing(points, up, (30, 50))) / spreads
         # A heel in the air or a lean on a wall is no news of the floor, so such rows fade.
         for _ in range(4):
             rows = scale[:, None] * by_tilt
@@ -92,15 +94,24 @@ class Stance:
         return (self._mixes @ points * self._directions).sum(axis=1) - self._goals
 
 
-def standing(points: Float[np.ndarray, "points 3"], up: Vector) -> float:
-    """From 0 to 1, by the thigh and the shin that are farthest from the vertical."""
+def straight_knees(start: Body, up: Vector, stiffness: Float[np.ndarray, "2"]) -> Residuals:
+    """Unseen legs come out half way between standing and sitting, where nobody stays for long."""
+    by_joint, goals = np.zeros((len(JOINT), 3)), relaxed()
+    by_joint[_KNEES, 0] = stiffness * _standing(_probes().linearise(start)[0], up, (40, 55))
+    return lambda body: [pose_prior(body, goals, by_joint)]
+
+
+def _standing(
+    points: Float[np.ndarray, "points 3"], up: Vector, slants: tuple[float, float]
+) -> float:
+    """From 1 to 0 as either thigh, or both shins, go through `slants` degrees off the vertical."""
     bones = [
         _AT[f"{side}_{upper}"] - _AT[f"{side}_{lower}"]
         for side in _SIDES
         for upper, lower in (("hip", "knee"), ("knee", "ankle"))
     ]
     slant = np.degrees(np.arccos((mesh.unit(np.array(bones) @ points) @ up).clip(-1, 1)))
-    return float(np.interp(max(slant[::2].max(), slant[1::2].min()), [30, 50], [1, 0]))
+    return float(np.interp(max(slant[::2].max(), slant[1::2].min()), slants, [1, 0]))
 
 
 def _habits(
