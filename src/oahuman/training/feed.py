@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from oahuman.dataset.items import Split
 from oahuman.dataset.scenes import Studio
@@ -60,6 +61,7 @@ def _start_worker(maker: Maker) -> None:
     global _maker
     _maker = maker
     threads.limit(1)
+    threadpool_limits(1, "blas")
     torch.set_num_threads(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
