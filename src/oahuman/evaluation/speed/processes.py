@@ -63,7 +63,11 @@ def help_rows() -> list[Row]:
     return rows
 
 
-def samples_row(prepared: Path) -> Row:
+def samples_rows(prepared: Path) -> list[Row]:
     finished = python("-m", "oahuman.evaluation.speed.samples", prepared, status=0, **ONE_THREAD)
-    rate = float(finished.output.split()[-1])
-    return Row("Geometry samples at 256 px", rate, "a second on one core", least=30)
+    small, large = map(float, finished.output.split()[-2:])
+    unit = "a second on one core"
+    return [
+        Row("Geometry samples, pictures of 256 px", small, unit, least=30),
+        Row("Geometry samples, pictures of 512 px", large, unit),
+    ]

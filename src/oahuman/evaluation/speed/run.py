@@ -27,7 +27,7 @@ def measure(
     if "help" in sections:
         yield from processes.help_rows()
     if "samples" in sections and prepared:
-        yield processes.samples_row(prepared)
+        yield from processes.samples_rows(prepared)
     if set(sections) - {"help", "samples"}:
         with tempfile.TemporaryDirectory() as folder:
             if photo is None:

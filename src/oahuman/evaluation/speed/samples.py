@@ -1,4 +1,7 @@
-"""Prints how many geometry samples this process draws in a second from a prepared set."""
+"""Prints how many geometry samples this process draws in a second from a prepared set.
+
+First with pictures of 256 px, then of 512 px, which is what the shipped networks learn from.
+"""
 
 import sys
 
@@ -8,18 +11,24 @@ from oahuman.dataset.items import Split
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.store import PreparedSet
 from oahuman.evaluation.speed.rows import seconds
+from oahuman.geometry.inputs import SIZE
 from oahuman.training.tasks.geometry_samples import sample
 
 WARM_UP, COUNTED = 150, 150
 """A studio tailors each item on its first use, which a training run soon leaves behind."""
 
 
-def rate(prepared: PreparedSet) -> float:
+def rates(prepared: PreparedSet) -> list[float]:
     studio, rng = Studio(prepared, Split.TRAIN), np.random.default_rng(0)
     for _ in range(WARM_UP):
         sample(studio, rng)
-    return COUNTED / seconds(lambda: [sample(studio, rng)["exact"] for _ in range(COUNTED)])
+
+    def rate(size: int) -> float:
+        took = seconds(lambda: [sample(studio, rng, size)["exact"] for _ in range(COUNTED)])
+        return COUNTED / took
+
+    return [rate(SIZE // 2), rate(SIZE)]
 
 
 if __name__ == "__main__":
-    print(rate(PreparedSet.open(sys.argv[1])))
+    print(*rates(PreparedSet.open(sys.argv[1])))
