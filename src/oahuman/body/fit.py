@@ -21,6 +21,7 @@ from oahuman.records import Observation
 _FINGERS = np.setdiff1d(np.arange(len(JOINTS)), LIMBS)
 _ANKLES = np.searchsorted(LIMBS, [JOINT["LeftFoot"], JOINT["RightFoot"]])
 _SEEN_TO_UNSEEN = (0.04, 0.1)  # an ankle's spread, in metres
+_DAMPING = 0.03  # with so few steps to a round, none should be lost to overshooting
 _FINGER_STIFFNESS, _WRIST_STIFFNESS = 1.2, 4.0  # for each radian
 
 
@@ -58,7 +59,7 @@ class Fit:
         trials = []
         for guess, start in enumerate(starts):
             terms = together(shared, guesses.axis_term(estimate, guess, settings))
-            body, cost = solver.solve(start, terms, settings.trial_steps, free)
+            body, cost = solver.solve(start, terms, settings.trial_steps, free, _DAMPING)
             trials.append((cost - 2 * np.log(chances[guess]), guess, body, terms))
         _, _, body, terms = min(trials)
         unseen = np.interp(pixel * estimate.point_spreads[_ANKLES, 0], _SEEN_TO_UNSEEN, [0, 1])
@@ -108,7 +109,7 @@ class Fit:
             pixel = guesses.pixel_size(body, self.estimate)
             outline = self.outline.term(body, pixel, settings.outline)
             everything = together(terms, outline, Stance(body, self.gravity, stance))
-            body, _ = solver.solve(body, everything, settings.round_steps, free)
+            body, _ = solver.solve(body, everything, settings.round_steps, free, _DAMPING)
         return body
 
     def _with_fingers(self, body: Body) -> Body:

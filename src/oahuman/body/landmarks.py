@@ -72,9 +72,9 @@ def keypoint_term(
         return lambda body: []
     probes = taken(_keypoints(), sure)
     spreads = np.hypot(_KEYPOINT_SPREADS[sure] / pixel, crop.focal / camera.focal)
-    weights, outlier = weight * confidence[sure] ** 2, 2.0
-    if confidence.max() >= CERTAIN:  # given to correct us, so they outvote the estimator
-        weights, outlier = 4 * weights, 8.0
+    # Keypoints that a person placed are there to correct us, so they outvote the estimator.
+    placed = confidence[sure] >= CERTAIN
+    weights, outlier = weight * np.where(placed, 6, confidence[sure] ** 2), np.where(placed, 8, 2)
 
     def residuals(body: Body) -> Iterator[Term]:
         seen, jacobian = projected(probes, body, crop)

@@ -33,7 +33,7 @@ class FitSettings:
     """Degrees by which photographers tilt the horizon."""
     trial_steps: int = 3
     """Steps from each of the estimator's guesses, before the best is chosen."""
-    rounds: int = 4
+    rounds: int = 5
     """How often the outlines are matched anew."""
     round_steps: int = 2
     finger_steps: int = 6

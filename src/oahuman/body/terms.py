@@ -47,7 +47,7 @@ def robust(
     jacobian: Float[np.ndarray, "n k unknowns"],
     spreads: Float[np.ndarray, " n"],
     weight: float | Float[np.ndarray, " n"],
-    outlier: float,
+    outlier: float | Float[np.ndarray, " n"],
 ) -> Iterator[Term]:
     """Cauchy's loss on each row's length: past `outlier` spreads, a row pulls less and less."""
     squares = np.square(errors).sum(axis=1) / (outlier * spreads) ** 2
