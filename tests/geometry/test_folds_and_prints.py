@@ -1,0 +1,67 @@
+"""The shipped networks should read shape from shading, and not from paint."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from dataset.dolls import doll
+from scipy import ndimage
+from surface import people
+
+from oahuman.camera import Camera
+from oahuman.dataset.dressing import outfit_of
+from oahuman.dataset.folds import Fabric
+from oahuman.dataset.looks import Dye, Look
+from oahuman.dataset.patterns import Pattern
+from oahuman.dataset.scenes import Scene
+from oahuman.geometry.reconstruction import Geometer
+from oahuman.records import FittedBody, Label
+
+STRIPES = Dye(np.full(3, 0.04), 0.0, Pattern("stripes", 1, 0.06, 0.0), np.full((2, 3), 0.7))
+FOLDS = Fabric(1.1, 0.04, 1.0, 0.6, 0.07, 0)
+
+
+@pytest.fixture(scope="module")
+def smooth():
+    figure = outfit_of(doll()).wear(people.body_in(people.POSES["standing"]))
+    return Scene.plain(figure)
+
+
+@pytest.fixture(scope="module")
+def relief():
+    """The fine part of the predicted normals on the top, and of the true ones."""
+    geometer = Geometer()
+
+    def measure(scene):
+        camera = Camera.framing(scene.figure.vertices, np.array([0.3, 1.3, 4.0]), 400, 700)
+        photo = scene.render(camera)
+        field = geometer(photo.colour, FittedBody(scene.figure.body, camera, photo.labels, True))
+        truth = scene.render(field.frame.resized(512).camera)
+        top = ndimage.binary_erosion(truth.labels == Label.TOP, iterations=5)
+        return [
+            (normals - ndimage.gaussian_filter(normals, (3, 3, 0)))[top][:, :2].ravel()
+            for normals in (field.front_normals, truth.normals)
+        ]
+
+    return measure
+
+
+@pytest.fixture(scope="module")
+def plain(smooth, relief):
+    return np.array(relief(smooth))
+
+
+@pytest.fixture(scope="module")
+def folds(smooth, relief, plain):
+    return relief(replace(smooth, fabric=FOLDS)) - plain
+
+
+def test_folds_appear_where_they_are(folds):
+    made, true = folds
+    assert np.corrcoef(made, true)[0, 1] > 0.4 and made.std() > 0.3 * true.std()
+
+
+@pytest.mark.xfail(strict=True, reason="The shipped weights emboss stripes; see docs/limits.md.")
+def test_stripes_do_not_appear(smooth, relief, plain, folds):
+    stripes = relief(replace(smooth, look=Look({Label.TOP: STRIPES}))) - plain
+    assert stripes[0].std() < 0.5 * folds[0].std()
