@@ -21,7 +21,7 @@ from oahuman.stopwatch import Progress, Stopwatch, part_of
 from oahuman.surface import SurfaceSettings, build_surface
 from oahuman.texture.texturer import Texturer, TextureSettings
 
-_EFFORT = {"fast": (False, 2), "high": (True, 4)}
+_EFFORT = {"fast": (False, 1), "high": (True, 2)}
 """Whether geometry also sees the mirror image, and the texture's steps of diffusion."""
 _NUMPYS_BLAS = ThreadpoolController().select(prefix="libscipy_openblas")
 """Our matrices are too small for its threads, which spin after each call, on torch's cores."""

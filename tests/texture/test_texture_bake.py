@@ -123,6 +123,17 @@ def test_a_fine_pattern_carries_over_to_the_back(paint):
     assert apart(back.mean(axis=0), front.mean(axis=0)) < 25
 
 
+def test_stripes_far_apart_carry_over_to_the_back_and_stay_level(paint):
+    photo = portrait()
+    stripes = photo.canonical[..., 1] % 0.07 < 0.018
+    photo = photo.painted(stripes & (photo.fitted.labels == Label.TOP), (220, 220, 220))
+    back, places = photo.seen(paint(photo, size=1024).colour, 180)
+    patch = within(places, 1.1, 1.35, (0, 0.1))
+    red, ring = back[patch, 0], (places[patch, 1] / 0.005).astype(int)
+    along_rings = ndimage.mean(red, ring, ring)
+    assert along_rings.std() > max(30, 0.8 * red.std())
+
+
 def test_texels_between_charts_repeat_the_nearest_chart(paint):
     photo = portrait()
     colour = paint(photo, learned=False).colour

@@ -28,6 +28,10 @@ BUSIER = 1.55
 """Patches of one pattern differ in contrast by no more than this factor."""
 FAINT = 6.0
 """The most contrast, in levels, that is carried over from cloth without an all-over pattern."""
+STRIPED = 0.55
+"""The share of its contrast that striped cloth keeps when it is averaged across the body."""
+BOLD = (11.0, 18.0)
+"""The contrasts, in levels, between which a pattern takes over from the renderer's views."""
 CANDIDATES, FEWEST = 128, 12
 
 Swatch = Float[np.ndarray, "side side 3"]
@@ -56,7 +60,7 @@ def carry_grain(
     for slot, label in enumerate(REGIONS):
         patches = _typical_patches(evidence, fine, label, rng)
         swatch = _plain(label, rng) if patches is None else _quilt(patches, rng)
-        slots[label], boldness[label] = slot, ramp(swatch.std(), 11, 18) * (label != Label.HAIR)
+        slots[label], boldness[label] = slot, ramp(swatch.std(), *BOLD) * (label != Label.HAIR)
         swatches.append(swatch)
     levels = (np.hstack(swatches) / GRAIN_STEP + SIGNED_ZERO + 0.5).clip(0, 255).astype(np.uint8)
     picture = np.dstack([levels, np.full(levels.shape[:2], 255, np.uint8)])
@@ -75,14 +79,15 @@ def _typical_patches(
     """The largest patches of an all-over pattern, or else of the region's quiet parts.
 
     A pattern is everywhere on its cloth. A print, a tie or a lapel is not, and so is left out.
+    Stripes count as a pattern however far apart they are.
     """
     region = (evidence.cutout.labels == label) & (evidence.trust > 0.2)
-    room = ndimage.distance_transform_cdt(np.pad(region, 1))[1:-1, 1:-1]
+    room = _room(region)
     rows = evidence.cells // bodymap.COLUMNS
-    typical = None
+    typical, striped = None, False
     for side in PATCHES:
         centres = np.argwhere(room > side / FINENESS / 2 + 0.5)
-        if len(centres) < 4 * side:
+        if len(centres) < 4 * FEWEST:
             break
         centres = centres[rng.integers(len(centres), size=2 * CANDIDATES)]
         patches = _cut(fine, region, *_aligned(centres, rows, side // FINENESS // 2), side, rng)
@@ -94,13 +99,27 @@ def _typical_patches(
             # Only the smallest patches fit on the sleeves and flanks, beside a large print.
             limit, plain_in_parts = BUSIER * low + 0.5, high > 2.7 * low
         quiet = energy <= limit
-        if high <= BUSIER * low and not plain_in_parts:
+        if side > PATCHES[0] and np.median(energy) > BOLD[1] and _striped(patches):
+            typical, striped = patches, True
+            # A patch has to span several stripes, which is worth taking in the doubtful rim.
+            region = ndimage.maximum_filter(evidence.trust, 3) > 0.2
+            region &= evidence.cutout.labels == label
+            room = _room(region)
+        elif high <= BUSIER * low and not plain_in_parts:
             typical = patches[energy <= high]
-        elif quiet.sum() >= max(FEWEST, 0.2 * len(quiet)):
+        elif not striped and quiet.sum() >= max(FEWEST, 0.2 * len(quiet)):
             # In grey, since the region may hold several cloths: a waistcoat and its sleeves.
             faintness = (FAINT / np.maximum(energy[quiet], FAINT)).reshape(-1, 1, 1, 1)
             typical = (faintness * patches[quiet].mean(axis=3, keepdims=True)).repeat(3, axis=3)
     return typical
+
+
+def _room(region: Mask) -> Int[np.ndarray, "h w"]:
+    return ndimage.distance_transform_cdt(np.pad(region, 1))[1:-1, 1:-1]
+
+
+def _striped(patches: Patches) -> bool:
+    return bool(np.square(patches.mean(axis=2)).mean() > STRIPED * np.square(patches).mean())
 
 
 def _cut(
@@ -157,7 +176,14 @@ def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
             mismatch = squares @ laid - 2 * (flat @ (window.ravel() * laid))
             choice = np.argsort(mismatch)[rng.integers(min(3, len(flat)))]
             window += share[..., None] * (patches[choice] - window)
-    return canvas[:SWATCH, :SWATCH]
+    swatch = canvas[:SWATCH, :SWATCH]
+    if patches.std() < BOLD[0]:
+        return swatch
+    if _striped(patches):
+        # Stripes that slip from one patch to the next would swirl.
+        swatch = swatch[:, : side - overlap].mean(axis=1, keepdims=True).repeat(SWATCH, axis=1)
+    # Fading patches into each other has cost contrast.
+    return swatch * (patches.std() / (swatch.std() + 1e-6))
 
 
 def _plain(label: Label, rng: np.random.Generator) -> Swatch:

@@ -212,13 +212,18 @@ class Renderer(Network):
 
     @torch.no_grad()
     def sample(
-        self, given: Condition, steps: int, generator: torch.Generator, aligned: bool = True
+        self,
+        given: Condition,
+        steps: int,
+        generator: torch.Generator,
+        aligned: bool = True,
+        temperature: float = 1.0,
     ) -> Pictures:
         """Predicts, adds less noise than before, and predicts again. `generator` is a CPU's."""
         made = given.fill
         ones = made.new_ones(len(made))
         for level in torch.linspace(1, LAST_LEVEL, steps).tolist():
-            noise = torch.randn(made.shape, generator=generator).to(made.device)
+            noise = temperature * torch.randn(made.shape, generator=generator).to(made.device)
             noisy = diffused(made - given.fill, noise, level * ones)
             made = self(given, noisy, level * ones, aligned * ones).clamp(0, 1)
         return made

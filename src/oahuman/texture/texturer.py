@@ -25,6 +25,7 @@ from oahuman.texture.palette import draw_palette
 from oahuman.texture.relief import relief_of
 from oahuman.texture.renderer import Condition, Renderer
 from oahuman.texture.sheet import Sheet, View, cameras_for, compose
+from oahuman.texture.symmetry import with_twins
 
 SIZES = range(64, 8192 + 1)
 
@@ -36,8 +37,10 @@ class TextureSettings:
     lighting: Literal["even", "photo"] = "even"
     """Whether the photo's broad shading is divided out, or kept."""
     seed: int = 0
-    steps: int = 2
+    steps: int = 1
     """Of diffusion."""
+    temperature: float = 0.5
+    """The strength of the diffusion's noise. At 1, as in training, plain cloth is mottled."""
     learned: bool = True
     """False bakes the unlearned fill in place of the renderer's views: the baseline."""
     aligned: bool = True
@@ -78,7 +81,7 @@ class Texturer:
         sheet = compose(surface, views, evidence, fill)
         rendered = sheet.fill
         if settings.learned:
-            rendered = settle_hems(self.render(sheet, settings), sheet, fill)
+            rendered = settle_hems(self.render(with_twins(sheet), settings), sheet, fill)
 
         # Texels are finer than a small photo's pixels, and bicubic enlarging hides those best.
         zoom = np.clip(scale, 0.25 * settings.size, 0.8 * settings.size) / scale
@@ -99,7 +102,9 @@ class Texturer:
         generator = torch.Generator().manual_seed(settings.seed)
         with torch.autocast("cpu", enabled=quick_dtype(device) == torch.bfloat16):
             given = Condition.of(batch)
-            made = self.renderer.sample(given, settings.steps, generator, settings.aligned)
+            made = self.renderer.sample(
+                given, settings.steps, generator, settings.aligned, settings.temperature
+            )
         return (255 * made[0].permute(1, 2, 0)).round().byte().cpu().numpy()
 
 
