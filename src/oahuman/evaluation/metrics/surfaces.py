@@ -51,8 +51,9 @@ class Shell:
 
     def nearest(self, points: Points) -> Points:
         """The closest place on the surface to each point, exactly."""
-        points = np.ascontiguousarray(points, np.float32)
-        _, faces, weights = pcu.closest_points_on_mesh(points, self.vertices, self._proper_faces)
+        # In single precision, a place on a sliver can get weights that are not numbers.
+        points, vertices = (np.ascontiguousarray(it, float) for it in (points, self.vertices))
+        _, faces, weights = pcu.closest_points_on_mesh(points, vertices, self._proper_faces)
         return _blend(self.vertices[self._proper_faces[faces]], weights)
 
     def moved(self, move: Callable[[Points], Points]) -> "Shell":
