@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from texture.portraits import HAIR, PRINT, SHIRT, SKIN, TROUSERS, apart, outfit, portrait, within
@@ -101,3 +103,12 @@ def test_a_hedged_hem_becomes_sharp_and_a_bare_back_is_clothed_again():
     settled = settle_hems(rendered, sheet, fill)
     assert (np.minimum(*(apart(settled[waist], c) for c in (SHIRT, TROUSERS))) < 12).mean() > 0.75
     assert apart(settled[back], SHIRT).max() < 12
+
+
+@pytest.mark.parametrize(("colour", "on_the_back"), [(HAIR, Label.HAIR), (PRINT, Label.TOP)])
+def test_locks_go_down_the_back_only_if_they_match_the_head(colour, on_the_back):
+    photo = portrait()
+    locks = within(photo.canonical, 1.28, 1.5)
+    labels = np.where(locks, np.uint8(Label.HAIR), photo.fitted.labels)
+    photo = replace(photo.painted(locks, colour), fitted=replace(photo.fitted, labels=labels))
+    assert (filled(photo)[0][BACK & within(BODY, 1.35, 1.42, (0, 0.03))] == on_the_back).all()

@@ -1,6 +1,6 @@
 """What a photo says about a mesh, and how far each of its pixels is to be believed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +19,8 @@ PIXELS_PER_METRE = 200
 """The scale at which the fill and the renderer read a photo."""
 
 SMALLEST_SIDE = 8
+OTHER_COLOUR = 60
+"""The distance in sRGB beyond which locks on the shoulders are not the head's hair."""
 
 # In metres.
 MASK_MARGIN = 0.005
@@ -133,6 +135,7 @@ class Evidence:
         cells = np.zeros(on_mesh.shape, np.intp)
         cells[on_mesh] = bodymap.cells(bodymap.locate(surface[on_mesh][:, :3]))
         rows = cells // bodymap.COLUMNS
+        cutout = _without_false_locks(cutout, rows)
         depth = np.where(on_mesh, fragments.depth, np.float32(1e4))
 
         def window(metres: float) -> int:
@@ -169,6 +172,19 @@ class Evidence:
         """0 on the far side of something too thin for the depths to tell its sides apart."""
         toward = unit(self.cutout.camera.eye - points)
         return ramp(np.einsum("...c,...c", normals, toward), -0.2, 0.1)
+
+
+def _without_false_locks(cutout: Cutout, rows: Int[np.ndarray, "h w"]) -> Cutout:
+    """A dark collar, hood or scarf that was labelled hair would run down the back."""
+    hair = cutout.labels == Label.HAIR
+    locks = hair & (rows >= bodymap.WAIST) & (rows < bodymap.CHIN)
+    crown = hair & (rows >= bodymap.CHIN) & (rows < bodymap.SHOULDER)
+    if not locks.any() or not crown.any():
+        return cutout
+    low, high = (np.median(cutout.pixels[part], axis=0) for part in (locks, crown))
+    if np.linalg.norm(low - high) < OTHER_COLOUR:
+        return cutout
+    return replace(cutout, labels=np.where(locks, np.uint8(Label.TOP), cutout.labels))
 
 
 def _behind_an_edge(
