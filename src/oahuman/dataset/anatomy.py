@@ -28,12 +28,6 @@ def ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
     return share * share * (3 - 2 * share)
 
 
-def touched(marked: Mask, faces: mesh.Faces) -> Bool[np.ndarray, " f"]:
-    """The faces with a marked corner."""
-    corners = marked.take(faces)
-    return corners[:, 0] | corners[:, 1] | corners[:, 2]
-
-
 def marked_by(faces: mesh.Faces, count: int) -> Mask:
     """The vertices that these faces use."""
     used = np.zeros(count, bool)
@@ -105,8 +99,8 @@ def body_limbs() -> Limbs:
 def find_skirt(points: mesh.Vertices, faces: mesh.Faces, joints: Joints) -> Mask:
     """The vertices of cloth that spans both legs below the crotch; `faces` are the cloth's."""
     crotch = joints[LEGS[0, 0], 1] - CROTCH_DROP
-    low = faces[touched(points[:, 1] < crotch - 0.02, faces)]
-    between = low[touched(points[:, 0] > 0, low) & touched(points[:, 0] <= 0, low)]
+    low = faces[mesh.touched(points[:, 1] < crotch - 0.02, faces)]
+    between = low[mesh.touched(points[:, 0] > 0, low) & mesh.touched(points[:, 0] <= 0, low)]
     # The seat of trousers spans the legs too, but close under the body's middle.
     centres = points[between].mean(axis=1)
     spanning = between[centres[:, 1] < crotch - np.where(centres[:, 2] > 0.1, 0.03, 0.07)]

@@ -123,7 +123,7 @@ class Outfit:
     def _bare_skin(self, vertices: mesh.Vertices) -> "_Drawn":
         mannequin, (uv, uv_faces) = Mannequin.load(), skin_layout()
         covered = np.any([layer.fitted.covers for layer in self._layers], axis=0)
-        shown = np.flatnonzero(anatomy.touched(~covered, mannequin.faces))
+        shown = np.flatnonzero(mesh.touched(~covered, mannequin.faces))
         return _Drawn(
             vertices,
             self._body,
@@ -152,7 +152,7 @@ class _Drawn:
 
 def _layer(fitted: Fitted, rng: np.random.Generator | None) -> Layer:
     faces = fitted.piece.fine.faces
-    shown = np.flatnonzero(anatomy.touched(~fitted.hidden, faces))
+    shown = np.flatnonzero(mesh.touched(~fitted.hidden, faces))
     buckling = Buckling.of(fitted, rng) if rng is not None and fitted.free.any() else None
     return Layer(fitted, shown, faces.take(shown, axis=0), buckling)
 

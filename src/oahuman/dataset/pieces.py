@@ -82,7 +82,7 @@ def piece_of(item: Item, exact: bool) -> Piece:
     skirt = anatomy.ramp(blurred[:, 5], 0.1, 0.8)
     outward = blurred[:, :3] + skirt[:, None] * (from_axis(fine.vertices)[0] - blurred[:, :3])
     labels = item.labels[fine.coarse_faces]
-    hanging = is_cloth[fine.coarse_faces] & ~anatomy.touched(skirt <= 0, fine.faces)
+    hanging = is_cloth[fine.coarse_faces] & ~mesh.touched(skirt <= 0, fine.faces)
     shell, rims = _solid(fine.vertices, fine.faces, hanging)
     return Piece(
         item=item,
@@ -177,14 +177,14 @@ def _solid(
     away = from_axis(vertices[cloth].mean(axis=1))[0]
     outside = cloth[np.einsum("fc,fc->f", mesh.face_normals(vertices, cloth), away) > 0]
     left = vertices[:, 0] > 0
-    spanning = outside[anatomy.touched(left, outside) & anatomy.touched(~left, outside)]
+    spanning = outside[mesh.touched(left, outside) & mesh.touched(~left, outside)]
     if not len(spanning):
         return shell, rims
     # Trousers under a coat are left out, or they would be webbed together below its hem.
     pieces = mesh.components(outside, len(vertices))
     hem = vertices[spanning, 1].min() - FILLING_STEP
     apart = ~np.isin(pieces, pieces[spanning]) | (vertices[:, 1] < hem)
-    filling, centres = _filling(vertices, outside[~anatomy.touched(apart, outside)])
+    filling, centres = _filling(vertices, outside[~mesh.touched(apart, outside)])
     filling[filling >= len(vertices)] += rims.shape[0]
     return np.concatenate([shell, filling]), sparse.vstack([rims, centres], "csr")
 

@@ -1,6 +1,6 @@
 """A dressed, posed, coloured and lit person from a seed, and what any camera sees of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -39,9 +39,6 @@ class Scene:
     def plain(cls, figure: Figure, rng: np.random.Generator | None = None) -> "Scene":
         """The figure's own textures and folds, in even light or, given `rng`, in any."""
         return cls(figure, Look(), None, Lighting.even() if rng is None else Lighting.draw(rng))
-
-    def relit(self, rng: np.random.Generator) -> "Scene":
-        return replace(self, lighting=Lighting.draw(rng))
 
     def render(self, camera: Camera, farthest: bool = False) -> "Rendering":
         """The first surface that each pixel's ray meets, or the last."""

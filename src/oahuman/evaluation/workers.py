@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -19,6 +18,7 @@ from oahuman.evaluation.coco import Labelled
 from oahuman.evaluation.entries import Entry, Shelf
 from oahuman.evaluation.sections import ablations, exchange, geometry, photo, real, texture
 from oahuman.evaluation.trial import Trial
+from oahuman.processes import end_with_parent
 
 PICTURES = "pictures"
 
@@ -103,10 +103,4 @@ def _threads_of_children(threads: int) -> Iterator[None]:
 
 def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    end_with_parent()

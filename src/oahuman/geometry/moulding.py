@@ -44,7 +44,9 @@ class Mould:
         for index, field in enumerate(self.fields):
             resting = 1.0 if index < 2 else 0.0
             terms += [field * (gains[..., index, None] + resting), field * slopes[..., index, None]]
-        return torch.cat(terms, dim=3) @ _synthesis(controls.device) - 6
+        # In single precision whatever the networks run in: depths must be right to a millimetre.
+        with torch.autocast(controls.device.type, enabled=False):
+            return torch.cat(terms, dim=3) @ _synthesis(controls.device) - 6
 
 
 @cache

@@ -9,7 +9,6 @@ import torch
 from oahuman.geometry import rays
 from oahuman.geometry.completion import Coarse, Completion
 from oahuman.geometry.inputs import BodyInput
-from oahuman.geometry.moulding import Controls
 from oahuman.geometry.refinement import CONTEXT, FieldRefiner, NormalRefiner, Normals
 from oahuman.networks import Network
 from oahuman.networks.blocks import Maps, convolution
@@ -41,15 +40,9 @@ class GeometryNetwork(Network):
 
     def forward(self, photo: Maps, body: BodyInput) -> Shaped:
         coarse = self.completion(photo, body.maps)
-        coarse_logits = moulded(body, coarse.controls)
+        coarse_logits = body.mould(coarse.controls)
         sides = rays.sides(coarse_logits.detach(), body.lens)
         context = self.summarise(coarse.features[0])
         normals = torch.cat([side(photo, context, sides) for side in (self.front, self.back)], 1)
         controls = self.refiner(normals, context, sides, coarse.controls)
-        return Shaped(coarse, coarse_logits, normals, moulded(body, controls))
-
-
-def moulded(body: BodyInput, controls: Controls) -> rays.Volume:
-    """In single precision whatever the networks run in: depths must be right to a millimetre."""
-    with torch.autocast(controls.device.type, enabled=False):
-        return body.mould(controls)
+        return Shaped(coarse, coarse_logits, normals, body.mould(controls))

@@ -17,6 +17,7 @@ from oahuman.mesh.topology import (
     is_closed,
     smooth,
     subdivide,
+    touched,
 )
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "subdivide",
     "tangents",
     "threads",
+    "touched",
     "unit",
     "vertex_normals",
     "weld",

@@ -1,7 +1,7 @@
 """How a mesh's vertices are connected."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -58,6 +58,12 @@ def compact(faces: Faces) -> tuple[Int[np.ndarray, "kept"], Faces]:
     """The vertices that the faces use, and the faces numbered by those alone."""
     used = np.bincount(faces.ravel()) > 0
     return np.flatnonzero(used).astype(np.int32), (np.cumsum(used, dtype=np.int32) - 1)[faces]
+
+
+def touched(marked: Bool[np.ndarray, "vertices"], faces: Faces) -> Bool[np.ndarray, "faces"]:
+    """The faces with a marked corner."""
+    corners = marked.take(faces)
+    return corners[:, 0] | corners[:, 1] | corners[:, 2]
 
 
 def is_closed(faces: Faces) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from oahuman import mesh
 from oahuman.camera import Points
@@ -53,7 +53,8 @@ def graft(sheet: Sheet, body: SpreadBody) -> tuple[Sheet, Float[np.ndarray, " v"
     distances = np.stack([outline(sheet.spread) for outline in outlines])
     _lean_to_skin(sheet.points, distances.min(axis=0), body)
     for outline, distance in zip(outlines, distances, strict=True):
-        patch = body.sheet.keeping(_touching(body.sheet.faces, outline(body.sheet.spread) < _SEAM))
+        inside = outline(body.sheet.spread) < _SEAM
+        patch = body.sheet.keeping(mesh.touched(inside, body.sheet.faces))
         if outline is outlines[0]:  # the cheeks would show their facets
             patch, _ = subdivide(patch)
         patch = _cut(patch, -outline(patch.spread))[0].largest_piece()
@@ -75,7 +76,7 @@ def graft(sheet: Sheet, body: SpreadBody) -> tuple[Sheet, Float[np.ndarray, " v"
 
 def _sew(sheet: Sheet, beyond: Float[np.ndarray, " v"], patch: Sheet) -> Sheet:
     """Cuts out the largest region where `beyond` is negative, and puts the patch in its place."""
-    hole = np.flatnonzero(_touching(sheet.faces, beyond < 0))
+    hole = np.flatnonzero(mesh.touched(beyond < 0, sheet.faces))
     if len(hole) == 0:
         raise ReconstructionError("The predicted shape has no place for a face or a hand.")
     used, faces = mesh.compact(sheet.faces[hole])
@@ -85,10 +86,6 @@ def _sew(sheet: Sheet, beyond: Float[np.ndarray, " v"], patch: Sheet) -> Sheet:
     rim, border = (max(mesh.boundary_loops(faces), key=len) for faces in (removed, added))
     strip = _zip(points[:, 3:], rim, border)
     return Sheet(points, np.vstack([np.delete(sheet.faces, hole, 0), rest.faces, added, strip]))
-
-
-def _touching(faces: Faces, vertices: Bool[np.ndarray, " v"]) -> Bool[np.ndarray, " f"]:
-    return vertices[faces[:, 0]] | vertices[faces[:, 1]] | vertices[faces[:, 2]]
 
 
 def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: SpreadBody) -> None:
@@ -114,7 +111,7 @@ def _fair(sheet: Sheet, distance: Float[np.ndarray, " v"]) -> None:
     """Smooths the seams, in place."""
     strength = places.ramp(distance, -0.003, 0.002) * places.ramp(distance, _BLEND, 2 * _SEAM)
     moving = np.flatnonzero(strength)
-    about = sheet.faces[_touching(sheet.faces, strength > 0)]
+    about = sheet.faces[mesh.touched(strength > 0, sheet.faces)]
     neighbours = mesh.adjacency(about, len(distance))[moving]
     degree = np.diff(neighbours.indptr)[:, None]
     for step in (0.6, 0.6, 0.6, -0.5) * 2:

@@ -4,13 +4,9 @@ Sample i depends on the seed and i alone, so a resumed run sees what an unbroken
 """
 
 import multiprocessing
-import os
-import threading
 from collections import deque
 from concurrent.futures import Future, ProcessPoolExecutor
-from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +16,7 @@ from oahuman.dataset.items import Split
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.store import PreparedSet
 from oahuman.mesh import threads
+from oahuman.processes import end_with_parent
 from oahuman.training.task import Batch, Sample, Sampler, Task
 
 CHUNK = 4
@@ -63,13 +60,7 @@ def _start_worker(maker: Maker) -> None:
     threads.limit(1)
     threadpool_limits(1, "blas")
     torch.set_num_threads(1)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    parent: Any = multiprocessing.parent_process()
-    wait([parent.sentinel])
-    os._exit(1)
+    end_with_parent()
 
 
 def _fill(split: Split, chunk: int) -> None:

@@ -8,7 +8,7 @@ from torch.nn import functional
 from oahuman.evaluation.table_two.samples import DINO_CHANNELS
 from oahuman.geometry import rays
 from oahuman.geometry.completion import Coarse, Completion
-from oahuman.geometry.network import GeometryConfig, moulded
+from oahuman.geometry.network import GeometryConfig
 from oahuman.geometry.refinement import CONTEXT, Normals
 from oahuman.networks.blocks import convolution, zeroed
 from oahuman.training.task import Figures
@@ -45,7 +45,7 @@ class WithoutFlsr(Full):
         return self.network.completion(lesson.photo, lesson.body.maps)
 
     def logits(self, lesson: Lesson) -> rays.Volume:
-        return moulded(lesson.body, self.complete(lesson).controls)
+        return lesson.body.mould(self.complete(lesson).controls)
 
     def learn(self, lesson: Lesson) -> Figures:
         return self.coarse_losses(lesson, self.logits(lesson))
@@ -59,7 +59,7 @@ class Supervisor(WithoutFlsr):
 class Vgcc(WithoutFlsr):
     def learn(self, lesson: Lesson) -> Figures:
         coarse = self.complete(lesson)
-        losses = self.coarse_losses(lesson, moulded(lesson.body, coarse.controls))
+        losses = self.coarse_losses(lesson, lesson.body.mould(coarse.controls))
         return losses | {"features": self.supervision(lesson, coarse.features)}
 
 
@@ -94,7 +94,7 @@ class NormalCompletion(Full):
         outline = torch.zeros_like(lesson.photo)
         outline[:, _OUTLINE] = lesson.photo[:, _OUTLINE]
         maps = torch.cat([lesson.body.maps, functional.pixel_unshuffle(normals.detach(), 2)], dim=1)
-        return moulded(lesson.body, self.network.completion(outline, maps).controls)
+        return lesson.body.mould(self.network.completion(outline, maps).controls)
 
     def logits(self, lesson: Lesson) -> rays.Volume:
         return self.fused(lesson, self.normals(lesson))

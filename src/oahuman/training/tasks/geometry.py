@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from oahuman.geometry import rays
 from oahuman.geometry.inputs import SIZE
-from oahuman.geometry.network import GeometryConfig, GeometryNetwork, moulded
+from oahuman.geometry.network import GeometryConfig, GeometryNetwork
 from oahuman.networks.blocks import Maps
 from oahuman.training.perceptual import Perceptual
 from oahuman.training.task import Batch, Figures, Task
@@ -49,7 +49,7 @@ class GeometryTask(Task):
     def learn(self, lesson: Lesson) -> Figures:
         if self.progress < SUPERVISOR_SHARE and not self.fine_tuning:
             coarse = self.network.completion(lesson.unoccluded, lesson.body.maps)
-            return self.coarse_losses(lesson, moulded(lesson.body, coarse.controls))
+            return self.coarse_losses(lesson, lesson.body.mould(coarse.controls))
         if not self.supervising:
             self.supervisor.load_state_dict(self.network.completion.state_dict())
             self.supervising.fill_(True)
@@ -79,7 +79,7 @@ class GeometryTask(Task):
     def measures(self, batch: Batch) -> Figures:
         lesson = Lesson(batch, vary=False)
         shaped = self.network(lesson.photo, lesson.body)
-        unlearned = moulded(lesson.body, torch.zeros_like(shaped.coarse.controls))
+        unlearned = lesson.body.mould(torch.zeros_like(shaped.coarse.controls))
         volumes = {"body": unlearned, "coarse": shaped.coarse_logits, "refined": shaped.logits}
         figures = {"normals": lesson.normal_error(shaped.normals)}
         for name, logits in volumes.items():
