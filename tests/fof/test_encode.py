@@ -63,6 +63,19 @@ def test_the_series_gives_the_occupancy_back():
     np.testing.assert_allclose(occupancy, [0, 1, 0, 0.5, 1], atol=0.02)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_large_field_is_the_closed_form_of_its_intervals(threads, monkeypatch):
+    monkeypatch.setattr("oahuman.mesh.threads._threads", threads)
+    shape = SHAPES["apart"] + box(bounds=[[-0.9, -0.9, -1], [-0.5, 0.9, 0.999]])
+    field = fof.encode(shape.vertices, shape.faces, 200, 70)
+    ends = fof.intervals(shape.vertices, shape.faces, 200, most=2).astype(float) + 1
+    for term in (1, 2, 22, 23, 46, 69):
+        rises = np.diff(np.sin(term * np.pi / 2 * ends)).sum(axis=(2, 3))
+        np.testing.assert_allclose(field[term], rises / (term * np.pi / 2), atol=1e-5)
+    assert field.flags.c_contiguous
+    assert field.flags.writeable
+
+
 def test_inside_out_is_the_same_solid_but_a_cavity_within_another():
     inverted = ball(0.5)
     inverted.invert()
