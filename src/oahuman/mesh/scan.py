@@ -17,6 +17,7 @@ DROPPED = -(1 << 30)
 
 Snapped = Int[np.ndarray, "vertices 2"]
 Triple = tuple[int, int, int]
+Edges = tuple[Triple, Triple, Triple]  # those that face each corner
 
 
 @njit(cache=True, nogil=True)
@@ -53,30 +54,42 @@ def _margin(edge: Triple) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _set_up(x: Triple, y: Triple) -> tuple[int, Triple, Triple, Triple]:
-    """Twice the signed area, and the edges that face each corner."""
+def _gather(snapped: Snapped, a: int, b: int, c: int, axis: int) -> Triple:
+    return int64(snapped[a, axis]), int64(snapped[b, axis]), int64(snapped[c, axis])
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def _set_up(
+    snapped: Snapped, a: int, b: int, c: int, start: int, stop: int, width: int
+) -> tuple[int, tuple[int, int, int, int], Edges]:
+    """Twice a triangle's signed area; its top, bottom, left and right; and its edges.
+
+    The area is 0 where it lies beside the rows from `start` to `stop`, or between the pixels.
+    """
+    y = _gather(snapped, a, b, c, 1)
+    top, bottom = _bounds(y[0], y[1], y[2], start, stop)
+    if top >= bottom:
+        return 0, (0, 0, 0, 0), (y, y, y)
+    x = _gather(snapped, a, b, c, 0)
+    left, right = _bounds(x[0], x[1], x[2], 0, width)
     area = (x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])
     sign = 1 if area > 0 else -1
-    return (
-        area,
+    edges = (
         _edge(x[1], y[1], x[2], y[2], sign),
         _edge(x[2], y[2], x[0], y[0], sign),
         _edge(x[0], y[0], x[1], y[1], sign),
     )
+    return area if left < right else 0, (top, bottom, left, right), edges
 
 
 @njit(cache=True, nogil=True)
-def _weights(e0: Triple, e1: Triple, e2: Triple, column: int, row: int) -> tuple[bool, Triple]:
+def _weights(edges: Edges, column: int, row: int) -> tuple[bool, Triple]:
     """Whether the triangle covers a pixel, and its corners' weights there times twice its area."""
+    e0, e1, e2 = edges
     w0 = e0[0] * column + e0[1] * row + e0[2]
     w1 = e1[0] * column + e1[1] * row + e1[2]
     w2 = e2[0] * column + e2[1] * row + e2[2]
     return (w0 - _margin(e0)) | (w1 - _margin(e1)) | (w2 - _margin(e2)) >= 0, (w0, w1, w2)
-
-
-@njit(cache=True, nogil=True)
-def _gather(snapped: Snapped, a: int, b: int, c: int, axis: int) -> Triple:
-    return int64(snapped[a, axis]), int64(snapped[b, axis]), int64(snapped[c, axis])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -99,19 +112,13 @@ def draw(
             depth[row, column] = np.inf
     for index in range(len(faces)):
         a, b, c = faces[index, 0], faces[index, 1], faces[index, 2]
-        y = _gather(snapped, a, b, c, 1)
-        top, bottom = _bounds(y[0], y[1], y[2], start, stop)
-        if top >= bottom:
-            continue
-        x = _gather(snapped, a, b, c, 0)
-        left, right = _bounds(x[0], x[1], x[2], 0, width)
-        area, e0, e1, e2 = _set_up(x, y)
-        if left >= right or area == 0:
+        area, (top, bottom, left, right), edges = _set_up(snapped, a, b, c, start, stop, width)
+        if area == 0:
             continue
         nearness = 1.0 / screen[a, 2], 1.0 / screen[b, 2], 1.0 / screen[c, 2]
         for row in range(top, bottom):
             for column in range(left, right):
-                covered, w = _weights(e0, e1, e2, column, row)
+                covered, w = _weights(edges, column, row)
                 if not covered:
                     continue
                 w0, w1, w2 = w[0] * nearness[0], w[1] * nearness[1], w[2] * nearness[2]
@@ -149,18 +156,12 @@ def pierce(
         following[head] = 0
     for index in range(len(faces)):
         a, b, c = faces[index, 0], faces[index, 1], faces[index, 2]
-        y = _gather(snapped, a, b, c, 1)
-        top, bottom = _bounds(y[0], y[1], y[2], start, stop)
-        if top >= bottom:
-            continue
-        x = _gather(snapped, a, b, c, 0)
-        left, right = _bounds(x[0], x[1], x[2], 0, width)
-        area, e0, e1, e2 = _set_up(x, y)
-        if left >= right or area == 0:
+        area, (top, bottom, left, right), edges = _set_up(snapped, a, b, c, start, stop, width)
+        if area == 0:
             continue
         for row in range(top, bottom):
             for column in range(left, right):
-                covered, w = _weights(e0, e1, e2, column, row)
+                covered, w = _weights(edges, column, row)
                 if covered and links < capacity:
                     z = w[0] * screen[a, 2] + w[1] * screen[b, 2] + w[2] * screen[c, 2]
                     depth[links] = z / abs(area)
