@@ -10,7 +10,7 @@ from scipy import ndimage, sparse
 from oahuman.mesh import adjacency, face_areas, sample, smooth, unit
 from oahuman.records import Label
 from oahuman.texture.atlas import Projection
-from oahuman.texture.bodymap import ramp
+from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import OTHER_PART, Mesh
 from oahuman.texture.sheet import View, origins, tile
 
@@ -75,7 +75,7 @@ def project_views(
         pixel, size = seen[:, :2], np.array([camera.width, camera.height])
         nearest = ndimage.minimum_filter(np.minimum(view.fragments.depth, 1e4), 2)
         facing = camera.to_view(normals)[:, 2].clip(0.15, 1)
-        weight = facing**5 * (1 - ramp(seen[:, 2] - sample(nearest, pixel), 0.015, 0.035))
+        weight = facing**5 * (1 - linear_ramp(seen[:, 2] - sample(nearest, pixel), 0.015, 0.035))
         # Depth cannot tell a shirt from the hand on it, and a triangle may reach under that hand.
         shown = view.fragments.interpolate(lateral, mesh.faces)
         drawn = sample(view.fragments.mask, pixel)
@@ -83,7 +83,7 @@ def project_views(
         weight *= ~covered & (neighbours @ covered == 0)
         inside = np.minimum(*np.minimum(pixel, size - pixel).T)
         if index >= len(views) - 2:
-            weight *= _CLOSE_UP * ramp(inside, 6, 24) ** 2
+            weight *= _CLOSE_UP * linear_ramp(inside, 6, 24) ** 2
         layers[:, index, :2], layers[:, index, 2] = origin + pixel.clip(0.5, size - 0.5), weight
     weights = layers[..., 2]
     weights *= weights > 0.03 * weights.max(axis=1, keepdims=True)

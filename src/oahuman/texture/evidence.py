@@ -13,7 +13,7 @@ from oahuman.errors import InputError, ReconstructionError
 from oahuman.mesh import Fragments, rasterize, sample, unit
 from oahuman.records import Box, Label
 from oahuman.texture import bodymap
-from oahuman.texture.bodymap import ramp
+from oahuman.texture.bodymap import linear_ramp
 
 PIXELS_PER_METRE = 200
 """The scale at which the fill and the renderer read a photo."""
@@ -153,7 +153,9 @@ class Evidence:
         margin = window(max(MASK_MARGIN, 0.9 * cutout.grain / scale))
         inner = ndimage.minimum_filter(sound, margin, mode="constant").astype(np.float32)
         squarely = ndimage.uniform_filter(np.abs(surface[..., 3]), margin + 2)
-        trust = ramp(ndimage.uniform_filter(inner, margin), 0.35, 1) * ramp(squarely, 0.2, 0.5)
+        trust = linear_ramp(ndimage.uniform_filter(inner, margin), 0.35, 1) * linear_ramp(
+            squarely, 0.2, 0.5
+        )
         return cls(cutout, depth, lateral, cells, trust)
 
     def find(
@@ -164,14 +166,16 @@ class Evidence:
         seen = camera.project(points).astype(np.float32)
         pixel = seen[..., :2]
         behind = seen[..., 2] - sample(self.depth, pixel)
-        in_sight = (1 - ramp(behind, DEPTH_SLACK / 2, DEPTH_SLACK)) * self.facing(points, normals)
+        in_sight = (1 - linear_ramp(behind, DEPTH_SLACK / 2, DEPTH_SLACK)) * self.facing(
+            points, normals
+        )
         in_sight *= np.abs(canonical[..., 0] - sample(self.lateral, pixel)) < OTHER_PART
         return pixel, (sample(self.trust, pixel) * in_sight).astype(np.float32)
 
     def facing(self, points: Points, normals: Points) -> Float[np.ndarray, "*points"]:
         """0 on the far side of something too thin for the depths to tell its sides apart."""
         toward = unit(self.cutout.camera.eye - points)
-        return ramp(np.einsum("...c,...c", normals, toward), -0.2, 0.1)
+        return linear_ramp(np.einsum("...c,...c", normals, toward), -0.2, 0.1)
 
 
 def _without_false_locks(cutout: Cutout, rows: Int[np.ndarray, "h w"]) -> Cutout:

@@ -14,7 +14,7 @@ from oahuman.camera import Points
 from oahuman.mesh import sample
 from oahuman.records import Label
 from oahuman.texture import bodymap
-from oahuman.texture.bodymap import BEARINGS, COLUMNS, ROWS, SHOULDER, ramp
+from oahuman.texture.bodymap import BEARINGS, COLUMNS, ROWS, SHOULDER, linear_ramp
 from oahuman.texture.evidence import Evidence
 from oahuman.texture.palette import Palette, as_skin
 from oahuman.texture.regions import LabelMap, complete_labels
@@ -52,7 +52,7 @@ class Fill:
                 _add_bands(colours[:, label], patches, votes[..., label] * say)
         if seen[Label.SKIN]:
             # A sliver of neck in a collar's shadow is too little to colour a whole face by.
-            doubt = 1 - ramp(area[..., Label.SKIN].sum(), LEAST_PIXELS, AMPLE_SKIN)
+            doubt = 1 - linear_ramp(area[..., Label.SKIN].sum(), LEAST_PIXELS, AMPLE_SKIN)
             colours[:, Label.SKIN] += doubt * (
                 as_skin(colours[:, Label.SKIN]) - colours[:, Label.SKIN]
             )
@@ -119,14 +119,14 @@ def _add_bands(
     rings = np.zeros((ROWS, 4), np.float32)
     for row in np.flatnonzero(extent > 3):
         rings[row] = _commonest(patches[row], votes[row])
-    belief = (ramp(rings[:, 3], 0.7, 0.9) * ramp(extent, 3, 8))[:, None]
+    belief = (linear_ramp(rings[:, 3], 0.7, 0.9) * linear_ramp(extent, 3, 8))[:, None]
     # A ring that is only somewhat lighter or darker is a fold or a shadow, not a band.
     difference = rings[:, :3] - colours
     shade = difference.mean(axis=1, keepdims=True)
     tint = np.linalg.norm(
         difference - shade * colours / (colours.mean() + 1), axis=1, keepdims=True
     )
-    distinct = ramp(np.abs(shade) / (colours.mean() + 60) + tint / 80, 0.22, 0.45)
+    distinct = linear_ramp(np.abs(shade) / (colours.mean() + 60) + tint / 80, 0.22, 0.45)
     weighted = np.hstack([belief * distinct * difference, belief])
     for block in (slice(0, SHOULDER), slice(SHOULDER, ROWS)):
         near, far = (ndimage.gaussian_filter1d(weighted[block], s, axis=0) for s in (0.7, 3))

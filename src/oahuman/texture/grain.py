@@ -15,7 +15,7 @@ from oahuman.mesh import sample, smooth, unit, vertex_normals
 from oahuman.records import Label, Surface
 from oahuman.texture import bodymap
 from oahuman.texture.atlas import GRAIN_STEP, SIGNED_ZERO, Projection
-from oahuman.texture.bodymap import ramp
+from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
 
 REGIONS = (Label.HAIR, Label.TOP, Label.BOTTOM)
@@ -60,7 +60,10 @@ def carry_grain(
     for slot, label in enumerate(REGIONS):
         patches = _typical_patches(evidence, fine, label, rng)
         swatch = _plain(label, rng) if patches is None else _quilt(patches, rng)
-        slots[label], boldness[label] = slot, ramp(swatch.std(), *BOLD) * (label != Label.HAIR)
+        slots[label], boldness[label] = (
+            slot,
+            linear_ramp(swatch.std(), *BOLD) * (label != Label.HAIR),
+        )
         swatches.append(swatch)
     levels = (np.hstack(swatches) / GRAIN_STEP + SIGNED_ZERO + 0.5).clip(0, 255).astype(np.uint8)
     picture = np.dstack([levels, np.full(levels.shape[:2], 255, np.uint8)])
@@ -167,7 +170,7 @@ def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
     flat = patches.reshape(len(patches), -1)
     squares = flat * flat
     canvas = np.zeros((SWATCH + side, SWATCH + side, 3), np.float32)
-    fade_in = ramp(np.arange(side, dtype=np.float32) + 0.5, 0, overlap)
+    fade_in = linear_ramp(np.arange(side, dtype=np.float32) + 0.5, 0, overlap)
     for top in range(0, SWATCH, side - overlap):
         for left in range(0, SWATCH, side - overlap):
             window = canvas[top : top + side, left : left + side]
@@ -202,7 +205,7 @@ def _lay_flat(surface: Surface, body: Body) -> Float[np.ndarray, "v 4 3"]:
     spread = skin(surface.vertices, surface.skin_joints, surface.skin_weights, moves)
     normals = unit(smooth(vertex_normals(spread, surface.faces), surface.faces, 6))
     sideways, upward, forward = np.square(np.square(np.square(normals))).T
-    arm = ramp(np.abs(surface.canonical[:, 0]), 0.17, 0.2) * (surface.canonical[:, 1] > 1.29)
+    arm = linear_ramp(np.abs(surface.canonical[:, 0]), 0.17, 0.2) * (surface.canonical[:, 1] > 1.29)
     weights = np.column_stack([forward * (1 - arm), sideways, forward * arm, upward])
     weights *= weights > 0.08 * weights.max(axis=1, keepdims=True)
     x, y, z = (PIXELS_PER_METRE * FINENESS * (spread - [0, 1.3, 0]) + SWATCH / 2).T

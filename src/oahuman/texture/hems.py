@@ -5,7 +5,7 @@ from jaxtyping import Float, UInt8
 
 from oahuman.records import Label
 from oahuman.texture import bodymap
-from oahuman.texture.bodymap import ramp
+from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.fill import Fill
 from oahuman.texture.sheet import STEPS_PER_METRE, Sheet
 
@@ -32,9 +32,9 @@ def settle_hems(
     rim = ~canonical.any(axis=1)  # pixels that the half-size map of places misses
     at_hem = (before != after) & (on_arm | (place < bodymap.ARMPIT)) & ~rim
     share, mixed = _mixture(colours, first, second)
-    mixed *= at_hem * hidden * ramp(np.minimum(share, 1 - share), 0.03, 0.15)
+    mixed *= at_hem * hidden * linear_ramp(np.minimum(share, 1 - share), 0.03, 0.15)
     colours += mixed[:, None] * (
-        first + ramp(share, 0.42, 0.58)[:, None] * (second - first) - colours
+        first + linear_ramp(share, 0.42, 0.58)[:, None] * (second - first) - colours
     )
 
     clothed = np.isin(sheet.labels[rows, columns], (Label.TOP, Label.BOTTOM)) & ~(on_arm & at_hem)
@@ -42,7 +42,9 @@ def settle_hems(
     clothed &= ~at_hem | (before == Label.SKIN) | (after == Label.SKIN)
     cloth = sheet.fill[rows, columns].astype(np.float32)
     share, mixed = _mixture(colours, cloth, fill.colours[bodymap.NECK, Label.SKIN])
-    colours += (mixed * clothed * hidden * ramp(share, 0.2, 0.4))[:, None] * (cloth - colours)
+    colours += (mixed * clothed * hidden * linear_ramp(share, 0.2, 0.4))[:, None] * (
+        cloth - colours
+    )
 
     settled = rendered.copy()
     settled[rows, columns] = colours + 0.5
@@ -57,4 +59,4 @@ def _mixture(
     contrast = np.linalg.norm(step, axis=1) + 1e-3
     share = np.einsum("nc,nc->n", colours - first, step) / contrast**2
     astray = np.linalg.norm(colours - first - share[:, None] * step, axis=1) / contrast
-    return share, (1 - ramp(astray, 0.3, 0.45)) * ramp(contrast, 35, 60)
+    return share, (1 - linear_ramp(astray, 0.3, 0.45)) * linear_ramp(contrast, 35, 60)

@@ -7,7 +7,7 @@ from scipy import ndimage
 from oahuman.mesh import rasterize, sample, smooth, tangents, unit
 from oahuman.records import ClothedField, Surface
 from oahuman.texture.atlas import RELIEF_STEP, SIGNED_ZERO, Projection, Relief
-from oahuman.texture.bodymap import ramp
+from oahuman.texture.bodymap import linear_ramp
 
 BROADEST = 15
 """Pixels. A broader difference is the mesh's shape, not a fold."""
@@ -26,9 +26,9 @@ def relief_of(surface: Surface, field: ClothedField) -> Relief:
             bends = _bends(refined[box], fragments.interpolate(normals, surface.faces)[box])
             picture[side][box][..., :3] = (bends / RELIEF_STEP + SIGNED_ZERO + 0.5).clip(0, 255)
         depth = np.where(fragments.mask, fragments.depth, sign * np.float32(1e4))
-        in_sight = 1 - ramp(sign * (seen[:, 2] - sample(depth, seen[:, :2])), 0.01, 0.02)
+        in_sight = 1 - linear_ramp(sign * (seen[:, 2] - sample(depth, seen[:, :2])), 0.01, 0.02)
         layers[:, side, :2] = seen[:, :2].clip(0.5, size - 0.5) + np.array([0, side * size])
-        layers[:, side, 2] = free * in_sight * ramp(sign * normals[:, 2], 0.15, 0.45)
+        layers[:, side, 2] = free * in_sight * linear_ramp(sign * normals[:, 2], 0.15, 0.45)
 
     along = tangents(surface.vertices, surface.normals, surface.faces, surface.uv, surface.uv_faces)
     outward = np.zeros((len(surface.uv), 3), np.float32)
@@ -43,7 +43,7 @@ def _bends(
 ) -> Float[np.ndarray, "h w 3"]:
     coarse = unit(coarse)
     # Normals that are far apart belong to different surfaces, as by the edge of an arm.
-    trust = ramp(np.einsum("hwc,hwc->hw", refined, coarse), 0.55, 0.8)[..., None]
+    trust = linear_ramp(np.einsum("hwc,hwc->hw", refined, coarse), 0.55, 0.8)[..., None]
     difference = trust * (refined - coarse)
     return difference - trust * ndimage.uniform_filter(difference, BROADEST, axes=(0, 1))
 

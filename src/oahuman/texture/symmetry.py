@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from oahuman.records import Label
 from oahuman.texture import bodymap
-from oahuman.texture.bodymap import ramp
+from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.sheet import STEPS_PER_METRE, Sheet
 
 TRUST = 0.6
@@ -34,7 +34,7 @@ def with_twins(sheet: Sheet) -> Sheet:
     distance, nearest = tree.query(places[wanting], distance_upper_bound=REACH)
     found = distance < REACH
     wanting, twins = wanting[found], sources[nearest[found]]
-    borrowed = (TRUST - known[wanting]) * (1 - ramp(distance[found], REACH / 2, REACH))
+    borrowed = (TRUST - known[wanting]) * (1 - linear_ramp(distance[found], REACH / 2, REACH))
     trust = known[wanting] + borrowed
 
     here = rows[wanting], columns[wanting]

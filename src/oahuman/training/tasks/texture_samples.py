@@ -82,7 +82,7 @@ def _flawed_mesh(figure: Figure, rng: np.random.Generator) -> FlawedMesh:
     normals = figure.normals + bluntness * (body_normals[figure.anchors] - figure.normals)
     frequencies, phases = rng.normal(0, 5, (3, 3)), rng.uniform(0, 2 * np.pi, 3)
     waves = np.sin(figure.canonical @ frequencies.astype(np.float32) + phases.astype(np.float32))
-    below_chin = 1 - 0.85 * bodymap.ramp(figure.canonical[:, 1:2], 1.35, 1.5)
+    below_chin = 1 - 0.85 * bodymap.linear_ramp(figure.canonical[:, 1:2], 1.35, 1.5)
     drift = waves * below_chin * (rng.uniform(0, 0.025) * np.array([0.5, 1, 0.5], np.float32))
     return FlawedMesh(figure.vertices, figure.faces, unit(normals), figure.canonical + drift)
 
