@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from dataset.test_motion import STEP, pose, write_bvh
 from oahuman.dataset.items import Kind, Split
 from oahuman.dataset.prepare import PrepareSettings, prepare
 from oahuman.dataset.scenes import Studio
+from oahuman.dataset.sources.motion import read_motion
 from oahuman.dataset.store import PreparedSet
 from oahuman.errors import InputError
 
@@ -57,6 +59,35 @@ def test_a_licence_marks_a_source_and_namesakes_do_not_overwrite(motions, tmp_pa
     outcome = prepare([motions], tmp_path / "set", OFFLINE)
     assert ("licensed", "a") in clips_in(tmp_path / "set")
     assert "same name" in outcome.skipped[motions / "more" / "a.bvh"]
+
+
+def test_a_later_run_replaces_a_namesake_only_if_told_or_if_it_has_moved(motions, tmp_path):
+    prepare([motions], tmp_path / "set", OFFLINE)
+    others = shutil.copytree(motions, tmp_path / "elsewhere" / motions.name)
+    outcome = prepare([others], tmp_path / "set", OFFLINE)
+    assert str(motions / "a.bvh") in outcome.skipped[others / "a.bvh"] and not outcome.added
+    assert prepare([others / "a.bvh"], tmp_path / "set", replace(OFFLINE, overwrite=True)).added
+    shutil.rmtree(motions)
+    assert len(prepare([others], tmp_path / "set", OFFLINE).added) == 2
+
+
+def test_a_fault_on_one_file_does_not_stop_the_rest(motions, tmp_path, monkeypatch):
+    def read(path, source):
+        return 1 / 0 if path.stem == "a" else read_motion(path, source)
+
+    monkeypatch.setattr("oahuman.dataset.prepare.read_motion", read)
+    outcome = prepare([motions], tmp_path / "set", OFFLINE)
+    assert "a.bvh: unexpected ZeroDivisionError" in outcome.skipped[motions / "a.bvh"]
+    assert [path.stem for path in outcome.added] == ["b", "c"]
+
+
+def test_several_workers_make_the_same_set(motions, tmp_path):
+    (motions / "bad.bvh").write_text("nothing of the kind")
+    alone = prepare([motions], tmp_path / "alone", OFFLINE)
+    assert prepare([motions], tmp_path / "shared", replace(OFFLINE, workers=2)) == alone
+    for path in (tmp_path / "alone").rglob("*.npz"):
+        twin = tmp_path / "shared" / path.relative_to(tmp_path / "alone")
+        assert np.array_equal(np.load(path)["turns"], np.load(twin)["turns"])
 
 
 def test_sources_with_nothing_in_them_are_refused_before_any_writing(tmp_path):

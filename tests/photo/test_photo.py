@@ -27,7 +27,7 @@ def test_a_crop_sees_the_world_as_the_original_does(photo, longest):
     assert crop.to_original((crop.intrinsics @ ray)[:2]) == pytest.approx(
         (photo.intrinsics @ ray)[:2]
     )
-    assert crop.original_intrinsics == pytest.approx(photo.intrinsics)
+    assert crop.placement @ crop.intrinsics == pytest.approx(photo.intrinsics)
 
 
 def test_a_crop_has_its_margin_up_to_the_frame(photo):

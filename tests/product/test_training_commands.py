@@ -4,12 +4,12 @@ from dataset.dolls import doll_set
 from dataset.test_motion import STEP, pose, write_bvh
 from PIL import Image
 
-from oahuman.dataset import prepare
+from oahuman.networks import lpips_vgg
 from oahuman.training import loop, stages
 
 
 def test_prepare_names_what_it_skips_and_draws_samples(oahuman, monkeypatch):
-    monkeypatch.setattr(prepare, "write_carried", lambda folder: None)
+    monkeypatch.setattr(lpips_vgg, "write_carried", lambda folder: None)
     doll_set(Path("set"))
     Path("clips").mkdir()
     write_bvh(Path("clips/step.bvh"), [pose(), pose(**STEP)])

@@ -1,16 +1,14 @@
 """`oahuman benchmark`."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from oahuman.cli import console
-from oahuman.errors import InputError, OAHumanError
+from oahuman.errors import InputError
 from oahuman.files import write_atomically
-from oahuman.options import check_device
 
 USUAL = ("help", "samples", "process", "first", "photo", "large", "kernels")
 SECTIONS = (*USUAL, "sizes")
@@ -43,20 +41,13 @@ def benchmark(
 ) -> None:
     """Time each stage beside its baseline, in the same run. It takes a few minutes."""
     with console.one_line_errors(console.WRONG_USAGE):
-        sections = USUAL if only is None else [name.strip() for name in only.split(",")]
-        for name in sections:
-            if name not in SECTIONS:
-                raise InputError(f"there is no section {name!r}; there are {', '.join(SECTIONS)}")
+        sections = USUAL if only is None else console.parse_sections(only, SECTIONS)
         if "samples" in sections and prepared is None:
             if only is not None:
                 raise InputError("the section samples needs --prepared DIR")
             console.warn("the section samples is left out: it needs --prepared DIR")
-        if device is not None:
-            check_device(device)
     with console.one_line_errors():
-        for library in ("embreex", "skimage", "xatlas"):
-            if find_spec(library) is None:
-                raise OAHumanError(f"the baselines need {library}: install oahuman[benchmark]")
+        console.require_extra("benchmark", "embreex", "skimage", "xatlas")
         from oahuman.evaluation.speed import run
 
         rows = []

@@ -1,6 +1,6 @@
 """What all commands share: plain lines, progress bars, errors, and common options."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Annotated
@@ -9,13 +9,34 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from oahuman.errors import OAHumanError
+from oahuman.errors import InputError, OAHumanError
+from oahuman.options import check_device
+from oahuman.processes import MOST_WORKERS
 
 FAILED, WRONG_USAGE = 1, 2
 
+
+def _checked_device(device: str | None) -> str | None:
+    if device is not None:
+        with one_line_errors(WRONG_USAGE):
+            check_device(device)
+    return device
+
+
 Device = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="cpu, cuda, cuda:N or mps.", show_default="the best present"),
+    typer.Option(
+        metavar="NAME",
+        help="cpu, cuda, cuda:N or mps.",
+        show_default="the best present",
+        callback=_checked_device,
+    ),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help="Processes.", show_default=f"one a core, up to {MOST_WORKERS}"
+    ),
 ]
 Weights = Annotated[
     str | None,
@@ -57,6 +78,14 @@ def one_line_errors(status: int = FAILED) -> Iterator[None]:
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         raise typer.Exit(status) from error
+
+
+def parse_sections(text: str, known: Collection[str]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
+    for name in names:
+        if name not in known:
+            raise InputError(f"there is no section {name!r}; there are {', '.join(known)}")
+    return names
 
 
 def require_extra(extra: str, *modules: str) -> None:

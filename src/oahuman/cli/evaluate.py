@@ -7,7 +7,6 @@ import typer
 
 from oahuman.cli import console
 from oahuman.errors import InputError
-from oahuman.options import check_device
 
 _SECTIONS = "photo, real, geometry, blank, texture, portraits, pictures, renderer, body-error"
 
@@ -58,10 +57,7 @@ def evaluate(
     ] = "view",
     weights: console.Weights = None,
     device: console.Device = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Processes.", show_default="one a core, up to 4"),
-    ] = None,
+    workers: console.Workers = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Run the sections again from the start.")
     ] = False,
@@ -70,16 +66,17 @@ def evaluate(
     with console.one_line_errors():
         if not data.is_dir():
             raise InputError(f"{data} is not a folder")
-        console.require_extra("train", "lpips", "matplotlib", "skimage")
+        console.require_extra(
+            "train", "bvhio", "fast_simplification", "lpips", "matplotlib", "skimage"
+        )
     with console.one_line_errors(console.WRONG_USAGE):
-        from oahuman.evaluation.schedule import ABLATIONS, USUAL, parse_sections
+        from oahuman.evaluation.schedule import ABLATIONS, SECTIONS, USUAL
 
-        sections = parse_sections(only) if only is not None else () if meshes else USUAL
+        usual = () if meshes else USUAL
+        sections = usual if only is None else console.parse_sections(only, SECTIONS)
         if "meshes" in sections and not meshes:
             raise InputError("the section meshes needs --meshes FOLDER")
         sections += ABLATIONS * ablations + ("meshes",) * bool(meshes)
-        if device is not None:
-            check_device(device)
     with console.one_line_errors(), console.progress_bar() as bar:
         task = bar.add_task("starting", total=None)
         from oahuman.dataset.items import Split

@@ -41,6 +41,7 @@ def prepare(
     preview: Annotated[
         bool, typer.Option("--preview", help=f"Draw training samples into DIR/{PREVIEW}.")
     ] = False,
+    workers: console.Workers = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Prepare again what DIR holds already.")
     ] = False,
@@ -49,17 +50,17 @@ def prepare(
     with console.one_line_errors(console.WRONG_USAGE):
         scale = units if units in (None, *_UNITS) else _metres_per_unit(str(units))
     with console.one_line_errors(), console.progress_bar() as bar:
-        console.require_extra("train", "bvhio", "fast_simplification", "lpips")
+        console.require_extra("train", "bvhio", "fast_simplification", "lpips", "skimage")
         task = bar.add_task("looking for files", total=None)
         from oahuman.dataset import prepare as preparation
 
         def show(done: int, total: int, path: Path) -> None:
             bar.update(task, completed=done, total=total, description=console.plain(path.name))
 
-        settings = preparation.PrepareSettings(scale, up, compact, overwrite)
+        settings = preparation.PrepareSettings(scale, up, compact, overwrite, workers=workers)
         outcome = preparation.prepare(sources, output, settings, show)
-        for path, reason in outcome.skipped.items():
-            console.complain(reason if path.name in reason else f"{path}: {reason}")
+        for reason in outcome.skipped.values():
+            console.complain(reason)
         counts = map(len, (outcome.added, outcome.kept, outcome.skipped))
         console.say("{}: {} added, {} already there, {} skipped".format(output, *counts))
         if preview:

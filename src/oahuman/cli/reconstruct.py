@@ -8,7 +8,7 @@ import typer
 
 from oahuman.cli import console
 from oahuman.errors import InputError
-from oahuman.options import Lighting, Options, Pose, Quality, check_device
+from oahuman.options import Lighting, Options, Pose, Quality
 
 if TYPE_CHECKING:
     from oahuman.batch.runner import Outcome
@@ -49,7 +49,9 @@ def reconstruct(
     lighting: Annotated[
         Lighting, _in(MODEL, "Even out the photo's light, or keep it.")
     ] = Options.lighting,
-    quality: Annotated[Quality, _in(MODEL, "High takes a few times as long.")] = Options.quality,
+    quality: Annotated[
+        Quality, _in(MODEL, "High takes about half as long again.")
+    ] = Options.quality,
     faces: Annotated[int, _in(MODEL, "The number of triangles.", "N")] = Options.faces,
     texture_size: Annotated[int, _in(MODEL, "Texels along a side.", "N")] = Options.texture_size,
     seed: Annotated[int, _in(MODEL, "Varies the texture of hidden parts.", "N")] = Options.seed,
@@ -90,8 +92,6 @@ def reconstruct(
         )
         if person == "all":
             options.check_for_everyone()
-        if device is not None:
-            check_device(device)
 
     from oahuman.batch.outputs import Destination
     from oahuman.batch.runner import LOADING, Batch

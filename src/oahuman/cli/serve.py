@@ -20,11 +20,14 @@ def serve(
     """Serve a web page: drop a photo, click a person, turn the model around, download it."""
     with console.one_line_errors():
         console.require_extra("web", "gradio")
+        from oahuman.loading import here_to_stay
         from oahuman.web.server import PageServer, listen
 
         with listen(host, port) as listener:
             console.say("Loading the models...")
-            server = PageServer(oahuman.Reconstructor.from_pretrained(weights, device), listener)
+            with here_to_stay():
+                reconstructor = oahuman.Reconstructor.from_pretrained(weights, device)
+            server = PageServer(reconstructor, listener)
             if not server.is_private:
                 console.warn("the page has no login: anybody who can reach this address can use it")
             console.say(f"The page is at {server.url} (Ctrl+C stops it)")

@@ -22,12 +22,6 @@ LEGS = np.array([[JOINT[s + n] for n in ("UpLeg", "Leg", "Foot")] for s in ("Lef
 CROTCH_DROP = 0.085  # below the hip joints
 
 
-def ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
-    """Rises smoothly from 0 to 1 between the two values, which may be in either order."""
-    share = np.clip((values - np.float32(zero)) / np.float32(one - zero), 0, 1)
-    return share * share * (3 - 2 * share)
-
-
 def marked_by(faces: mesh.Faces, count: int) -> Mask:
     """The vertices that these faces use."""
     used = np.zeros(count, bool)

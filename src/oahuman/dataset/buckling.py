@@ -8,10 +8,11 @@ import numpy as np
 from jaxtyping import Float
 
 from oahuman import mesh
-from oahuman.dataset.anatomy import Scalars, ramp
+from oahuman.dataset.anatomy import Scalars
 from oahuman.dataset.hull import AXIS, from_axis
 from oahuman.dataset.pieces import KEPT, Piece
 from oahuman.dataset.tailoring import Fitted
+from oahuman.easing import ramp
 
 MOST_STRAIN = 0.35
 ARM_BONE, SHOULDER_HEIGHT = 0.26, 0.42  # typical; they only keep folds in step over the shoulder

@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from oahuman import mesh
-from oahuman.dataset.anatomy import LEGS, Joints, Scalars, ramp
+from oahuman.dataset.anatomy import LEGS, Joints, Scalars
 from oahuman.dataset.hull import AXIS, Hull
+from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, Mannequin, Part, Posed, skin
 
 SKIRT_JOINTS = np.array([JOINT["Hips"], *LEGS[:, :2].ravel()], np.int32)

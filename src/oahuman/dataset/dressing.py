@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Float
 
 from oahuman.dataset import anatomy
-from oahuman.dataset.items import Item, Kind
+from oahuman.dataset.items import SCANS, Item, Kind
 from oahuman.dataset.outfit import Outfit
-from oahuman.dataset.pieces import KEPT, SCANS, piece_of, separates
+from oahuman.dataset.pieces import KEPT, piece_of, separates
 from oahuman.dataset.tailoring import Cut, Fitted, Tailor
 from oahuman.errors import InputError
 from oahuman.mannequin import SHAPES, Mannequin, Part
@@ -48,7 +48,7 @@ def choose_outfit(items: Sequence[Item], rng: np.random.Generator) -> Outfit:
 
 
 def outfit_of(person: Item, rng: np.random.Generator | None = None) -> Outfit:
-    """With `rng`, an avatar gets another build, cut and folds. A scan is always left as it is."""
+    """With `rng`, they get another build, cut and folds, unless their source is `SCANS`."""
     if rng is None or person.source == SCANS:
         piece = piece_of(person, True)
         nothing = np.zeros(len(piece.anchors), bool)

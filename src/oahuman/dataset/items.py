@@ -8,6 +8,9 @@ from jaxtyping import Float, Int, UInt8
 
 from oahuman.mannequin import Body
 
+SCANS, WARDROBE = "scans", "wardrobe"
+"""Two sources: people who are only tested on, as they are; and all of MakeHuman's assets."""
+
 
 class Split(StrEnum):
     TRAIN = "train"

@@ -12,8 +12,7 @@ from oahuman.dataset import anatomy
 from oahuman.dataset.buckling import Buckling
 from oahuman.dataset.draping import Drape
 from oahuman.dataset.figure import Figure
-from oahuman.dataset.items import Item, Kind
-from oahuman.dataset.pieces import SCANS
+from oahuman.dataset.items import SCANS, Item, Kind
 from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.tailoring import Fitted
 from oahuman.mannequin import Body, Mannequin, Part, skin

@@ -11,13 +11,13 @@ from oahuman import mesh
 from oahuman.dataset import anatomy, binding
 from oahuman.dataset.anatomy import Limbs, Mask, Scalars
 from oahuman.dataset.hull import from_axis
-from oahuman.dataset.items import Item, Kind
+from oahuman.dataset.items import SCANS, Item, Kind
 from oahuman.dataset.refining import Refined, refine
+from oahuman.easing import ramp
 from oahuman.mannequin import Body, Mannequin, skin
 from oahuman.records import Label
 
 KEPT = 384  # pieces, of about 2 MB each
-SCANS = "scans"
 FILLING_STEP = 0.04  # between the points on a skirt's centre line
 
 
@@ -67,7 +67,7 @@ def piece_of(item: Item, exact: bool) -> Piece:
     is_cloth = (item.labels == Label.TOP) | (item.labels == Label.BOTTOM)
     fine = refine(item.vertices, item.faces, item.uv, item.uv_faces, is_cloth & (not exact))
     count, anchors = len(item.vertices), item.anchors[fine.coarse_vertices].astype(np.int32)
-    weights = binding.heaviest(fine.lift @ binding.joint_shares(item.anchors, item.faces))
+    weights = binding.from_shares(fine.lift @ binding.joint_shares(item.anchors, item.faces))
     averaging = _averaging(item.faces, count)
 
     normals = anatomy.body_normals().take(item.anchors, axis=0)
@@ -79,7 +79,7 @@ def piece_of(item: Item, exact: bool) -> Piece:
     if item.loose and item.source != SCANS:
         skirt = _skirt_share(item, item.faces[is_cloth], gap, joints)
     blurred = fine.lift @ _blurred(np.column_stack([normals, gap, cloth, skirt]), averaging)
-    skirt = anatomy.ramp(blurred[:, 5], 0.1, 0.8)
+    skirt = ramp(blurred[:, 5], 0.1, 0.8)
     outward = blurred[:, :3] + skirt[:, None] * (from_axis(fine.vertices)[0] - blurred[:, :3])
     labels = item.labels[fine.coarse_faces]
     hanging = is_cloth[fine.coarse_faces] & ~mesh.touched(skirt <= 0, fine.faces)
@@ -95,7 +95,7 @@ def piece_of(item: Item, exact: bool) -> Piece:
         limbs=Limbs.locate(fine.vertices, *weights, joints),
         outward=mesh.unit(outward),
         gap=blurred[:, 3].copy(),
-        cloth=anatomy.ramp(blurred[:, 4], 0.5, 1),
+        cloth=ramp(blurred[:, 4], 0.5, 1),
         lower=anatomy.marked_by(fine.faces[labels == Label.BOTTOM], len(anchors)),
         skirt=skirt,
         shell=shell,
@@ -153,7 +153,7 @@ def _skirt_share(
         above = on_trunk
     elif skirt.any():  # an avatar's legs are often sewn to its hem
         skirt &= (gap > 0.03) | (heights > heights[skirt].min() + 0.2)
-    return (skirt | above) * anatomy.ramp(heights, hips + 0.07, hips - anatomy.CROTCH_DROP)
+    return (skirt | above) * ramp(heights, hips + 0.07, hips - anatomy.CROTCH_DROP)
 
 
 def _averaging(faces: mesh.Faces, count: int) -> sparse.csr_matrix:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from oahuman.dataset.items import Item, Split
+from oahuman.dataset.items import SCANS, WARDROBE, Item, Split
 from oahuman.dataset.poses import Clip
 from oahuman.dataset.sources.avatar import COMPACT, FULL, read_avatar
 from oahuman.dataset.sources.motion import read_motion
@@ -14,16 +14,17 @@ from oahuman.dataset.sources.rigged import is_rigged
 from oahuman.dataset.sources.scan import read_scan
 from oahuman.dataset.sources.scan_layouts import SUFFIXES, ScanFiles, find_scans
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
-from oahuman.dataset.splits import TEST_ONLY_SOURCE, split_of
-from oahuman.dataset.store import PreparedSet
+from oahuman.dataset.splits import split_of
+from oahuman.dataset.store import Packed, PreparedSet
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
-from oahuman.networks.lpips_vgg import CARRIED_FILE, write_carried
+from oahuman.processes import in_workers
 
 JOURNAL = "origins.json"
 """The name that each finished file was given, so that an interrupted run can go on."""
-WARDROBE = "wardrobe"
 _WEARABLE_SUFFIXES = (".mhclo", ".mhmat")
+
+ScansIn = Callable[[Path], list[ScanFiles]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class PrepareSettings:
     """Carry VGG's first blocks, so that training downloads nothing."""
     split: Split | None = None
     """Prepare only the files whose names put them in this split."""
+    workers: int | None = 1
+    """Processes; None is one a core, up to a few."""
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Outcome:
     kept: list[Path] = field(default_factory=list)
     """Prepared by an earlier run."""
     skipped: dict[Path, str] = field(default_factory=dict)
-    """Each with the reason."""
+    """Each with a line that names it and gives the reason."""
 
 
 @dataclass(frozen=True)
@@ -71,43 +74,76 @@ def prepare(
     A file's source is named after the nearest folder above it that holds a licence, or else
     after the folder given. The source "scans" goes whole into the test split.
     """
-    jobs = {job.path: job for root in sources for job in _find(root.resolve(), settings)}
-    jobs = {
-        path: job
-        for path, job in jobs.items()
-        if settings.split in (None, split_of(job.name or path.stem, job.source))
-    }
-    prepared, outcome = PreparedSet.create(folder), Outcome()
-    journal = folder / JOURNAL
-    names: dict[str, str] = json.loads(journal.read_text()) if journal.exists() else {}
+    scans_in = cache(find_scans)  # a wildcard gives many files of one folder
+    found = {job.path: job for root in sources for job in _find(root.resolve(), settings, scans_in)}
+    jobs = [
+        job
+        for job in found.values()
+        if settings.split in (None, split_of(job.name or job.path.stem, job.source))
+    ]
+    prepared, outcome, journal = PreparedSet.create(folder), Outcome(), folder / JOURNAL
+    names = _read_journal(journal)
     taken: dict[tuple[str, str], Path] = {}
-    for done, job in enumerate(jobs.values(), start=1):
+    pending = []
+    for job in jobs:
         name = names.get(str(job.path))
         if name is not None and not settings.overwrite and prepared.has(name, job.source):
             taken[name, job.source] = job.path
             outcome.kept.append(job.path)
         else:
-            try:
-                entry = job.read(job.path, job.source)
-                if (first := taken.setdefault((entry.name, job.source), job.path)) != job.path:
-                    raise InputError(f"{job.path.name} has the same name as {first}")
-            except (InputError, OSError) as error:
-                outcome.skipped[job.path] = str(error)
+            pending.append(job)
+
+    def namesake(path: Path, entry: Packed) -> str | None:
+        """Another file whose entry this one would replace, of this run or of an earlier one."""
+        if first := taken.get((entry.name, entry.source)):
+            return str(first)
+        if settings.overwrite or not prepared.has(entry.name, entry.source):
+            return None
+        others = (Path(other) for other, name in names.items() if name == entry.name)
+        return next((str(other) for other in others if other != path and other.exists()), None)
+
+    with in_workers(_pack, pending, settings.workers) as results:
+        for done, (entry, job) in enumerate(zip(results, pending, strict=True), start=1):
+            if isinstance(entry, str):
+                outcome.skipped[job.path] = entry
+            elif first := namesake(job.path, entry):
+                outcome.skipped[job.path] = f"{job.path} has the same name as {first}; rename one"
             else:
                 prepared.add(entry)
-                names[str(job.path)] = entry.name
+                taken[entry.name, entry.source], names[str(job.path)] = job.path, entry.name
                 write_atomically(journal, json.dumps(names, indent=0).encode())
                 outcome.added.append(job.path)
-        progress(done, len(jobs), job.path)
-    if settings.perceptual and taken and not (folder / CARRIED_FILE).exists():
-        write_carried(folder)
+            progress(len(outcome.kept) + done, len(jobs), job.path)
+    if settings.perceptual and taken:
+        from oahuman.networks import lpips_vgg  # only here, so that no worker imports torch
+
+        if not (folder / lpips_vgg.CARRIED_FILE).exists():
+            lpips_vgg.write_carried(folder)
     return outcome
 
 
-def _find(root: Path, settings: PrepareSettings) -> list[_Job]:
+def _read_journal(path: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged; delete it and prepare the set again") from error
+
+
+def _pack(job: _Job) -> Packed | str:
+    """Or why the file cannot be used. Not even a fault of ours on one file may stop the rest."""
+    try:
+        return Packed.of(job.read(job.path, job.source))
+    except (InputError, OSError) as error:
+        reason = str(error)
+    except Exception as error:
+        reason = f"unexpected {type(error).__name__}: {error}"
+    return reason if job.path.name in reason else f"{job.path}: {reason}"
+
+
+def _find(root: Path, settings: PrepareSettings, scans_in: ScansIn) -> list[_Job]:
     if not root.exists():
         raise InputError(f"{root} does not exist")
-    jobs = list(_in_folder(root, settings) if root.is_dir() else _in_file(root, settings))
+    jobs = list(_in_folder(root, settings) if root.is_dir() else _in_file(root, settings, scans_in))
     if not jobs:
         raise InputError(f"{root} has no avatar, scan, MakeHuman asset or BVH clip")
     return jobs
@@ -125,21 +161,21 @@ def _in_folder(root: Path, settings: PrepareSettings) -> Iterator[_Job]:
             yield _Job(files.mesh, _source_of(files.mesh, root), read, files.name)
 
 
-def _in_file(path: Path, settings: PrepareSettings) -> Iterator[_Job]:
+def _in_file(path: Path, settings: PrepareSettings, scans_in: ScansIn) -> Iterator[_Job]:
     suffix, source = path.suffix.lower(), path.parent.name
     if suffix == ".bvh":
         yield _Job(path, source, read_motion)
     elif suffix in _WEARABLE_SUFFIXES:
         yield _Job(path, WARDROBE, read_wearable)
     elif suffix in SUFFIXES:
-        with_body = (files for files in find_scans(path.parent) if files.mesh == path)
+        with_body = (files for files in scans_in(path.parent) if files.mesh == path)
         files = next(with_body, ScanFiles(path.stem, path))
         yield _Job(path, source, partial(_person, files, settings), files.name)
 
 
 def _person(files: ScanFiles, settings: PrepareSettings, path: Path, source: str) -> Item:
     if is_rigged(path):
-        return read_avatar(path, source, FULL if source == TEST_ONLY_SOURCE else COMPACT)
+        return read_avatar(path, source, FULL if source == SCANS else COMPACT)
     return read_scan(
         files, source, settings.units, settings.up, COMPACT if settings.compact else FULL
     )

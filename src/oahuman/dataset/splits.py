@@ -11,15 +11,14 @@ from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 
-from oahuman.dataset.items import Split
+from oahuman.dataset.items import SCANS, Split
 
-TEST_ONLY_SOURCE = "scans"
 TEST_PERCENT, VALIDATION_PERCENT = 15, 10
 
 
 def split_of(name: str, source: str) -> Split:
     """The split of an item or a clip; a name that is not listed goes by its hash."""
-    if source == TEST_ONLY_SOURCE:
+    if source == SCANS:
         return Split.TEST
     for split, pattern in _patterns():
         if fnmatchcase(name, pattern):

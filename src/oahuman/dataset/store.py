@@ -25,6 +25,22 @@ Entry = TypeVar("Entry", Item, Clip)
 
 
 @dataclass(frozen=True)
+class Packed:
+    """An item or a clip as the contents of its file, which take a while to make."""
+
+    name: str
+    source: str
+    shelf: str
+    contents: bytes
+
+    @classmethod
+    def of(cls, entry: Item | Clip) -> "Packed":
+        if isinstance(entry, Item):
+            return cls(entry.name, entry.source, "items", _archive(packing.pack_item(entry)))
+        return cls(entry.name, entry.source, "clips", _archive(packing.pack_clip(entry)))
+
+
+@dataclass(frozen=True)
 class PreparedSet:
     """Items and pose clips. A split is decoded when first asked for, and then kept."""
 
@@ -71,12 +87,10 @@ class PreparedSet:
     def has(self, name: str, source: str) -> bool:
         return any(self._path(shelf, name, source).exists() for shelf in ("items", "clips"))
 
-    def add(self, entry: Item | Clip) -> None:
+    def add(self, entry: Item | Clip | Packed) -> None:
         """Files an item or a clip under its split, in place of any of the same name and source."""
-        if isinstance(entry, Item):
-            _write(self._path("items", entry.name, entry.source), packing.pack_item(entry))
-        else:
-            _write(self._path("clips", entry.name, entry.source), packing.pack_clip(entry))
+        packed = entry if isinstance(entry, Packed) else Packed.of(entry)
+        write_atomically(self._path(packed.shelf, packed.name, packed.source), packed.contents)
         self._items.clear()
         self._clips.clear()
 
@@ -84,14 +98,14 @@ class PreparedSet:
         return self.folder / split_of(name, source) / shelf / f"{source}.{name}.npz"
 
 
-def _write(path: Path, arrays: packing.Arrays) -> None:
-    """Like `np.savez`, but with LZMA, and the file appears whole or not at all."""
+def _archive(arrays: packing.Arrays) -> bytes:
+    """Like `np.savez`, but with LZMA."""
     contents = io.BytesIO()
     with zipfile.ZipFile(contents, "w", zipfile.ZIP_LZMA) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
-    write_atomically(path, contents.getvalue())
+    return contents.getvalue()
 
 
 def _read_all(shelf: Path, unpack: Callable[[packing.Arrays], Entry]) -> list[Entry]:

@@ -9,10 +9,11 @@ from scipy import sparse
 
 from oahuman import mesh
 from oahuman.dataset import anatomy
-from oahuman.dataset.anatomy import Mask, Scalars, ramp
+from oahuman.dataset.anatomy import Mask, Scalars
 from oahuman.dataset.hull import Hull, from_axis
 from oahuman.dataset.items import Kind
 from oahuman.dataset.pieces import Piece
+from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, Mannequin, Part
 
 LAYER_GAP = 0.007

@@ -1,9 +1,9 @@
 """The stages under test, each loaded when a section first needs it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import astuple, dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
@@ -44,6 +44,10 @@ class Bench:
     weights: Path
     device: str
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Each job brings its worker the same bench, which keeps its networks loaded."""
+        return _only_bench, astuple(self)
+
     @cached_property
     def studio(self) -> Studio:
         return Studio(PreparedSet.open(self.prepared), self.split)
@@ -80,3 +84,8 @@ class Bench:
         """The same mesh, with its rig and its atlas."""
         field = self.geometer(pixels, fitted)
         return Shaped(pixels, fitted, build_surface(field, fitted.body), field)
+
+
+@cache
+def _only_bench(*fields: Any) -> Bench:
+    return Bench(*fields)

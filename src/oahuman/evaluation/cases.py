@@ -14,13 +14,12 @@ from itertools import cycle, zip_longest
 
 import numpy as np
 
-from oahuman.dataset.items import Item, Kind, Split
+from oahuman.dataset.items import WARDROBE, Item, Kind, Split
 from oahuman.dataset.poses import PoseLibrary
 from oahuman.dataset.posing.activities import ACTIVITIES
 from oahuman.errors import InputError
 
 HEADLINE_SHARES = (0, 30, 60)
-WARDROBE = "wardrobe"
 OWN_POSE = "own"
 
 _SHARES = (*HEADLINE_SHARES, 20, 50, 80, *HEADLINE_SHARES, 10, 40, 70)

@@ -1,10 +1,10 @@
 """A whole evaluation: finds the data, does what is not yet done, and writes the figures."""
 
 import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +17,14 @@ from oahuman.evaluation import coco, figures
 from oahuman.evaluation.bench import Bench
 from oahuman.evaluation.cases import Case, cases_for, manifest_text
 from oahuman.evaluation.entries import FOLDER, Shelf
+from oahuman.evaluation.jobs import Job, do
 from oahuman.evaluation.publishing import FIGURES, publish
 from oahuman.evaluation.schedule import SECTIONS, USUAL, views_for
 from oahuman.evaluation.sections.exchange import find_meshes
-from oahuman.evaluation.workers import Job, work
 from oahuman.loading import Weights, find_device, find_weights, weights_digest
+from oahuman.processes import in_workers
 
 PREPARED, PHOTOS = "prepared", "photos"
-MOST_WORKERS = 4
-"""By default; each holds its own networks, about 2.5 GB."""
 
 Progress = Callable[[int, int, str], None]
 Views = Sequence[Case | coco.Labelled]
@@ -65,7 +64,7 @@ def evaluate(
     weights, device = find_weights(settings.weights), find_device(settings.device)
     meshes = find_meshes(settings.meshes) if settings.meshes else {}
     people = _real_people(data, settings, warn)
-    prepared = _prepared(data, output, settings.split, progress, warn)
+    prepared = _prepared(data, output, settings, progress, warn)
     items = prepared.items(settings.split)
     cases = cases_for(items, settings.split)
 
@@ -81,12 +80,11 @@ def evaluate(
     stamps = {name: common | _inputs(name, weights, meshes, settings) for name in SECTIONS}
     _make_room(output, {name: stamps[name] for name in asked}, settings.overwrite)
     jobs = _jobs({name: views[name] for name in asked}, output, meshes, settings.meshes_in_world)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = settings.workers or min(cores or 1, MOST_WORKERS)
     bench = Bench(prepared.folder, settings.split, weights, device)
     progress(0, len(jobs), "loading the networks")
-    for done, job in enumerate(work(bench, jobs, workers, max(1, (cores or 1) // workers)), 1):
-        progress(done, len(jobs), job.view.name)
+    with in_workers(partial(do, bench), jobs, settings.workers) as finished:
+        for done, job in enumerate(finished, 1):
+            progress(done, len(jobs), job.view.name)
 
     names = {name: [view.name for view in views[name]] for name in SECTIONS}
     names["meshes"] = names["meshes"] or [case.name for case in cases]
@@ -99,18 +97,22 @@ def evaluate(
 
 
 def _prepared(
-    data: Path, output: Path, split: Split, progress: Progress, warn: Callable[[str], None]
+    data: Path,
+    output: Path,
+    settings: EvaluationSettings,
+    progress: Progress,
+    warn: Callable[[str], None],
 ) -> PreparedSet:
     if (data / MANIFEST).exists():
         return PreparedSet.open(data)
     outcome = prepare(
         [data],
         output / PREPARED,
-        PrepareSettings(perceptual=False, split=split),
+        PrepareSettings(perceptual=False, split=settings.split, workers=settings.workers),
         lambda done, total, path: progress(done, total, f"preparing {path.name}"),
     )
-    for path, reason in outcome.skipped.items():
-        warn(f"left out: {reason if path.name in reason else f'{path}: {reason}'}")
+    for reason in outcome.skipped.values():
+        warn(f"left out: {reason}")
     return PreparedSet.open(output / PREPARED)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from oahuman.dataset.items import Item
-from oahuman.errors import InputError
 from oahuman.evaluation.cases import HEADLINE_SHARES, Case, balanced
 
 Cases = list[Case]
@@ -117,14 +116,6 @@ SECTIONS = {
 }
 ABLATIONS = ("renderer", "body-error")
 USUAL = tuple(name for name in SECTIONS if name not in (*ABLATIONS, "meshes"))
-
-
-def parse_sections(text: str) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
-    for name in names:
-        if name not in SECTIONS:
-            raise InputError(f"there is no section {name!r}; there are {', '.join(SECTIONS)}")
-    return names
 
 
 def views_for(section: Section, cases: Cases, items: Sequence[Item]) -> Cases:

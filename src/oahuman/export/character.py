@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 
 from oahuman import mesh
 from oahuman.mannequin import JOINTS, Body, Mannequin
+from oahuman.mannequin.influences import shares_of
 from oahuman.mannequin.model import Rotations, Shape
 from oahuman.records import Model, Surface, Textures
 
@@ -100,8 +101,7 @@ class Character:
         Halfway between the two, limbs keep their volume.
         """
         it = self.surface
-        weights = np.zeros((len(it.vertices), len(JOINTS)), np.float32)
-        np.add.at(weights, (np.arange(len(weights))[:, None], it.skin_joints), it.skin_weights)
+        weights = shares_of(it.skin_joints, it.skin_weights, len(JOINTS))
         turns = (weights @ self.rotations.reshape(-1, 9)).reshape(-1, 3, 3)
         back = rest_joints - np.einsum("jab,ja->jb", self.rotations, self.joints)
         guess = np.einsum("vab,va->vb", turns, it.vertices) + weights @ back

@@ -12,7 +12,7 @@ from oahuman import mesh
 from oahuman.camera import Camera
 from oahuman.export.character import Character
 
-Look = Literal["colour", "normals", "observed"]
+Look = Literal["colour", "normals"]
 
 _LIGHT = mesh.unit(np.array([-0.3, 0.45, 0.85], np.float32))
 """In the view's axes. It shades only lightly, since textures hold light of their own."""
@@ -42,7 +42,7 @@ def render(
         if look == "normals":
             colours = 127.5 * (1 + camera.to_view(_mapped_normals(character, seen)))
         else:
-            colours = _lit(tinted(character) if look == "observed" else character, seen, camera)
+            colours = _lit(character, seen, camera)
         opaque = np.full((len(at), 4), 255, np.uint8)
         opaque[:, :3] = colours + 0.5
         picture.view(np.uint32)[at, 0], depth[at] = opaque.view(np.uint32)[:, 0], seen.depth[0]

@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 from safetensors.numpy import load_file
 
-from oahuman.mannequin.skeleton import JOINT_PARTS, JOINTS, SHAPES
+from oahuman.mannequin.influences import shares_of
+from oahuman.mannequin.skeleton import JOINT_PARTS, JOINTS, SHAPES, Part
 
 BAKED = Path(__file__).parents[1] / "weights" / "mannequin.safetensors"
 
@@ -93,10 +94,8 @@ class Mannequin:
     @cached_property
     def parts(self) -> UInt8[np.ndarray, " v"]:
         """The `Part` of each vertex."""
-        weights = np.zeros((len(self.template), JOINT_PARTS.max() + 1))
-        rows = np.arange(len(weights))[:, None]
-        np.add.at(weights, (rows, JOINT_PARTS[self.skin_joints]), self.skin_weights)
-        return weights.argmax(axis=1).astype(np.uint8)
+        shares = shares_of(JOINT_PARTS[self.skin_joints], self.skin_weights, len(Part))
+        return shares.argmax(axis=1).astype(np.uint8)
 
     @cached_property
     def canonical(self) -> Float[np.ndarray, "v 3"]:

@@ -12,7 +12,7 @@ Edges = Int[np.ndarray, "edges 2"]
 
 def half_edges(faces: Faces) -> Edges:
     """Each face's three directed edges, in order."""
-    return faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    return faces.take([0, 1, 1, 2, 2, 0], axis=1).reshape(-1, 2)
 
 
 def edges(faces: Faces) -> Edges:

@@ -35,10 +35,6 @@ class Photo:
         return self.pixels.shape[0]
 
     @property
-    def original_intrinsics(self) -> Float[np.ndarray, "3 3"]:
-        return self.placement @ self.intrinsics
-
-    @property
     def window(self) -> Window:
         """The part of the original that this photo shows."""
         x0, y0, x1, y1 = self.to_original([[0, 0], [self.width, self.height]]).ravel()

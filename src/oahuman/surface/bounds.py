@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float
 from numba import njit
 from scipy import ndimage
 
+from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINT_PARTS, Mannequin, Part
 from oahuman.mesh import threads
 from oahuman.surface import places
@@ -74,7 +75,7 @@ def territory(
     clearance = np.empty(len(points), np.float32)
     threads.in_bands(_clearance, len(points), points, balls, clearance, grain=2000)
     # Where the warp turns space inside out, another part of the lattice has already been.
-    unfolded, anchors = places.ramp(lattice.expansion(wanted), 0.0, 0.3), lattice.anchors[wanted]
+    unfolded, anchors = ramp(lattice.expansion(wanted), 0.0, 0.3), lattice.anchors[wanted]
     beyond[wanted] -= unfolded * clearance / modesty[anchors]
     beyond[wanted] += (1 - unfolded) * np.maximum(thickness[anchors] - _IN_A_FOLD, 0)
     if body.hem is None:
@@ -86,10 +87,10 @@ def _lap_limit(body: SpreadBody, thickness: Float[np.ndarray, " v"]) -> Float[np
     """Cloth that spans a seated lap would stand out as a lump once the hips are straightened."""
     x, y, z = Mannequin.load().canonical.T
     thighs = body.fitted.rotations[[JOINT[side + "UpLeg"] for side in places.SIDES]]
-    seated = places.ramp(thighs[:, 1, 1].mean(), np.cos(np.radians(30)), np.cos(np.radians(50)))
+    seated = ramp(thighs[:, 1, 1].mean(), np.cos(np.radians(30)), np.cos(np.radians(50)))
     front = (np.abs(x) < 0.13) & (z > 0.03)
     belly = np.clip(np.median(thickness[front & (y > 1.03) & (y < 1.15)]), 0.005, 0.04)
-    lap = places.ramp(np.hypot(x / 0.17, (y - 0.9) / 0.2), 1.0, 0.5) * places.ramp(z, -0.02, 0.02)
+    lap = ramp(np.hypot(x / 0.17, (y - 0.9) / 0.2), 1.0, 0.5) * ramp(z, -0.02, 0.02)
     return belly + 0.005 / np.maximum(seated * lap, 0.1) ** 2
 
 
@@ -99,9 +100,7 @@ def prepare_grafts(lattice: Lattice, body: SpreadBody, least: Nodes, most: Nodes
     head = (parts <= Part.NECK) & (lattice.distance < 0.2)
     canonical, distance = body.head_to_canonical(lattice.spread[head]), lattice.distance[head]
     beyond = np.maximum(places.beyond_face(canonical) - 0.006, 0)
-    brim = places.ramp(canonical[:, 1], places.EYES - 0.02, places.EYES) * places.ramp(
-        distance, 0.015, 0.04
-    )
+    brim = ramp(canonical[:, 1], places.EYES - 0.02, places.EYES) * ramp(distance, 0.015, 0.04)
     most[head] = np.maximum(most[head], distance - 0.002 - beyond * (0.5 + 60 * beyond) - brim)
     least[head] = np.minimum(least[head], distance + 0.4 * beyond)
     for ear in (1, -1) if body.bare_ears else ():

@@ -7,6 +7,7 @@ from jaxtyping import Float
 from scipy.spatial import KDTree
 
 from oahuman import mesh
+from oahuman.easing import ramp
 from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
 from oahuman.records import ClothedField, Surface
@@ -15,7 +16,6 @@ from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.grafting import graft
 from oahuman.surface.occupancy import Occupancy
-from oahuman.surface.places import ramp
 from oahuman.surface.rig import bind
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.simplify import simplify

@@ -5,6 +5,7 @@ from jaxtyping import Bool, Float
 from scipy.spatial import KDTree
 
 from oahuman import mesh
+from oahuman.easing import ramp
 from oahuman.errors import ReconstructionError
 from oahuman.mannequin import Mannequin, Part
 from oahuman.mesh import Vertices
@@ -41,10 +42,10 @@ def align_ends(occupancy: Occupancy, body: Vertices) -> Vertices:
     x, y, _ = mannequin.canonical.T
     normals, wrist = mesh.vertex_normals(body, mannequin.faces), places.joint("LeftHand")[0]
     face = np.abs(places.beyond_face(mannequin.canonical) + 0.003) < 0.012
-    ends = [(face & (y < places.EYES), places.ramp(y, 1.44, 1.51), 10.0)]
+    ends = [(face & (y < places.EYES), ramp(y, 1.44, 1.51), 10.0)]
     for along in (x, -x):
         cuff = np.abs(along - wrist + 0.03) < 0.04
-        ends.append((cuff, places.ramp(along, wrist - 0.22, wrist - 0.04), 0.1))
+        ends.append((cuff, ramp(along, wrist - 0.22, wrist - 0.04), 0.1))
 
     for probes, moving, bareness in ends:
         shift = np.zeros(3)

@@ -6,8 +6,8 @@ from numba import njit
 from scipy import sparse
 
 from oahuman import mesh
+from oahuman.easing import ramp
 from oahuman.records import ClothedField
-from oahuman.surface.places import ramp
 from oahuman.surface.sheet import Sheet
 
 _LEASH = 0.012

@@ -7,6 +7,7 @@ from jaxtyping import Float, Int
 
 from oahuman import mesh
 from oahuman.camera import Points
+from oahuman.easing import ramp
 from oahuman.errors import ReconstructionError
 from oahuman.mesh import Faces
 from oahuman.surface import places
@@ -97,8 +98,8 @@ def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: S
     normals = body.normals[anchors]
     heights = np.sum((spread[:, None] - body.sheet.spread[anchors]) * normals, axis=-1)
     height = np.sum(weights * heights, axis=1)
-    pull = places.ramp(distance[near], _BLEND, _SEAM)
-    sink = pull * places.ramp(height, 0.016, 0.006) * height
+    pull = ramp(distance[near], _BLEND, _SEAM)
+    sink = pull * ramp(height, 0.016, 0.006) * height
     spread = spread - sink[:, None] * mesh.unit(np.einsum("pk,pkc->pc", weights, normals))
     carried = body.pose(np.broadcast_to(spread[:, None], normals.shape), anchors)
     points[near, :3] += pull[:, None] * (
@@ -109,7 +110,7 @@ def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: S
 
 def _fair(sheet: Sheet, distance: Float[np.ndarray, " v"]) -> None:
     """Smooths the seams, in place."""
-    strength = places.ramp(distance, -0.003, 0.002) * places.ramp(distance, _BLEND, 2 * _SEAM)
+    strength = ramp(distance, -0.003, 0.002) * ramp(distance, _BLEND, 2 * _SEAM)
     moving = np.flatnonzero(strength)
     about = sheet.faces[mesh.touched(strength > 0, sheet.faces)]
     neighbours = mesh.adjacency(about, len(distance))[moving]

@@ -20,12 +20,6 @@ _FACE_RADII = np.array([0.057, 0.061], np.float32)  # brows to chin: a fringe or
 _EAR_CENTRE, _EAR_RADII = np.array([0.076, 1.601, 0.046]), np.array([0.04, 0.035, 0.026])
 
 
-def ramp(values: Float[np.ndarray, "*n"], zero: float, one: float) -> Float[np.ndarray, "*n"]:
-    """Goes smoothly from 0 to 1 as the values go from `zero` to `one`."""
-    share = np.clip((values - zero) / (one - zero), 0, 1)
-    return share * share * (3 - 2 * share)
-
-
 def beyond_face(canonical: Points) -> Float[np.ndarray, "*points"]:
     """About how far points are outside the tube that runs forward from the face's outline."""
     offset = canonical - FACE_CENTRE

@@ -8,7 +8,9 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from oahuman import mesh
+from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINTS, MIRRORED_JOINTS, Body, Mannequin
+from oahuman.mannequin.influences import heaviest
 from oahuman.surface import places
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
@@ -47,7 +49,7 @@ def bind(sheet: Sheet, body: SpreadBody) -> Rig:
         blurred = blur @ blurred
     shares[:, reaching] = blurred
     _ease(shares, blur, sheet, body.fitted)
-    return Rig(*_heaviest(shares), anchors, canonical.astype(np.float32))
+    return Rig(*_four_joints(shares), anchors, canonical.astype(np.float32))
 
 
 def _rows(values: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_matrix:
@@ -100,11 +102,9 @@ def _share_skirt(
     if body.hem is None:
         return shares
     mannequin = Mannequin.load()
-    hanging = places.ramp(reach, 0.03, 0.06) * places.ramp(
-        spread[:, 1] - spread[:, 1].min(), 0.05, 0.1
-    )
-    skirt = np.maximum(places.ramp(height, body.hem - 0.02, body.hem + 0.14), hanging)
-    skirt = (skirt * places.ramp(height, places.CROTCH + 0.15, places.CROTCH)).astype(np.float32)
+    hanging = ramp(reach, 0.03, 0.06) * ramp(spread[:, 1] - spread[:, 1].min(), 0.05, 0.1)
+    skirt = np.maximum(ramp(height, body.hem - 0.02, body.hem + 0.14), hanging)
+    skirt = (skirt * ramp(height, places.CROTCH + 0.15, places.CROTCH)).astype(np.float32)
     for side, name in product(places.SIDES, ("Foot", "ToeBase")):
         shares[:, JOINT[side + "Leg"]] += skirt * shares[:, JOINT[side + name]]
         shares[:, JOINT[side + name]] *= 1 - skirt
@@ -115,15 +115,10 @@ def _share_skirt(
     return shares + other[:, None] * (shares[:, MIRRORED_JOINTS] - shares)
 
 
-def _heaviest(
+def _four_joints(
     shares: Float[np.ndarray, "v joints"],
 ) -> tuple[Int[np.ndarray, "v 4"], Float[np.ndarray, "v 4"]]:
     """The four largest, less the fifth, so that a joint fades out before another replaces it."""
-    rows = np.arange(len(shares))
-    joints, weights = np.empty((len(shares), 5), np.int32), np.empty((len(shares), 5), np.float32)
-    for slot in range(5):
-        joints[:, slot] = shares.argmax(axis=1)
-        weights[:, slot] = shares[rows, joints[:, slot]]
-        shares[rows, joints[:, slot]] = -1
+    joints, weights = heaviest(shares, 5)
     weights = weights[:, :4] - 0.999 * weights[:, 4:]
     return joints[:, :4] * (weights > 0), weights / weights.sum(axis=1, keepdims=True)

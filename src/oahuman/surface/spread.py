@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from oahuman import mesh
 from oahuman.camera import Points
+from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
 from oahuman.surface import places
 from oahuman.surface.sheet import Sheet
@@ -119,7 +120,7 @@ def _part_legs(vertices: mesh.Vertices, hem: float) -> mesh.Vertices:
     """Shears what shows of the legs below a skirt sideways, until there is a gap between them."""
     mannequin = Mannequin.load()
     x, y, _ = mannequin.canonical.T
-    below = places.ramp(y, hem - 0.02, hem - 0.2)
+    below = ramp(y, hem - 0.02, hem - 0.2)
     left = np.flatnonzero((x > 0) & (y < hem))
     gap = np.min(vertices[left, 0] - vertices[mannequin.mirror[left], 0], initial=0.16)
     parted = vertices.copy()

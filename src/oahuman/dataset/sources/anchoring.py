@@ -13,6 +13,7 @@ from oahuman.dataset.binding import skin_weights
 from oahuman.dataset.items import Item, Kind
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
+from oahuman.mannequin.influences import shares_of
 from oahuman.mannequin.surface_fit import Hints
 from oahuman.mesh import Faces, Vertices
 
@@ -39,10 +40,7 @@ def limb_hints(weights: Float[np.ndarray, "v joints"]) -> Hints:
 @cache
 def mannequin_weights() -> Float[np.ndarray, "v joints"]:
     mannequin = Mannequin.load()
-    weights = np.zeros((len(mannequin.template), len(JOINTS)), np.float32)
-    rows = np.arange(len(weights))[:, None]
-    np.add.at(weights, (rows, mannequin.skin_joints), mannequin.skin_weights)
-    return weights
+    return shares_of(mannequin.skin_joints, mannequin.skin_weights, len(JOINTS))
 
 
 def mannequin_hints() -> Hints:

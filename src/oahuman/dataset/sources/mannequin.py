@@ -18,6 +18,7 @@ from scipy.spatial.transform import Rotation
 
 from oahuman import mesh
 from oahuman.mannequin import JOINT, JOINTS, KEYPOINTS, MIRRORED_JOINTS, SHAPES
+from oahuman.mannequin.influences import heaviest, shares_of
 from oahuman.mannequin.model import BAKED
 
 ANNY_DATA = Path(anny.__file__).parent / "data"
@@ -229,9 +230,9 @@ def spread(points: Float[np.ndarray, "v 3"], count: int) -> Int[np.ndarray, " co
     return np.array(chosen)
 
 
-def _heaviest(weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    columns = np.argsort(-weights, axis=1, kind="stable")[:, :count]
-    kept = np.take_along_axis(weights, columns, axis=1).clip(min=0)
+def _as_blend(weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    columns, kept = heaviest(weights, count)
+    kept = kept.clip(min=0)
     return columns, kept / kept.sum(axis=1, keepdims=True)
 
 
@@ -249,16 +250,15 @@ def bake(path: Path = BAKED) -> None:
     shapes = np.array([sculpture.blend @ points for points in source])
     nearest = KDTree(shapes[0])
 
-    weights = np.zeros((source.shape[1], len(JOINTS)))
-    rows = np.arange(len(weights))[:, None]
-    np.add.at(weights, (rows, model.vertex_bone_indices.numpy()), model.vertex_bone_weights.numpy())
-    skin_joints, skin_weights = _heaviest(sculpture.blend @ weights, 4)
+    bones = model.vertex_bone_indices.numpy(), model.vertex_bone_weights.double().numpy()
+    weights = shares_of(*bones, len(JOINTS))
+    skin_joints, skin_weights = _as_blend(sculpture.blend @ weights, 4)
 
     coco = torch.load(ANNY_DATA / "keypoints" / "coco.pth")
     regressor = np.zeros((len(shapes[0]), len(KEYPOINTS)))
     by_source = np.array([coco[name].numpy() for name in KEYPOINTS]).T
     np.add.at(regressor, nearest.query(source[0])[1], by_source)
-    keypoint_vertices, keypoint_weights = _heaviest(regressor.T, 192)
+    keypoint_vertices, keypoint_weights = _as_blend(regressor.T, 192)
 
     parents = np.array(model.bone_parents)
     used_uv, uv_faces = np.unique(sculpture.uv_faces, return_inverse=True)

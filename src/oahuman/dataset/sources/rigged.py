@@ -14,6 +14,7 @@ from PIL import Image
 
 from oahuman import mesh
 from oahuman.errors import InputError
+from oahuman.mannequin.influences import shares_of
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
@@ -112,9 +113,6 @@ class _Glb:
         }
         # glTF's matrices are column-major, so a translation is the last row here.
         binds = np.linalg.inv(self._array(skin["inverseBindMatrices"]).reshape(-1, 4, 4))
-        dense = np.zeros((starts[-1], len(binds)), np.float32)
-        rows = np.arange(len(dense))[:, None]
-        np.add.at(dense, (rows, np.concatenate(bones)), np.concatenate(weights))
         return RiggedMesh(
             vertices=np.concatenate(vertices),
             faces=np.concatenate(faces),
@@ -124,7 +122,9 @@ class _Glb:
             bones=[nodes[node].get("name", "") for node in skin["joints"]],
             bone_parents=np.array([parents.get(node, -1) for node in skin["joints"]]),
             bone_positions=binds[:, 3, :3],
-            weights=dense,
+            weights=shares_of(
+                np.concatenate(bones), np.concatenate(weights, dtype="f4"), len(binds)
+            ),
         )
 
     def _view(self, index: int) -> memoryview:

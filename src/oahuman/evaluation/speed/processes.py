@@ -11,8 +11,8 @@ from pathlib import Path
 
 from oahuman.errors import OAHumanError
 from oahuman.evaluation.speed.rows import Row
+from oahuman.processes import thread_limits
 
-ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -64,7 +64,9 @@ def help_rows() -> list[Row]:
 
 
 def samples_rows(prepared: Path) -> list[Row]:
-    finished = python("-m", "oahuman.evaluation.speed.samples", prepared, status=0, **ONE_THREAD)
+    finished = python(
+        "-m", "oahuman.evaluation.speed.samples", prepared, status=0, **thread_limits(1)
+    )
     small, large = map(float, finished.output.split()[-2:])
     unit = "a second on one core"
     return [

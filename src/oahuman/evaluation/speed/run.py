@@ -1,6 +1,5 @@
 """The sections of the benchmark, in an order that keeps them from disturbing each other."""
 
-import os
 import platform
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -14,6 +13,7 @@ from oahuman import __version__
 from oahuman.evaluation.speed import processes
 from oahuman.evaluation.speed.rows import Row
 from oahuman.loading import find_device
+from oahuman.processes import usable_cores
 
 
 def measure(
@@ -41,7 +41,7 @@ def document(rows: Iterable[Row], photo: Path | None, device: str | None) -> dic
         "machine": {
             "system": platform.system(),
             "cpu": platform.machine(),
-            "cores": os.cpu_count(),
+            "cores": usable_cores(),
         },
         "device": find_device(device),
         "photo": photo.name if photo else "astronaut",
