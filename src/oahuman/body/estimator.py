@@ -77,7 +77,8 @@ class Estimator:
         return estimate
 
     def _look(self, seen: Evidence, crop: Camera) -> Estimate:
-        made = self.network(self.backbone(seen.picture).float(), seen)
+        with hub.quickly(self.network.device):
+            made = self.network(self.backbone(seen.picture).float(), seen)
 
         def array(tensor: torch.Tensor) -> np.ndarray:
             return tensor[0].cpu().numpy().astype(np.float64)

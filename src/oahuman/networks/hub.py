@@ -75,6 +75,11 @@ def quick_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def quickly(device: torch.device) -> torch.autocast:
+    """Runs what is within it in `quick_dtype`."""
+    return torch.autocast("cpu", enabled=quick_dtype(device) == torch.bfloat16)
+
+
 def imagenet_input(pixels: UInt8[np.ndarray, "h w 3"]) -> Float[Tensor, "1 3 h w"]:
     """A picture as networks pretrained on ImageNet expect it, channels last in memory."""
     return imagenet_standardised(torch.tensor(pixels)[None].permute(0, 3, 1, 2) / 255)

@@ -56,7 +56,7 @@ class Segmenter:
             (SIZE, SIZE), Image.Resampling.BICUBIC, tuple(window.tolist())
         )
         batch = hub.imagenet_input(np.asarray(picture)).to(self._device, self._dtype)
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._dtype == torch.bfloat16):
+        with hub.quickly(self._device):
             features = self._network.get_image_embeddings(batch)
         return Encoding(photo, window, [level.float() for level in features], self._network)
 
