@@ -50,6 +50,17 @@ def test_the_ringing_of_a_jpeg_mask_is_not_taken_for_labels(tmp_path):
     assert np.array_equal(read_mask(tmp_path / "a.jpg", SIZE), mask)
 
 
+def test_a_faint_label_counts_beside_a_bright_one():
+    labels = MASK.astype(np.uint8)
+    labels[8, 16:40] = 255
+    assert np.array_equal(read_mask(labels, SIZE), MASK)
+
+
+def test_a_body_of_the_wrong_type_is_explained():
+    with pytest.raises(InputError, match="path of a mesh, not ndarray"):
+        read_body(np.zeros((5, 3)))
+
+
 def test_masks_may_be_arrays(tmp_path):
     np.save(tmp_path / "a.npy", MASK[None].astype(np.float32))
     assert np.array_equal(read_mask(tmp_path / "a.npy", SIZE), read_mask(MASK, SIZE))

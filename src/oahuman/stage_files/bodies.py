@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ def read_body(source: Any) -> tuple[Body, bool]:
     """The body, and whether it is exact, which one that `body_file` saved is not."""
     if isinstance(source, Body):
         return source, True
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"a body is the path of a mesh, not {type(source).__name__}")
     # Only those who give a body wait for these imports.
     from oahuman.mannequin.registration import register
 

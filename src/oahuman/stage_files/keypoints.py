@@ -39,7 +39,7 @@ def read_keypoints(
         name, source = str(source), read_json(Path(source))
     try:
         people = [one for one in map(_ours, _people(source, name)) if one[:, 2].any()]
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"{name}: expected x, y and confidence of COCO's 17, 23 or 133 keypoints, "
             "or of OpenPose's 18 or 25"

@@ -28,9 +28,11 @@ def read_mask(source: Any, size: tuple[int, int]) -> Bool[np.ndarray, "h w"]:
     low, high = float(levels.min()), float(levels.max())
     if low == high:
         raise InputError(f"{name} {'covers the whole photo' if high > 0 else 'is empty'}")
-    labels = low == 0 and len(np.unique(levels[:: 1 + len(levels) // 1024])) <= _MOST_LABELS
-    faintest = _RINGING if high > 4 * _RINGING else 0
-    mask = levels > (faintest if labels else (low + high) / 2)
+    used = np.unique(levels[:: 1 + len(levels) // 1024])
+    # A JPEG rings on the white as on the black; a map of labels may have both 1 and 255.
+    rings = high > 4 * _RINGING and ((high - _RINGING < used) & (used < high)).any()
+    faintest = _RINGING if rings else 0
+    mask = levels > (faintest if low == 0 and len(used) <= _MOST_LABELS else (low + high) / 2)
     if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.9:
         raise InputError(f"{name} seems inverted: the person must be white, and the rest black")
     return mask
