@@ -45,6 +45,7 @@ class PageServer(uvicorn.Server):
             app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host])
         page = build_page(Actions(reconstructor, self.visits))
         page.state_session_capacity = Limits.visits  # or it keeps what 10,000 pages last showed
+        page._queue.sleep_when_free = 0.05  # or it looks for work a thousand times a second
         gr.mount_gradio_app(
             app,
             page,
