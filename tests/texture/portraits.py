@@ -11,6 +11,9 @@ from oahuman.camera import Camera, FieldFrame
 from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.records import ClothedField, FittedBody, Label, Surface
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
+from oahuman.texture.fill import Fill
+from oahuman.texture.palette import draw_palette
+from oahuman.texture.sheet import View, cameras_for, compose
 
 HAIR, SKIN, SHIRT, TROUSERS, SHOES = COLOURS = np.array(
     [(50, 35, 25), (215, 165, 135), (40, 130, 70), (60, 70, 140), (120, 60, 30)]
@@ -71,6 +74,19 @@ class Portrait:
         cutout = Cutout.around_person(self.fitted.camera, self.pixels, self.fitted.labels)
         zoom = PIXELS_PER_METRE / scale_of(self.surface, cutout.camera)
         return Evidence.of(self.surface, cutout.zoomed(zoom))
+
+    @property
+    def fill(self):
+        return Fill.of(self.evidence, draw_palette(0))
+
+    @property
+    def sheet(self):
+        views = [View(camera, draw(self.surface, camera)) for camera in cameras_for(self.surface)]
+        return compose(self.surface, views, self.evidence, self.fill)
+
+    def labelled(self, where, label):
+        labels = np.where(where, np.uint8(label), self.fitted.labels)
+        return replace(self, fitted=replace(self.fitted, labels=labels))
 
     def painted(self, where, colour):
         return replace(self, pixels=np.where(where[..., None], colour, self.pixels).astype("u1"))

@@ -67,8 +67,7 @@ def test_a_hand_that_the_mesh_misses_leaves_no_hand_on_the_shirt(paint):
     hand = photo.canonical[..., 0] > 0.55
     astray = np.roll(hand, -7, axis=0)
     assert (astray & within(photo.canonical, 1.06, 1.4)).sum() > 100
-    labels = np.where(astray, Label.SKIN, photo.fitted.labels).astype(np.uint8)
-    photo = replace(photo.painted(astray, SKIN), fitted=replace(photo.fitted, labels=labels))
+    photo = photo.painted(astray, SKIN).labelled(astray, Label.SKIN)
     colours, places = portrait().seen(paint(photo).colour, 0)
     assert apart(colours[within(places, 1.06, 1.4)], SKIN).min() > 100
 
@@ -132,6 +131,42 @@ def test_stripes_far_apart_carry_over_to_the_back_and_stay_level(paint):
     red, ring = back[patch, 0], (places[patch, 1] / 0.005).astype(int)
     along_rings = ndimage.mean(red, ring, ring)
     assert along_rings.std() > max(30, 0.8 * red.std())
+
+
+def test_a_hidden_hem_is_a_sharp_and_level_line(paint):
+    photo = portrait()
+    back, places = photo.seen(paint(photo, size=1024).colour, 180)
+    waist = within(places, 0.94, 1.1, (0, 0.1))
+    greenness, height = back[waist, 1] - back[waist, 2], places[waist, 1]
+    assert (np.abs(greenness) < 30).mean() < 0.04
+    assert height[greenness < 0].max() - height[greenness > 0].min() < 0.015
+
+
+def test_folds_go_through_to_the_far_side_of_a_leg_and_a_faint_print_does_not(paint):
+    photo = portrait()
+    fold = within(photo.canonical, 0.64, 0.66, (0, 0.3))
+    faint = within(photo.canonical, 1.24, 1.26, (0, 0.06))
+    shaded = photo.painted(fold | faint, 0.7 * photo.pixels)
+    (plain, places), (creased, _) = (photo.seen(paint(it).colour, 180) for it in (photo, shaded))
+    change = (creased - plain).mean(axis=1)
+    assert np.quantile(change[within(places, 0.6, 0.68, (0.06, 0.13))], 0.1) < -10
+    assert np.quantile(change[within(places, 1.2, 1.3, (0, 0.06))], 0.1) > -5
+
+
+def test_one_broad_shadow_is_not_taken_for_stripes(paint):
+    photo = portrait()
+    light = 1 - 0.6 * np.exp(-(((photo.canonical[..., 1:2] - 1.22) / 0.025) ** 2))
+    photo = photo.painted(photo.fitted.labels == Label.TOP, 220 * light)
+    back, places = photo.seen(paint(photo, learned=False).colour, 180)
+    away = within(places, 1.06, 1.14, (0, 0.1)) | within(places, 1.3, 1.42, (0, 0.1))
+    assert back[away, 0].std() < 14
+
+
+def test_a_black_and_white_photo_gets_no_colour(paint):
+    photo = portrait(180)
+    photo = photo.showing(within(photo.canonical, 1.1, 2))
+    grey = photo.painted(photo.fitted.labels > 0, photo.pixels.mean(axis=2, keepdims=True))
+    assert np.ptp(paint(grey).colour, axis=2).max() <= 2
 
 
 def test_texels_between_charts_repeat_the_nearest_chart(paint):

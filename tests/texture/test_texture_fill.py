@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from texture.portraits import HAIR, PRINT, SHIRT, SKIN, TROUSERS, apart, outfit, portrait, within
@@ -7,18 +5,14 @@ from texture.portraits import HAIR, PRINT, SHIRT, SKIN, TROUSERS, apart, outfit,
 from oahuman.mannequin import Mannequin
 from oahuman.records import Label
 from oahuman.texture import bodymap
-from oahuman.texture.evidence import draw
-from oahuman.texture.fill import Fill
-from oahuman.texture.hems import settle_hems
 from oahuman.texture.palette import draw_palette
-from oahuman.texture.sheet import View, cameras_for, compose, tile
 
 BODY = Mannequin.load().canonical
 BACK = BODY[:, 2] < -0.03
 
 
 def filled(photo):
-    return Fill.of(photo.evidence, draw_palette(0)).at(BODY)
+    return photo.fill.at(BODY)
 
 
 def test_the_body_map_holds_the_whole_body_and_mirrors_it():
@@ -88,27 +82,9 @@ def test_any_four_seeds_in_a_row_give_different_legwear():
         assert np.sort(apart(legwear[:, None], legwear))[:, 1].min() > 25
 
 
-def test_a_hedged_hem_becomes_sharp_and_a_bare_back_is_clothed_again():
-    photo = portrait(sleeve=0.66)
-    evidence, surface = photo.evidence, photo.surface
-    fill = Fill.of(evidence, draw_palette(0))
-    views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
-    sheet = compose(surface, views, evidence, fill)
-    places = tile([view.fragments.interpolate(BODY, surface.faces) for view in views])
-    hidden = (sheet.known == 0) & (places[..., 2] < -0.05)
-    waist, back = (hidden & within(places, *span, (0, 0.1)) for span in ((0.98, 1.06), (1.2, 1.42)))
-    rendered = sheet.fill.copy()
-    rendered[waist] = TROUSERS + (SHIRT - TROUSERS) * (places[waist][:, 1:2] - 0.97) / 0.1
-    rendered[back] = SKIN
-    settled = settle_hems(rendered, sheet, fill)
-    assert (np.minimum(*(apart(settled[waist], c) for c in (SHIRT, TROUSERS))) < 12).mean() > 0.75
-    assert apart(settled[back], SHIRT).max() < 12
-
-
 @pytest.mark.parametrize(("colour", "on_the_back"), [(HAIR, Label.HAIR), (PRINT, Label.TOP)])
 def test_locks_go_down_the_back_only_if_they_match_the_head(colour, on_the_back):
     photo = portrait()
     locks = within(photo.canonical, 1.28, 1.5)
-    labels = np.where(locks, np.uint8(Label.HAIR), photo.fitted.labels)
-    photo = replace(photo.painted(locks, colour), fitted=replace(photo.fitted, labels=labels))
+    photo = photo.painted(locks, colour).labelled(locks, Label.HAIR)
     assert (filled(photo)[0][BACK & within(BODY, 1.35, 1.42, (0, 0.03))] == on_the_back).all()

@@ -3,32 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from texture.portraits import PRINT, apart, portrait, within
+from texture.portraits import portrait
 
 from oahuman.texture.consistency import groupings
-from oahuman.texture.evidence import draw
-from oahuman.texture.fill import Fill
-from oahuman.texture.palette import draw_palette
 from oahuman.texture.renderer import Condition, Renderer, RendererConfig
 from oahuman.texture.sheet import (
     HEIGHT,
-    STEPS_PER_METRE,
     WIDTH,
-    View,
-    cameras_for,
-    compose,
     origins,
     tile,
 )
-from oahuman.texture.symmetry import with_twins
 
 
 @pytest.fixture(scope="module")
 def sheet():
-    photo = portrait()
-    evidence, surface = photo.evidence, photo.surface
-    views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
-    return compose(surface, views, evidence, Fill.of(evidence, draw_palette(0)))
+    return portrait().sheet
 
 
 @pytest.fixture(scope="module")
@@ -55,23 +44,6 @@ def test_the_photo_is_known_from_the_front_and_not_from_behind(sheet):
     assert (back > 50).mean() < 0.002
     agreeing = np.abs(sheet.photo.astype(int) - sheet.fill).max(axis=2) < 10
     assert agreeing[sheet.known > 200].mean() > 0.93
-
-
-def test_a_hidden_leg_is_shown_its_twin_and_the_chest_is_not():
-    photo = portrait()
-    photo = photo.painted(photo.fitted.labels > 0, PRINT).showing(photo.canonical[..., 0] < 0)
-    evidence, surface = photo.evidence, photo.surface
-    views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
-    sheet = compose(surface, views, evidence, Fill.of(evidence, draw_palette(0)))
-    twinned = with_twins(sheet)
-    places = sheet.canonical.repeat(2, axis=0).repeat(2, axis=1) / STEPS_PER_METRE
-    hidden = (places[..., 0] > 0.03) & (np.arange(places.shape[1]) < WIDTH) & (sheet.labels > 0)
-    leg, chest = (hidden & within(places, *rows, (0, 0.12)) for rows in ((0.5, 0.8), (1.1, 1.3)))
-    assert not sheet.known[leg].any() and not twinned.known[chest].any()
-    shown = twinned.known[leg] > 100
-    assert shown.mean() > 0.7
-    assert apart(twinned.photo[leg][shown], PRINT).max() < 10
-    assert (twinned.known >= sheet.known).all()
 
 
 def test_origins_are_where_the_views_are_tiled():

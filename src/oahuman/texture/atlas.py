@@ -8,7 +8,7 @@ from numba import njit
 
 from oahuman.mesh import rasterize_uv
 from oahuman.mesh.threads import frozen, in_bands
-from oahuman.records import Surface, Textures
+from oahuman.records import Label, Surface, Textures
 from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
 
 RGBA = UInt8[np.ndarray, "h w 4"]
@@ -20,10 +20,26 @@ SIGNED_ZERO = 128
 """In pictures of differences, whose alpha is 255 throughout."""
 GRAIN_STEP = 2.0
 """Levels of colour to a level of the grain's picture."""
+CREASE_STEP = 1 / 200
+"""The share of a texel's brightness that a level of the creases' picture adds."""
+SHEEN = 18.0
+"""Levels that creases scale along with the colour, so that black cloth shows them too."""
 RELIEF_STEP = 1 / 127
 """The change in a unit normal for a level of the relief's picture."""
 
 _FALLBACK_WEIGHT = 0.5
+_HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
+"""As differences between the scores of the two regions that meet."""
+_HEM_SHADOW = 0.2
+_BRIGHT = 140.0
+"""Levels. Paler cloth scatters light into its own folds, which get no darker."""
+_TOP, _BOTTOM = int(Label.TOP), int(Label.BOTTOM)
+
+
+def signed_picture(levels: Float[np.ndarray, "h w channels"]) -> RGBA:
+    picture = np.full((*levels.shape[:2], 4), 255, np.uint8)
+    picture[..., :3] = (levels + (SIGNED_ZERO + 0.5)).clip(0, 255)
+    return picture
 
 
 class Projection(NamedTuple):
@@ -37,6 +53,19 @@ class Projection(NamedTuple):
     def of(cls, picture: RGBA, layers: Float[np.ndarray, "v layers 3"]) -> "Projection":
         return cls(frozen(picture, np.uint8), frozen(layers, np.float32))
 
+    @classmethod
+    def empty(cls, vertices: int) -> "Projection":
+        return cls.of(np.zeros((2, 2, 4)), np.zeros((vertices, 1, 3)))
+
+
+class Cut(NamedTuple):
+    """Flat colours with sharp borders, which take over from the views by `share`."""
+
+    scores: Float[np.ndarray, "v labels"]
+    """A texel is of the region with the largest."""
+    colours: Float[np.ndarray, "v labels*3"]
+    share: Float[np.ndarray, "v 1"]
+
 
 class Completion(NamedTuple):
     """The colour of a texel that the photo does not show."""
@@ -45,7 +74,10 @@ class Completion(NamedTuple):
     fallback: Float[np.ndarray, "v 3"]
     """For where the views have next to no weight."""
     offset: Float[np.ndarray, "v 3"]
+    cut: Cut
     grain: Projection
+    """Its picture has a square swatch for each label, side by side; the layers are of the first."""
+    creases: Projection
 
 
 class Sight(NamedTuple):
@@ -101,7 +133,7 @@ def _bilinear(picture: RGBA, x: float, y: float) -> Rgba:
 
 
 @njit(cache=True, nogil=True, fastmath=True, forceinline=True)
-def _gather(picture: RGBA, layers: np.ndarray, corners: Corners, shares: Shares) -> Rgba:
+def _gather(picture: RGBA, layers: np.ndarray, corners: Corners, shares: Shares, left: int) -> Rgba:
     a, b, c = corners
     u, v, w = shares
     red = green = blue = alpha = 0.0
@@ -110,10 +142,24 @@ def _gather(picture: RGBA, layers: np.ndarray, corners: Corners, shares: Shares)
         if weight > 0:
             x = u * layers[a, layer, 0] + v * layers[b, layer, 0] + w * layers[c, layer, 0]
             y = u * layers[a, layer, 1] + v * layers[b, layer, 1] + w * layers[c, layer, 1]
-            texel = _bilinear(picture, x, y)
+            texel = _bilinear(picture, left + x, y)
             red, green = red + weight * texel[0], green + weight * texel[1]
             blue, alpha = blue + weight * texel[2], alpha + weight * texel[3]
     return red, green, blue, alpha
+
+
+@njit(cache=True, nogil=True, fastmath=True, forceinline=True)
+def _leading(scores: np.ndarray, corners: Corners, shares: Shares) -> tuple[int, int, float]:
+    """The two labels with the largest scores, and the first one's lead."""
+    first = second = 0
+    best = next_best = 0.0
+    for label in range(1, scores.shape[1]):
+        score = _mix(scores, corners, shares, label)
+        if score > best:
+            first, second, best, next_best = label, first, score, best
+        elif score > next_best:
+            second, next_best = label, score
+    return first, second, best - next_best
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -131,7 +177,8 @@ def _shade(
     normal: UInt8[np.ndarray, "size size 3"],
     observed: UInt8[np.ndarray, "size size"],
 ) -> None:
-    (sheet, views), fallback, offset, (swatches, weave) = completion
+    (sheet, views), fallback, offset, cut, (swatches, weave), (shades, creases) = completion
+    scores, grounds, cutting = cut
     photo, visible, sighted = sight
     (bends, sides), frames = relief
     tangents, bitangents = frames[:, 0], frames[:, 1]
@@ -159,18 +206,30 @@ def _shade(
                 share *= seen[3] / 255 * min(max(2 - 2 * behind, 0), 1)
                 share *= abs(_mix(sighted, at, by, 5) - visible[line, cell, 1]) < OTHER_PART
             viewed = grain = (0.0, 0.0, 0.0, 0.0)
+            first, second, lead, flat, shade = 0, 0, 1.0, 0.0, 0.0
             if share < 0.999:
-                viewed, grain = _gather(sheet, views, at, by), _gather(swatches, weave, at, by)
+                first, second, lead = _leading(scores, at, by)
+                viewed, flat = _gather(sheet, views, at, by, 0), _mix(cutting, at, by, 0)
+                grain = _gather(swatches, weave, at, by, first * len(swatches))
+                crease = _gather(shades, creases, at, by, 0)
+                shade = CREASE_STEP * (crease[0] - crease[3] * (SIGNED_ZERO / 255))
+                if second == _TOP or (second == _BOTTOM and first != _TOP):  # the inner layer
+                    shade -= flat * _HEM_SHADOW * max(1 - lead / _HEM_SHADOW_WIDTH, 0)
             gain, level = _mix(sighted, at, by, 4), grain[3] * (SIGNED_ZERO / 255)
+            beyond = max(0.5 - 0.5 * lead / _HEM_WIDTH, 0)
             for channel in range(3):
                 made = 255 * viewed[channel] + _FALLBACK_WEIGHT * _mix(fallback, at, by, channel)
-                made /= viewed[3] + _FALLBACK_WEIGHT
-                made += _mix(offset, at, by, channel) + GRAIN_STEP * (grain[channel] - level)
+                made = made / (viewed[3] + _FALLBACK_WEIGHT) + _mix(offset, at, by, channel)
+                if flat > 0:
+                    ground = _mix(grounds, at, by, 3 * first + channel)
+                    ground += beyond * (_mix(grounds, at, by, 3 * second + channel) - ground)
+                    made += flat * (ground - made)
+                made += GRAIN_STEP * (grain[channel] - level) + shade * min(made + SHEEN, _BRIGHT)
                 mixed = made + share * (gain * seen[channel] - made)
                 colour[row, column, channel] = min(max(mixed + 0.5, 0), 255)
             observed[row, column] = min(255 * share + 0.5, 255)
 
-            bend = _gather(bends, sides, at, by)
+            bend = _gather(bends, sides, at, by, 0)
             corners = uv_faces[index, 0], uv_faces[index, 1], uv_faces[index, 2]
             right = up = 0.0
             for axis in range(3):

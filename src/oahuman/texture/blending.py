@@ -12,6 +12,7 @@ from oahuman.records import Label
 from oahuman.texture.atlas import Projection
 from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import OTHER_PART, Mesh
+from oahuman.texture.palette import LUMA
 from oahuman.texture.sheet import View, origins, tile
 
 Weights = Float[np.ndarray, " v"]
@@ -23,7 +24,6 @@ GAINS = (0.72, 1.55)
 LARGEST_STEP = 40.0
 """Levels. A larger difference between the photo and the views is a print, not a seam."""
 
-_LUMA = np.array([0.3, 0.59, 0.11], np.float32)
 _CLOSE_UP = 12.0
 
 
@@ -94,16 +94,23 @@ def project_views(
 
 def vertex_colours(views: Projection) -> tuple[Colours, Weights]:
     """What the views make of each vertex, and how much of a say they have there."""
+    texels = vertex_values(views, views.picture)
+    return 255 * texels[:, :3] / (texels[:, 3:] + 1e-6), texels[:, 3] / 255
+
+
+def vertex_values(
+    views: Projection, picture: UInt8[np.ndarray, "h w channels"]
+) -> Float[np.ndarray, "v channels"]:
+    """The weighted sum over the views of a picture of the sheet's size."""
     vertex, layer = np.nonzero(views.layers[..., 2])
     used = views.layers[vertex, layer]
-    texels = sample(views.picture, used[:, :2]) * used[:, 2:]
-    *sums, cover = (np.bincount(vertex, channel, len(views.layers)) for channel in texels.T)
-    return 255 * np.column_stack(sums) / (cover[:, None] + 1e-6), cover / 255
+    texels = sample(picture, used[:, :2]) * used[:, 2:]
+    return np.column_stack([np.bincount(vertex, it, len(views.layers)) for it in texels.T])
 
 
 def evening_gain(photo: Colours, albedo: Colours, trust: Weights, blur: RegionBlur) -> Weights:
     """The factor that takes broad shading out of the photo, leaving each region's mean alone."""
-    brightness = np.column_stack([photo @ _LUMA, albedo @ _LUMA])
+    brightness = np.column_stack([photo @ LUMA, albedo @ LUMA])
     (lit, even), (mean_lit, mean_even) = (
         (means + 12).T
         for means in (blur.local(brightness, trust), blur.regional(brightness, trust))

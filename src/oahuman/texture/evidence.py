@@ -21,6 +21,8 @@ PIXELS_PER_METRE = 200
 SMALLEST_SIDE = 8
 OTHER_COLOUR = 60
 """The distance in sRGB beyond which locks on the shoulders are not the head's hair."""
+GREY = 3
+"""The levels by which the channels of a grey pixel differ at most, after compression."""
 
 # In metres.
 MASK_MARGIN = 0.005
@@ -97,6 +99,11 @@ class Cutout:
             raise ReconstructionError("the photo shows too little of the person to colour them")
         window = np.s_[box[1] : box[3], box[0] : box[2]]
         return cls.of(cropped(camera, box, 1), pixels[window], labels[window])
+
+    @property
+    def colourless(self) -> bool:
+        """Whether the photo is black and white."""
+        return bool(np.quantile(np.ptp(self.pixels[self.labels > 0], axis=1), 0.99) <= GREY)
 
     def zoomed(self, zoom: float) -> "Cutout":
         camera = cropped(self.camera, (0, 0, self.camera.width, self.camera.height), zoom)

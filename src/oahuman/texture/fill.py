@@ -1,12 +1,12 @@
 """The unlearned completion: each region in the colours of its own visible patches.
 
-It is the baseline, and the picture that the renderer starts from.
+It is the baseline of the evaluation, and so is fixed; `materials.py` improves on it.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Bool, Float, Integer, UInt8
 from numba import njit
 from scipy import ndimage
 
@@ -39,13 +39,13 @@ class Fill:
 
     @classmethod
     def of(cls, evidence: Evidence, palette: Palette) -> "Fill":
-        area, means = _tally(evidence)
+        area, means = tally(evidence)
         seen = area.sum(axis=(0, 1)) >= LEAST_PIXELS
         area *= seen
         votes = area / np.maximum(area.sum(axis=-1, keepdims=True), 1)
         colours = np.tile(palette.astype(np.float32), (ROWS, 1, 1))
         for label in np.flatnonzero(seen).tolist():
-            say = _say(Label(label))
+            say = say_of(Label(label))
             patches = np.ascontiguousarray(means[:, :, label])
             colours[:, label] = _main_colours(patches, area[..., label] * say)
             if label != Label.SKIN:
@@ -66,12 +66,16 @@ class Fill:
     ) -> tuple[UInt8[np.ndarray, "*points"], Float[np.ndarray, "*points 3"]]:
         """The label and the colour at points of the canonical body."""
         places = bodymap.locate(canonical)
-        labels = sample(self.scores, places).argmax(axis=-1)
-        places[..., 0] = labels + 0.5
-        return labels.astype(np.uint8), sample(self.colours, places)
+        labels = sample(self.scores, places).argmax(axis=-1).astype(np.uint8)
+        return labels, self.colour_of(labels, places[..., 1])
+
+    def colour_of(
+        self, labels: Integer[np.ndarray, "*points"], rows: Float[np.ndarray, "*points"]
+    ) -> Float[np.ndarray, "*points 3"]:
+        return sample(self.colours, np.stack([labels + np.float32(0.5), rows], axis=-1))
 
 
-def _tally(evidence: Evidence) -> tuple[LabelMap, Float[np.ndarray, "rows columns labels 3"]]:
+def tally(evidence: Evidence) -> tuple[LabelMap, Float[np.ndarray, "rows columns labels 3"]]:
     """The trusted area of each label in each cell, and its mean colour."""
     shape = (ROWS, COLUMNS, len(Label))
     trusted = evidence.trust > 0
@@ -84,7 +88,7 @@ def _tally(evidence: Evidence) -> tuple[LabelMap, Float[np.ndarray, "rows column
     return area, np.stack(sums, axis=-1) / np.maximum(area, 1e-6)[..., None]
 
 
-def _say(label: Label) -> Float[np.ndarray, "rows columns"]:
+def say_of(label: Label) -> Float[np.ndarray, "rows columns"]:
     """How well a cell stands for the rest of its region: ties, prints and beards do not."""
     say = np.ones((ROWS, COLUMNS), np.float32)
     if label == Label.TOP:
@@ -104,7 +108,7 @@ def _main_colours(
     for zone in _ZONES:
         weights = 0.4 * area
         weights[zone] = area[zone]
-        colours[zone] = _commonest(patches[present], weights[present])[:3]
+        colours[zone] = commonest(patches[present], weights[present])[:3]
     colours[:SHOULDER] = ndimage.uniform_filter1d(colours[:SHOULDER], 25, axis=0)
     return colours
 
@@ -118,7 +122,7 @@ def _add_bands(
     extent = votes.sum(axis=1)
     rings = np.zeros((ROWS, 4), np.float32)
     for row in np.flatnonzero(extent > 3):
-        rings[row] = _commonest(patches[row], votes[row])
+        rings[row] = commonest(patches[row], votes[row])
     belief = (linear_ramp(rings[:, 3], 0.7, 0.9) * linear_ramp(extent, 3, 8))[:, None]
     # A ring that is only somewhat lighter or darker is a fold or a shadow, not a band.
     difference = rings[:, :3] - colours
@@ -135,7 +139,7 @@ def _add_bands(
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _commonest(
+def commonest(
     colours: Float[np.ndarray, "n 3"], weights: Float[np.ndarray, " n"]
 ) -> tuple[float, float, float, float]:
     """The densest colour, by mean shift from a few starts, and the share of the weight near it."""

@@ -4,19 +4,19 @@ Typical patches of the photo are quilted into a swatch (Efros and Freeman), whic
 surface from the front and from the side.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, UInt8
-from scipy import ndimage
+from jaxtyping import Bool, Float, Int
+from scipy import fft, ndimage
 
-from oahuman.mannequin import Body, Mannequin, skin
-from oahuman.mesh import sample, smooth, unit, vertex_normals
-from oahuman.records import Label, Surface
+from oahuman.mesh import sample
+from oahuman.records import Label
 from oahuman.texture import bodymap
-from oahuman.texture.atlas import GRAIN_STEP, SIGNED_ZERO, Projection
+from oahuman.texture.atlas import GRAIN_STEP, Projection, signed_picture
 from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
+from oahuman.texture.layout import Layout, from_sides
 
 REGIONS = (Label.HAIR, Label.TOP, Label.BOTTOM)
 FINENESS = 2
@@ -26,12 +26,16 @@ PATCHES = (12, 20, 32, 48)
 """Sides to try."""
 BUSIER = 1.55
 """Patches of one pattern differ in contrast by no more than this factor."""
-FAINT = 6.0
+FAINT = 4.0
 """The most contrast, in levels, that is carried over from cloth without an all-over pattern."""
+FINE = 0.56
+"""The share of a pattern's contrast that the smallest patches hold. Folds are broader."""
 STRIPED = 0.55
 """The share of its contrast that striped cloth keeps when it is averaged across the body."""
 BOLD = (11.0, 18.0)
 """The contrasts, in levels, between which a pattern takes over from the renderer's views."""
+WEARINESS = 0.15
+"""What each use of a patch adds to its mismatch, so that no motif comes round and round."""
 CANDIDATES, FEWEST = 128, 12
 
 Swatch = Float[np.ndarray, "side side 3"]
@@ -39,41 +43,37 @@ Patches = Float[np.ndarray, "n patch patch 3"]
 Mask = Bool[np.ndarray, "h w"]
 
 
-@dataclass(frozen=True)
-class Grain:
+class Grain(NamedTuple):
     projection: Projection
-    boldness: Float[np.ndarray, " v"]
+    boldness: Float[np.ndarray, " labels"]
     """0 on plain cloth; 1 where the pattern is so strong that it is all there is to the look."""
 
 
 def carry_grain(
-    surface: Surface,
-    body: Body,
-    labels: UInt8[np.ndarray, " v"],
-    evidence: Evidence,
-    fine: Cutout,
-    rng: np.random.Generator,
+    layout: Layout, evidence: Evidence, fine: Cutout, rng: np.random.Generator
 ) -> Grain:
     """`fine` is the evidence's cutout with all of the photo's pixels."""
-    swatches = []
-    slots, boldness = np.full(len(Label), -1), np.zeros(len(Label))
-    for slot, label in enumerate(REGIONS):
-        patches = _typical_patches(evidence, fine, label, rng)
-        swatch = _plain(label, rng) if patches is None else _quilt(patches, rng)
-        slots[label], boldness[label] = (
-            slot,
-            linear_ramp(swatch.std(), *BOLD) * (label != Label.HAIR),
-        )
-        swatches.append(swatch)
-    levels = (np.hstack(swatches) / GRAIN_STEP + SIGNED_ZERO + 0.5).clip(0, 255).astype(np.uint8)
-    picture = np.dstack([levels, np.full(levels.shape[:2], 255, np.uint8)])
+    swatches = np.zeros((len(Label), SWATCH, SWATCH, 3), np.float32)
+    for label in REGIONS:
+        swatches[label] = _swatch(evidence, fine, label, rng)
+    boldness = linear_ramp(swatches.std(axis=(1, 2, 3)), *BOLD)
+    boldness[Label.HAIR] = 0
+    pixels = PIXELS_PER_METRE * FINENESS * from_sides(layout.spread - [0, 1.3, 0]) + SWATCH / 2
+    # The swatch repeats in mirror image, which needs no seam.
+    span = SWATCH - 2
+    layers = np.dstack([1 + span - np.abs(pixels % (2 * span) - span), layout.sides])
+    picture = signed_picture(np.hstack(list(swatches)) / GRAIN_STEP)
+    return Grain(Projection.of(picture, layers), boldness)
 
-    layers = _lay_flat(surface, body)
-    layers[..., 0] += SWATCH * slots[labels, None]
-    corners = labels[surface.faces]
-    layers[surface.faces[(corners != corners[:, :1]).any(axis=1)], :, 2] = 0
-    layers[slots[labels] < 0, :, 2] = 0
-    return Grain(Projection.of(picture, layers), boldness[labels])
+
+def _swatch(evidence: Evidence, fine: Cutout, label: Label, rng: np.random.Generator) -> Swatch:
+    patches = _typical_patches(evidence, fine, label, rng)
+    if patches is None:
+        return _plain(label, rng)
+    # Hair is quilted only if it is a patterned hat.
+    if patches.std() > BOLD[0] * (2 if label == Label.HAIR else 1):
+        return _quilt(patches, rng)
+    return _mottle(patches, rng) + (label == Label.HAIR) * _plain(label, rng)
 
 
 def _typical_patches(
@@ -97,24 +97,29 @@ def _typical_patches(
         if len(patches) < FEWEST:
             break
         energy = np.sqrt(np.einsum("nhwc,nhwc->n", patches, patches) / patches[0].size)
-        low, high = np.quantile(energy, [0.2, 0.8])
+        low, middle, high = np.quantile(energy, [0.2, 0.5, 0.8])
         if side == PATCHES[0]:
             # Only the smallest patches fit on the sleeves and flanks, beside a large print.
-            limit, plain_in_parts = BUSIER * low + 0.5, high > 2.7 * low
+            limit, plain_in_parts, edged = BUSIER * low + 0.5, high > 2.7 * low, high > BOLD[1]
+            finest = middle
         quiet = energy <= limit
-        if side > PATCHES[0] and np.median(energy) > BOLD[1] and _striped(patches):
+        if side > PATCHES[0] and edged and middle > BOLD[1] and _striped(patches):
             typical, striped = patches, True
             # A patch has to span several stripes, which is worth taking in the doubtful rim.
             region = ndimage.maximum_filter(evidence.trust, 3) > 0.2
             region &= evidence.cutout.labels == label
             room = _room(region)
-        elif high <= BUSIER * low and not plain_in_parts:
+        elif high <= BUSIER * low and not plain_in_parts and finest > FINE * middle:
             typical = patches[energy <= high]
         elif not striped and quiet.sum() >= max(FEWEST, 0.2 * len(quiet)):
-            # In grey, since the region may hold several cloths: a waistcoat and its sleeves.
-            faintness = (FAINT / np.maximum(energy[quiet], FAINT)).reshape(-1, 1, 1, 1)
-            typical = (faintness * patches[quiet].mean(axis=3, keepdims=True)).repeat(3, axis=3)
+            typical = _faint(patches[quiet])
+        elif not striped and typical is not None and finest <= FINE * middle:
+            typical = _faint(typical)
     return typical
+
+
+def _faint(patches: Patches) -> Patches:
+    return patches * (FAINT / np.maximum(patches.std(axis=(1, 2, 3), keepdims=True), FAINT))
 
 
 def _room(region: Mask) -> Int[np.ndarray, "h w"]:
@@ -168,7 +173,7 @@ def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
     side = patches.shape[1]
     overlap = side // 4
     flat = patches.reshape(len(patches), -1)
-    squares = flat * flat
+    squares, uses = flat * flat, np.zeros(len(flat))
     canvas = np.zeros((SWATCH + side, SWATCH + side, 3), np.float32)
     fade_in = linear_ramp(np.arange(side, dtype=np.float32) + 0.5, 0, overlap)
     for top in range(0, SWATCH, side - overlap):
@@ -177,11 +182,11 @@ def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
             share = np.outer(np.maximum(fade_in, top == 0), np.maximum(fade_in, left == 0))
             laid = (share < 1).repeat(3).astype(np.float32)
             mismatch = squares @ laid - 2 * (flat @ (window.ravel() * laid))
+            mismatch += WEARINESS * uses * (squares @ laid).mean()
             choice = np.argsort(mismatch)[rng.integers(min(3, len(flat)))]
+            uses[choice] += 1
             window += share[..., None] * (patches[choice] - window)
     swatch = canvas[:SWATCH, :SWATCH]
-    if patches.std() < BOLD[0]:
-        return swatch
     if _striped(patches):
         # Stripes that slip from one patch to the next would swirl.
         swatch = swatch[:, : side - overlap].mean(axis=1, keepdims=True).repeat(SWATCH, axis=1)
@@ -189,29 +194,21 @@ def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
     return swatch * (patches.std() / (swatch.std() + 1e-6))
 
 
+def _mottle(patches: Patches, rng: np.random.Generator) -> Swatch:
+    """Grey noise with the patches' spectrum: a faint grain in which nothing repeats."""
+    window = np.hanning(patches.shape[1] + 2)[1:-1]
+    grey = patches[: FEWEST * 2].mean(axis=3) * np.outer(window, window).astype(np.float32)
+    power = np.square(np.abs(fft.rfft2(grey, (SWATCH, SWATCH)))).mean(axis=0)
+    # One slanting fold must not hatch the whole garment.
+    power = np.minimum(power, np.roll(power[::-1], 1, axis=0))
+    noise = fft.irfft2(np.sqrt(power) * fft.rfft2(rng.standard_normal((SWATCH, SWATCH))))
+    noise *= min(patches.std(), 2 * FAINT) / (noise.std() + 1e-6)
+    # Broad noise would look like dirt; folds are left to the creases.
+    return (noise - ndimage.gaussian_filter(noise, 3))[..., None].repeat(3, axis=2)
+
+
 def _plain(label: Label, rng: np.random.Generator) -> Swatch:
     """A faint weave, or strands, for a region that shows too little of its own."""
     blur, strength = ((6, 0.6), 3.5) if label == Label.HAIR else ((1.0, 0.5), 2.0)
     noise = ndimage.gaussian_filter(rng.standard_normal((SWATCH, SWATCH), np.float32), blur)
     return (strength / noise.std() * noise)[..., None].repeat(3, axis=2)
-
-
-def _lay_flat(surface: Surface, body: Body) -> Float[np.ndarray, "v 4 3"]:
-    """Swatch pixels and weights: the body from front and side, the arms from front and above."""
-    mannequin = Mannequin.load()
-    moves = mannequin.skeleton(Body.t_pose(body.shape))[2] @ np.linalg.inv(
-        mannequin.skeleton(body)[2]
-    )
-    spread = skin(surface.vertices, surface.skin_joints, surface.skin_weights, moves)
-    normals = unit(smooth(vertex_normals(spread, surface.faces), surface.faces, 6))
-    sideways, upward, forward = np.square(np.square(np.square(normals))).T
-    arm = linear_ramp(np.abs(surface.canonical[:, 0]), 0.17, 0.2) * (surface.canonical[:, 1] > 1.29)
-    weights = np.column_stack([forward * (1 - arm), sideways, forward * arm, upward])
-    weights *= weights > 0.08 * weights.max(axis=1, keepdims=True)
-    x, y, z = (PIXELS_PER_METRE * FINENESS * (spread - [0, 1.3, 0]) + SWATCH / 2).T
-    pixels = np.stack([[x, -y], [z, -y], [y, x], [z, x]]).transpose(2, 0, 1)
-    # The swatch repeats in mirror image, which needs no seam.
-    span = SWATCH - 2
-    pixels = 1 + span - np.abs(pixels % (2 * span) - span)
-    # Unrelated patterns add in quadrature, so weights of unit length keep the contrast.
-    return np.dstack([pixels, unit(weights)])

@@ -1,62 +1,127 @@
-"""Settles the places where the renderer hedges between two regions' colours."""
+"""Draws hidden hems, cuffs and collars as smooth lines, where the renderer only hedges."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, UInt8
+from scipy import sparse
 
-from oahuman.records import Label
+from oahuman.camera import Points
+from oahuman.mesh import Faces, smooth
+from oahuman.mesh.threads import frozen
+from oahuman.records import Label, Surface
 from oahuman.texture import bodymap
+from oahuman.texture.atlas import Cut
+from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.fill import Fill
-from oahuman.texture.sheet import STEPS_PER_METRE, Sheet
+from oahuman.texture.materials import unlike
 
-Colours = Float[np.ndarray, "n 3"]
+REACH = 0.07
+"""Metres; how far the photo or the renderer may move a border of the fill."""
+SMOOTHING = 20
+"""Steps over the mesh, which straighten a border over a few centimetres."""
 
-REACH = 0.08
-"""Metres; how far the renderer may have moved a border of the fill."""
-_WELL_KNOWN = 200
+_ONE_HOT = np.eye(len(Label), dtype=np.float32)
 
 
-def settle_hems(
-    rendered: UInt8[np.ndarray, "h w 3"], sheet: Sheet, fill: Fill
-) -> UInt8[np.ndarray, "h w 3"]:
-    """Hidden hems become sharp where the renderer put them; hidden cloth stays cloth."""
-    rows, columns = np.nonzero((sheet.labels > 0) & (sheet.known < _WELL_KNOWN))
-    canonical = sheet.canonical[rows // 2, columns // 2] / np.float32(STEPS_PER_METRE)
-    place = bodymap.locate(canonical)[:, 1]
-    on_arm = place > bodymap.SHOULDER + 5
-    along = np.where(on_arm[:, None], [REACH, 0, 0], [0, REACH, 0]).astype(np.float32)
-    (before, first), (after, second) = fill.at(canonical - along), fill.at(canonical + along)
-    colours = rendered[rows, columns].astype(np.float32)
-    hidden = 1 - sheet.known[rows, columns] / np.float32(_WELL_KNOWN)
+@dataclass(frozen=True, eq=False)
+class Regions:
+    scores: Float[np.ndarray, "v labels"]
+    """Smooth, so that the line on which two are equal is smooth too."""
+    doubt: Weights
+    """1 where the views' colour is a blend of two regions', or that of the wrong one."""
+    typical: Weights
+    """1 where it is the region's own material, and so may stand in for a doubted one."""
 
-    rim = ~canonical.any(axis=1)  # pixels that the half-size map of places misses
-    at_hem = (before != after) & (on_arm | (place < bodymap.ARMPIT)) & ~rim
-    share, mixed = _mixture(colours, first, second)
-    mixed *= at_hem * hidden * linear_ramp(np.minimum(share, 1 - share), 0.03, 0.15)
-    colours += mixed[:, None] * (
-        first + linear_ramp(share, 0.42, 0.58)[:, None] * (second - first) - colours
+    @property
+    def labels(self) -> UInt8[np.ndarray, " v"]:
+        return self.scores.argmax(axis=1).astype(np.uint8)
+
+    @classmethod
+    def of_fill(cls, fill: Fill, canonical: Points) -> "Regions":
+        return cls(
+            _ONE_HOT[fill.at(canonical)[0]], np.zeros(len(canonical)), np.ones(len(canonical))
+        )
+
+    @classmethod
+    def settled(
+        cls,
+        fill: Fill,
+        surface: Surface,
+        canonical: Points,
+        colours: Colours,
+        belief: Weights,
+        shown: Weights,
+    ) -> "Regions":
+        """The fill's borders, moved to where the vertices' colours change over.
+
+        `shown` is 1 where a colour is the photo's, and 0 where the renderer made it up.
+        """
+        place = bodymap.locate(canonical)[:, 1]
+        on_arm = place > bodymap.SHOULDER
+        along = np.where(on_arm[:, None], [REACH, 0, 0], [0, REACH, 0]).astype(np.float32)
+        (before, first), (after, second) = fill.at(canonical - along), fill.at(canonical + along)
+        movable = (before != after) & ((place > bodymap.SHOULDER + 5) | (place < bodymap.ARMPIT))
+        share, mixed = _mixture(colours, first, second)
+        share = linear_ramp(share, 0.3, 0.7)[:, None]
+        chosen = (1 - share) * _ONE_HOT[before] + share * _ONE_HOT[after]
+        votes = _ONE_HOT[fill.at(canonical)[0]]
+        votes += (movable * mixed * belief)[:, None] * (chosen - votes)
+        scores = _evened(votes.astype(np.float32), surface)
+
+        labels = scores.argmax(axis=1)
+        own = fill.colour_of(labels, place)
+        clothed = np.isin(labels, (Label.TOP, Label.BOTTOM))
+        share, mixed = _mixture(colours, own, fill.colours[bodymap.NECK, Label.SKIN])
+        bare = mixed * linear_ramp(share, 0.06, 0.2)
+        astray = foreign = clothed * np.maximum(unlike(colours, own), bare)
+        for rivals, rival in (before, first), (after, second):
+            share, mixed = _mixture(colours, own, rival)
+            mixed *= (rivals != labels) & (clothed | on_arm | (place < bodymap.NECK))
+            astray = np.maximum(astray, mixed * linear_ramp(share, 0.15, 0.3))
+        astray = linear_ramp(smooth(astray * (1 - shown), surface.faces, 6), 0.05, 0.5)
+        at_border = 1 - linear_ramp(scores.max(axis=1), 0.75, 0.97)
+        # Hair has no hem.
+        hairless = 1 - linear_ramp(scores[:, Label.HAIR], 0.03, 0.25)
+        doubt = np.maximum(astray, at_border) * hairless
+        return cls(scores, doubt, (doubt < 0.1) * (foreign < 0.1))
+
+    def cut(self, colours: Colours, share: Weights, faces: Faces) -> Cut:
+        """Each region's colours reach a little beyond it, since a border crosses triangles."""
+        weighted = np.column_stack([colours, np.ones(len(colours))]).astype(np.float32)
+        sums = smooth(_ONE_HOT[self.labels, :, None] * weighted[:, None], faces, 2)
+        reaching = (sums[..., :3] + 1e-6 * weighted[:, None, :3]) / (sums[..., 3:] + 1e-6)
+        parts = self.scores, reaching.reshape(len(colours), -1), share[:, None]
+        return Cut(*(frozen(part, np.float32) for part in parts))
+
+
+def _evened(
+    votes: Float[np.ndarray, "v labels"], surface: Surface
+) -> Float[np.ndarray, "v labels"]:
+    """Smoothed with Floater's mean-value weights, which uneven triangles do not make wobble."""
+    corners = surface.vertices[surface.faces]
+    ahead, behind = (np.roll(corners, turn, axis=1) - corners for turn in (-1, 1))
+    lengths = np.linalg.norm([ahead, behind], axis=-1) + 1e-6
+    cosine = np.einsum("fkc,fkc->fk", ahead, behind) / lengths.prod(axis=0)
+    weights = np.sqrt((1.001 - cosine) / (1.001 + cosine)) / lengths
+    ends = (
+        np.tile(surface.faces, (2, 1)),
+        np.vstack([np.roll(surface.faces, turn, 1) for turn in (-1, 1)]),
     )
-
-    clothed = np.isin(sheet.labels[rows, columns], (Label.TOP, Label.BOTTOM)) & ~(on_arm & at_hem)
-    clothed &= rim | (place > bodymap.CROTCH - 4) | (before != Label.SKIN) & (place > bodymap.KNEE)
-    clothed &= ~at_hem | (before == Label.SKIN) | (after == Label.SKIN)
-    cloth = sheet.fill[rows, columns].astype(np.float32)
-    share, mixed = _mixture(colours, cloth, fill.colours[bodymap.NECK, Label.SKIN])
-    colours += (mixed * clothed * hidden * linear_ramp(share, 0.2, 0.4))[:, None] * (
-        cloth - colours
+    step = sparse.csr_matrix(
+        (weights.ravel(), (ends[0].ravel(), ends[1].ravel())), (len(votes),) * 2
     )
+    step.data /= step.sum(axis=1).A1.repeat(np.diff(step.indptr))
+    for _ in range(SMOOTHING):
+        votes = step @ votes
+    return votes
 
-    settled = rendered.copy()
-    settled[rows, columns] = colours + 0.5
-    return settled
 
-
-def _mixture(
-    colours: Colours, first: Colours, second: Colours
-) -> tuple[Float[np.ndarray, " n"], Float[np.ndarray, " n"]]:
+def _mixture(colours: Colours, first: Colours, second: Colours) -> tuple[Weights, Weights]:
     """The share of `second` in each colour, and the belief that it is a mix of the two at all."""
     step = second - first
     contrast = np.linalg.norm(step, axis=1) + 1e-3
     share = np.einsum("nc,nc->n", colours - first, step) / contrast**2
     astray = np.linalg.norm(colours - first - share[:, None] * step, axis=1) / contrast
-    return share, (1 - linear_ramp(astray, 0.3, 0.45)) * linear_ramp(contrast, 35, 60)
+    return share, (1 - linear_ramp(astray, 0.3, 0.45)) * linear_ramp(contrast, 25, 50)

@@ -1,12 +1,14 @@
 """Everyday colours for the regions of which a photo shows nothing."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Real
 
 from oahuman.records import Label
 
 Palette = Float[np.ndarray, "labels 3"]
 """An sRGB colour, from 0 to 255, for each `Label`."""
+
+LUMA = np.array([0.3, 0.59, 0.11], np.float32)
 
 _USUAL = {
     Label.HAIR: ("1d1816", "2e221b", "463023", "5f4630"),
@@ -32,3 +34,7 @@ def as_skin(colours: Float[np.ndarray, "n 3"]) -> Float[np.ndarray, "n 3"]:
     tones = np.array([list(bytes.fromhex(colour)) for colour in reversed(_USUAL[Label.SKIN])])
     brightness = colours.mean(axis=1)
     return np.column_stack([np.interp(brightness, tones.mean(axis=1), tone) for tone in tones.T])
+
+
+def in_grey(colours: Real[np.ndarray, "*any 3"]) -> Real[np.ndarray, "*any 3"]:
+    return (colours @ LUMA)[..., None].repeat(3, axis=-1).astype(colours.dtype)

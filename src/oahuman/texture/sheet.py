@@ -33,7 +33,7 @@ SYMMETRY = 0.5
 
 _DISTANCE = 12.0
 _TRUNK_CENTRE = np.array([0.0, 1.15, 0.03])
-_HEAD_CENTRE = np.array([0.0, 1.61, 0.05])
+HEAD_CENTRE = np.array([0.0, 1.61, 0.05])
 _HEAD_FRAME = 0.34
 _JAW = 1.5
 
@@ -67,14 +67,14 @@ def cameras_for(
     head: Sequence[Direction] = HEAD_DIRECTIONS,
 ) -> list[Camera]:
     """Cameras that turn with the trunk, then closer ones that turn with the head."""
-    trunk, skull = _placement(mesh, _TRUNK_CENTRE), _placement(mesh, _HEAD_CENTRE)
+    trunk, skull = placement(mesh, _TRUNK_CENTRE), placement(mesh, HEAD_CENTRE)
     points = mesh.vertices[::8]
     middle = points.mean(axis=0)
     cameras = [
         Camera.framing(points, middle + _offset(trunk, way), WIDTH, HEIGHT, 0.95, trunk[:, :3] @ UP)
         for way in body
     ]
-    centre = skull[:, :3] @ _HEAD_CENTRE + skull[:, 3]
+    centre = skull[:, :3] @ HEAD_CENTRE + skull[:, 3]
     lens = _DISTANCE * HEIGHT / 2 / _HEAD_FRAME, WIDTH, HEIGHT // 2
     return cameras + [
         Camera.looking_at(centre + _offset(skull, way), centre, *lens, skull[:, :3] @ UP)
@@ -82,7 +82,7 @@ def cameras_for(
     ]
 
 
-def _placement(mesh: Mesh, centre: Points) -> Float[np.ndarray, "3 4"]:
+def placement(mesh: Mesh, centre: Points) -> Float[np.ndarray, "3 4"]:
     """The rigid motion from the canonical body to the mesh, about a place on its midline."""
     remoteness = np.abs(mesh.canonical[:, 1] - centre[1]) + np.abs(mesh.canonical[:, 0]) / 2
     chosen = np.flatnonzero(remoteness < remoteness.min() + 0.12)
@@ -111,7 +111,7 @@ def origins(views: int) -> Float[np.ndarray, "views 2"]:
 
 def compose(mesh: Mesh, views: Sequence[View], evidence: Evidence, fill: Fill) -> Sheet:
     attributes = np.hstack([mesh.vertices, mesh.normals, mesh.canonical], dtype=np.float32)
-    skull = _placement(mesh, _HEAD_CENTRE).astype(np.float32)
+    skull = placement(mesh, HEAD_CENTRE).astype(np.float32)
     panels = [_panel(view, mesh, attributes, skull, evidence, fill) for view in views]
     normals, canonical, labels, colours, photo, known = map(tile, zip(*panels, strict=True))
     size = (REFERENCE_SIZE, REFERENCE_SIZE)

@@ -1,0 +1,174 @@
+"""Light and shade for hidden cloth, which would otherwise look like painted plastic.
+
+Behind what the photo shows go the folds of the near side. Elsewhere go wrinkles of no particular
+garment, and legwear and shoes that are wholly invented get seams, pockets and soles.
+"""
+
+from functools import cache
+
+import numpy as np
+from jaxtyping import Float, UInt8
+from PIL import Image, ImageDraw, ImageFilter
+from scipy import ndimage
+
+from oahuman.mesh import sample, smooth, unit
+from oahuman.records import Label, Surface
+from oahuman.texture import bodymap
+from oahuman.texture.atlas import CREASE_STEP, SHEEN, Projection, signed_picture
+from oahuman.texture.bodymap import linear_ramp
+from oahuman.texture.evidence import OTHER_PART, Evidence
+from oahuman.texture.fill import Fill
+from oahuman.texture.layout import Layout, from_sides
+from oahuman.texture.materials import unlike
+from oahuman.texture.palette import LUMA
+
+DEEPEST = 0.3
+"""The most that a fold of the photo may darken or lighten the far side, as a share."""
+WRINKLES = 0.04
+"""The spread of the invented ones where the photo shows none to go by."""
+
+Shade = Float[np.ndarray, "h w"]
+"""Changes in brightness, as shares of it."""
+Layers = Float[np.ndarray, "v layers 3"]
+
+_FOLD_WIDTH = 13
+"""Pixels of the evidence; anything broader is lighting."""
+_PRINT_MARGIN = 7
+_SCALE, _SIDE = 256, 400
+"""Pixels per metre of the drawn pictures, and their size."""
+_TROUSER_WIDTH, _TROUSER_HEIGHT = 128, 272
+
+# Lines on the left half of the canonical body, in centimetres.
+_FLY = [(3, 95), (3, 86), (2, 83.5), (0, 82.5)]
+_FRONT_POCKET = [(9, 95), (9.5, 91.5), (12, 89), (17, 88)]
+_BACK_POCKET = [(3.5, 90), (14, 90.5), (13.5, 82), (9, 79.5), (4, 82), (3.5, 90)]
+_YOKE = [(0, 92), (17, 94.5)]
+_MIDDLE = [(0, 105), (0, 78)]
+_SIDE_SEAM = [(1.5, 105), (2.5, 75), (3, 52), (0.5, 35), (0, 5)]
+_SOLE = 1.6
+
+
+def lay_creases(
+    surface: Surface,
+    layout: Layout,
+    labels: UInt8[np.ndarray, " v"],
+    boldness: Float[np.ndarray, " labels"],
+    evidence: Evidence,
+    fill: Fill,
+) -> Projection:
+    """A bold pattern leaves no room for them."""
+    cloth = np.isin(labels, (Label.TOP, Label.BOTTOM)) * (1 - boldness[labels])
+    folds, usable = _folds(evidence, fill)
+    through = _through(surface, labels, evidence)
+    through[..., 2] *= cloth[:, None]
+    bare_of_folds = 1 - through[:, 0, 2] * sample(usable, through[:, 0, :2])
+    wrinkled = _wrinkled(layout)
+    kinds = evidence.cutout.labels.ravel()
+    energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Label)) for it in (folds, usable))
+    depth = np.sqrt((0.5 * energy / WRINKLES**2 + 100) / (area + 100)).clip(0.4, 2.2)
+    wrinkled[..., 2] *= (cloth * bare_of_folds * depth[labels])[:, None]
+    tailored = _tailored(layout)
+    invented = np.isin(labels, (Label.BOTTOM, Label.SHOES)) & ~fill.seen[labels]
+    tailored[..., 2] *= invented[:, None]
+    return _stacked((folds, through), (_wrinkles(), wrinkled), (_tailoring(), tailored))
+
+
+def _stacked(*parts: tuple[Shade, Layers]) -> Projection:
+    """One projection, whose picture has the parts' one below the other."""
+    tops = np.cumsum([0, *(len(shade) for shade, _ in parts)])
+    picture = np.zeros((tops[-1], max(shade.shape[1] for shade, _ in parts), 1), np.float32)
+    for top, (shade, layers) in zip(tops, parts, strict=False):
+        picture[top : top + len(shade), : shade.shape[1], 0] = shade
+        layers[..., :2] = layers[..., :2].clip(0.5, np.subtract(shade.shape[::-1], 0.5))
+        layers[..., 1] += top
+    layers = np.hstack([layers for _, layers in parts])
+    return Projection.of(signed_picture(picture / CREASE_STEP), layers)
+
+
+def _folds(evidence: Evidence, fill: Fill) -> tuple[Shade, Float[np.ndarray, "h w"]]:
+    """The shading of the photo's plain cloth, and where that is known."""
+    pixels, labels = evidence.cutout.pixels, evidence.cutout.labels
+    rows, columns = np.divmod(evidence.cells, bodymap.COLUMNS)
+    cloth = np.isin(labels, (Label.TOP, Label.BOTTOM)) & (evidence.trust > 0)
+    other = np.zeros(cloth.shape, bool)
+    other[cloth] = unlike(pixels[cloth], fill.colours[rows[cloth], labels[cloth]]) > 0.7
+    # A print can be as faint as a fold, so nothing is taken from where prints and buttons are.
+    off_middle = np.abs(bodymap.BEARINGS[columns] - 90)
+    trunk = (rows > bodymap.CROTCH - 4) & (rows < bodymap.SHOULDER)
+    other |= trunk & (off_middle > np.where(rows > bodymap.WAIST + 12, 40, 75))
+    usable = (cloth & ~ndimage.maximum_filter(other, _PRINT_MARGIN)).astype(np.float32)
+    light = np.log(pixels @ LUMA + SHEEN)
+    sums, weights = (ndimage.uniform_filter(it, _FOLD_WIDTH) for it in (light * usable, usable))
+    usable *= linear_ramp(ndimage.uniform_filter(usable, 5), 0.4, 1)
+    return usable * DEEPEST * np.tanh((light - sums / (weights + 1e-6)) / DEEPEST), usable
+
+
+def _through(surface: Surface, labels: UInt8[np.ndarray, " v"], evidence: Evidence) -> Layers:
+    """The photo, on the far side of the same limb and the same garment."""
+    camera = evidence.cutout.camera
+    pixel = camera.project(surface.vertices)[:, :2]
+    column, row = pixel.clip(0, [camera.width - 1, camera.height - 1]).astype(np.intp).T
+    same = evidence.cutout.labels[row, column] == labels
+    height = bodymap.locate(surface.canonical)[:, 1]
+    same &= np.abs(evidence.cells[row, column] // bodymap.COLUMNS - height) < 100 * OTHER_PART
+    away = np.einsum("vc,vc->v", surface.normals, unit(surface.vertices - camera.eye))
+    weight = smooth(same * linear_ramp(away, 0.15, 0.5), surface.faces, 2)
+    return np.column_stack([pixel, weight])[:, None]
+
+
+def _wrinkled(layout: Layout) -> Layers:
+    """Cloth gathers at the ankles, knees, hips, waist and elbows."""
+    place = bodymap.locate(layout.canonical)[:, 1]
+    gathering = np.interp(
+        place,
+        [10, 20, 34, 48, 64, 80, 102, 122, 175, 176, 190, 202, 214, 225],
+        [1.7, 1.5, 0.5, 1.3, 0.5, 1.0, 1.0, 0.4, 0.4, 0.6, 0.7, 1.4, 0.8, 1.2],
+    )
+    pixels = _SCALE * from_sides(layout.spread - [0, 0.78, 0]) + _SIDE / 2
+    return np.dstack([pixels, layout.sides * gathering[:, None]])
+
+
+@cache
+def _wrinkles() -> Shade:
+    """Slanting valleys that come and go."""
+    rng, shade = np.random.default_rng(0), np.zeros((_SIDE, _SIDE), np.float32)
+
+    def noise(across: float, along: float, slant: float) -> Shade:
+        coarse = rng.standard_normal((round(2 * _SIDE / along), round(2 * _SIDE / across)))
+        matrix = np.array([[1, 0, _SIDE / 2], [slant, 1, _SIDE / 2]]) / [[across], [along]]
+        image = Image.fromarray(coarse.astype(np.float32))
+        affine = Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BICUBIC
+        return np.asarray(image.transform(shade.shape, *affine))
+
+    for slant in (-0.45, 0.4):
+        shade += np.tanh(1.5 * noise(26, 4.5, slant)) * linear_ramp(noise(24, 18, 0), -0.2, 1.2)
+    shade += 0.35 * noise(9, 45, 0.1)
+    return WRINKLES * shade / shade.std()
+
+
+def _tailored(layout: Layout) -> Layers:
+    """The front, the back and the side of `_tailoring`."""
+    x, y, z = _SCALE * layout.canonical.T
+    across = np.column_stack([np.abs(x), np.abs(x), z]).clip(-60, 60)
+    across += _TROUSER_WIDTH * (np.arange(3) + 0.5)
+    sideways, _, forward = layout.normals.T
+    weights = np.column_stack([forward, -forward, np.abs(sideways)]).clip(0.01) ** 4
+    down = np.tile(_TROUSER_HEIGHT - y[:, None], 3)
+    return np.dstack([across, down, weights / weights.sum(axis=1, keepdims=True)])
+
+
+@cache
+def _tailoring() -> Shade:
+    """Seams and pockets: a dark line, with a worn and lighter edge. Below them, a sole."""
+    zoom = 3
+    image = Image.new("L", (3 * zoom * _TROUSER_WIDTH, zoom * _TROUSER_HEIGHT))
+    panels = (_FLY, _FRONT_POCKET, _MIDDLE), (_BACK_POCKET, _YOKE, _MIDDLE), (_SIDE_SEAM,)
+    for panel, lines in enumerate(panels):
+        origin = np.array([(panel + 0.5) * _TROUSER_WIDTH, _TROUSER_HEIGHT])
+        for line in lines:
+            points = zoom * (origin + _SCALE / 100 * np.multiply(line, [1, -1]))
+            ImageDraw.Draw(image).line(points.ravel().tolist(), 255, zoom, "curve")
+    image = image.reduce(zoom)
+    seams, worn = (np.asarray(it) / 255 for it in (image, image.filter(ImageFilter.BoxBlur(2))))
+    height = 100 * (_TROUSER_HEIGHT - np.arange(_TROUSER_HEIGHT)[:, None]) / _SCALE
+    return (height > bodymap.ANKLE) * (0.4 * worn - 0.42 * seams) + 0.6 * (height < _SOLE)
