@@ -17,6 +17,11 @@ from oahuman.records import Label
 from oahuman.texture.texturer import TextureSettings
 
 METHODS = {OURS: TextureSettings(), FILL: TextureSettings(learned=False, grain=False)}
+HALVES = {
+    "renderer without patterns or creases": TextureSettings(grain=False),
+    "patterns and creases without renderer": TextureSettings(learned=False),
+}
+"""Both keep the default's unlearned refinements of the fill and its hems."""
 TRUTH = "truth"
 
 _SKIN_COLOURED = 0.2
@@ -27,7 +32,7 @@ _ALWAYS_DRESSED = (Part.CHEST, Part.HIPS, Part.LEFT_THIGH, Part.RIGHT_THIGH)
 def novel_views(bench: Bench, trial: Trial) -> Entry:
     entry, trial = Entry(groups_of(trial)), trial.in_booth()
     views = NovelViews(trial)
-    made = _drawings(entry, bench, trial, views)
+    made = _drawings(entry, bench, trial, views, METHODS | HALVES)
     entry.scores = views.score(made, bench.lpips)
     entry.strip = _strip(trial, views, made[OURS])
     return entry
@@ -37,7 +42,7 @@ def portrait(bench: Bench, trial: Trial) -> Entry:
     """How much of the hidden torso, hips and thighs has the colour of the person's skin."""
     entry, trial = Entry([ALL]), trial.portrait()
     views, photo = NovelViews(trial), trial.view
-    made = _drawings(entry, bench, trial, views)
+    made = _drawings(entry, bench, trial, views, METHODS)
     face = photo.true_visible & (photo.truth.labels == Label.SKIN)
     entry.strip = _strip(trial, views, made[OURS])
     if not face.any():
@@ -68,14 +73,14 @@ def nothing(views: NovelViews) -> list[Drawing]:
 
 
 def _drawings(
-    entry: Entry, bench: Bench, trial: Trial, views: NovelViews
+    entry: Entry, bench: Bench, trial: Trial, views: NovelViews, methods: dict[str, TextureSettings]
 ) -> dict[str, list[Drawing]]:
     try:
         shaped = bench.shape(trial.view.picture, trial.fitted)
-        return {name: painted(bench, views, shaped, it) for name, it in METHODS.items()}
+        return {name: painted(bench, views, shaped, it) for name, it in methods.items()}
     except OAHumanError as error:
-        entry.failures |= dict.fromkeys(METHODS, str(error))
-        return dict.fromkeys(METHODS, nothing(views))
+        entry.failures |= dict.fromkeys(methods, str(error))
+        return dict.fromkeys(methods, nothing(views))
 
 
 def _strip(trial: Trial, views: NovelViews, made: list[Drawing]) -> Image:
