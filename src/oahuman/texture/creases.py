@@ -65,7 +65,7 @@ def lay_creases(
     wrinkled = _wrinkled(layout)
     kinds = evidence.cutout.labels.ravel()
     energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Label)) for it in (folds, usable))
-    depth = np.sqrt((0.5 * energy / WRINKLES**2 + 100) / (area + 100)).clip(0.4, 2.2)
+    depth = np.sqrt((0.5 * energy / WRINKLES**2 + 100) / (area + 100)).clip(0.4, 1.7)
     wrinkled[..., 2] *= (cloth * bare_of_folds * depth[labels])[:, None]
     tailored = _tailored(layout)
     invented = np.isin(labels, (Label.BOTTOM, Label.SHOES)) & ~fill.seen[labels]
@@ -92,10 +92,10 @@ def _folds(evidence: Evidence, fill: Fill) -> tuple[Shade, Float[np.ndarray, "h 
     cloth = np.isin(labels, (Label.TOP, Label.BOTTOM)) & (evidence.trust > 0)
     other = np.zeros(cloth.shape, bool)
     other[cloth] = unlike(pixels[cloth], fill.colours[rows[cloth], labels[cloth]]) > 0.7
-    # A print can be as faint as a fold, so nothing is taken from where prints and buttons are.
+    # A print can be as faint as a fold, so nothing is taken from where prints and lapels are.
     off_middle = np.abs(bodymap.BEARINGS[columns] - 90)
     trunk = (rows > bodymap.CROTCH - 4) & (rows < bodymap.SHOULDER)
-    other |= trunk & (off_middle > np.where(rows > bodymap.WAIST + 12, 40, 75))
+    other |= trunk & (off_middle > np.where(rows > bodymap.WAIST + 12, 30, 75))
     usable = (cloth & ~ndimage.maximum_filter(other, _PRINT_MARGIN)).astype(np.float32)
     light = np.log(pixels @ LUMA + SHEEN)
     sums, weights = (ndimage.uniform_filter(it, _FOLD_WIDTH) for it in (light * usable, usable))
@@ -166,7 +166,7 @@ def _tailoring() -> Shade:
     for panel, lines in enumerate(panels):
         origin = np.array([(panel + 0.5) * _TROUSER_WIDTH, _TROUSER_HEIGHT])
         for line in lines:
-            points = zoom * (origin + _SCALE / 100 * np.multiply(line, [1, -1]))
+            points = zoom * (origin + _SCALE / 100 * np.array(line) * [1, -1])
             ImageDraw.Draw(image).line(points.ravel().tolist(), 255, zoom, "curve")
     image = image.reduce(zoom)
     seams, worn = (np.asarray(it) / 255 for it in (image, image.filter(ImageFilter.BoxBlur(2))))

@@ -17,6 +17,7 @@ from oahuman.records import Label
 from oahuman.texture import bodymap
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, cropped, scale_of
 from oahuman.texture.fill import Fill
+from oahuman.texture.materials import refined
 from oahuman.texture.palette import Palette, draw_palette
 from oahuman.texture.sheet import (
     BODY_DIRECTIONS,
@@ -62,7 +63,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     cameras = cameras_for(mesh, _jostled(body, rng), _jostled(list(HEAD_DIRECTIONS), rng))
     truths = [scene.render(camera) for camera in cameras]
     target, true_labels = _target(truths, photo, photo.true_visible & (evidence.trust > 0.3))
-    fill = Fill.of(evidence, _true_palette(target, true_labels, rng))
+    fill = refined(Fill.of(evidence, _true_palette(target, true_labels, rng)), evidence)
     sheet = compose(mesh, [View(truth.camera, truth.fragments) for truth in truths], evidence, fill)
     if not fill.seen[Label.BOTTOM]:
         # Legs that the photo says nothing about are dressed, whatever this person really wears.
