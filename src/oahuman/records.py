@@ -46,6 +46,8 @@ class FittedBody:
     """A `Label` for each pixel of the photo; `NONE` outside the visible mask."""
     exact: bool = False
     """Whether the body was given. Geometry then trusts it more than an estimate."""
+    face_placed: bool = False
+    """Whether dense landmarks put the face where the photo has it."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ class ClothedField:
     """Unit normals of each ray's first hit, in the view axes of `frame.camera`; 0 off the body."""
     back_normals: Float[np.ndarray, "fine fine 3"]
     """The same of each ray's last hit, not mirrored: their z is mostly negative."""
+    labels: UInt8[np.ndarray, "fine fine"] | None = None
+    """What the photo shows along each ray, and `NONE` where nothing; None if all is known."""
+    exact: bool = False
+    """Whether it was built on a given body, and so is likelier right than the mask's edge."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataset.dolls import COLOURS, doll
 
 from oahuman.camera import Camera
 from oahuman.dataset.dressing import outfit_of
-from oahuman.dataset.folds import Fabric, Folds
+from oahuman.dataset.folds import Folds
 from oahuman.dataset.lighting import Lighting
 from oahuman.dataset.looks import Dye, Look
 from oahuman.dataset.palettes import TO_LINEAR, to_srgb
@@ -16,6 +16,7 @@ from oahuman.dataset.scenes import Scene
 from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.mesh import sample
 from oahuman.records import Label
+from oahuman.wear.creasing import Fabric
 
 FABRIC = Fabric(0.8, 0.04, 0.7, 0.4, 0.07, seed=1)
 
@@ -116,8 +117,8 @@ def test_a_bent_knee_creases(outfit):
     rotations[JOINT["LeftLeg"]] = [[1, 0, 0], [0, 0, -1], [0, 1, 0]]
     straight, bent = outfit.wear(rest), outfit.wear(replace(rest, rotations=rotations))
     from_knee = np.linalg.norm(bent.rest - mannequin.joint_template[JOINT["LeftLeg"]], axis=1)
-    creases = np.linalg.norm(Folds(bent, fabric).creases, axis=1)
-    assert np.abs(Folds(straight, fabric).creases).max() < 0.01
+    creases = np.linalg.norm(Folds(bent, fabric).creasing.creases, axis=1)
+    assert np.abs(Folds(straight, fabric).creasing.creases).max() < 0.01
     assert creases[from_knee < 0.1].mean() > 0.2
     assert creases[bent.rest[:, 1] > 0.1].max() < 0.01
 

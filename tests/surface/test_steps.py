@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 from scipy.ndimage import map_coordinates
 from surface import people
 
 from oahuman import mesh
+from oahuman.records import Label
 from oahuman.surface import clothing
 from oahuman.surface.flatten import flatten, signed_areas
 from oahuman.surface.occupancy import Occupancy
+from oahuman.surface.outline import reach_outline
 from oahuman.surface.sheet import Sheet, twins
 from oahuman.surface.simplify import simplify
 
@@ -59,3 +63,20 @@ def test_thickness_and_hem_are_measured():
     assert clothing.find_hem(trousers, bare, thickness) is None
     dress = Occupancy.of(people.field_of(people.union(people.dressed(body), skirt), body))
     assert abs(clothing.find_hem(dress, bare, clothing.thickness(dress, bare)) - 0.5) < 0.05
+
+
+def test_the_surface_widens_to_the_mask_and_never_narrows():
+    body = people.body_in(people.POSES["standing"])
+    vertices, faces = people.dressed(body, 0.005)
+    field = people.field_of((vertices, faces), body)
+    camera, sheet = field.frame.resized(512).camera, Sheet.of(vertices, vertices, faces)
+
+    def outline(points):
+        return mesh.rasterize(camera.project(points), faces, 512, 512).mask
+
+    mask = outline(people.dressed(body, 0.017)[0])
+    mask[300:] = False
+    labelled = replace(field, labels=mask * np.uint8(Label.TOP))
+    before, after = outline(vertices), reach_outline(sheet, labelled, np.ones(len(vertices))).posed
+    assert (mask & ~outline(after)).sum() < 0.45 * (mask & ~before).sum()
+    np.testing.assert_array_equal(outline(after)[360:], before[360:])

@@ -4,8 +4,8 @@ from texture.portraits import HAIR, PRINT, SHIRT, SKIN, TROUSERS, apart, outfit,
 
 from oahuman.mannequin import Mannequin
 from oahuman.records import Label
-from oahuman.texture import bodymap
 from oahuman.texture.palette import draw_palette
+from oahuman.wear import bodymap
 
 BODY = Mannequin.load().canonical
 BACK = BODY[:, 2] < -0.03

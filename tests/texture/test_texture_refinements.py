@@ -19,7 +19,7 @@ BACK = BODY[:, 2] < -0.03
 
 
 def filled(photo):
-    evidence = vetted(photo.evidence, photo.surface, exact=False)
+    evidence = vetted(photo.evidence, photo.surface, face_placed=False)
     return refined(Fill.of(evidence, draw_palette(0)), evidence).at(BODY)
 
 
@@ -57,13 +57,13 @@ def test_a_stray_patch_at_the_frames_edge_makes_no_boot_and_bares_no_leg(label):
 
 
 @pytest.mark.parametrize(
-    ("yaw", "exact", "trusted"), [(25, False, 1), (75, False, 0), (75, True, 1)]
+    ("yaw", "placed", "trusted"), [(15, False, 1), (75, False, 0), (75, True, 1)]
 )
-def test_the_features_of_an_estimated_profile_are_not_trusted(yaw, exact, trusted):
+def test_the_features_of_an_estimated_profile_are_not_trusted(yaw, placed, trusted):
     photo = portrait(yaw)
     it = photo.surface
     _, before = photo.evidence.find(it.vertices, it.normals, it.canonical)
-    _, after = vetted(photo.evidence, it, exact).find(it.vertices, it.normals, it.canonical)
+    _, after = vetted(photo.evidence, it, placed).find(it.vertices, it.normals, it.canonical)
     features = within(BODY, 1.54, 1.63, (0, 0.05)) & (BODY[:, 2] > 0.12)
     assert after[features].sum() / before[features].sum() == pytest.approx(trusted, abs=0.05)
     np.testing.assert_array_equal(after[BODY[:, 1] < 1.45], before[BODY[:, 1] < 1.45])

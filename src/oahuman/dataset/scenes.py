@@ -1,6 +1,6 @@
 """A dressed, posed, coloured and lit person from a seed, and what any camera sees of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, Shaped, UInt8
 from oahuman.camera import Camera
 from oahuman.dataset.dressing import Outfit, choose_outfit
 from oahuman.dataset.figure import Figure
-from oahuman.dataset.folds import Fabric, Folds
+from oahuman.dataset.folds import Folds
 from oahuman.dataset.items import Split
 from oahuman.dataset.lighting import Lighting, LitFigure
 from oahuman.dataset.looks import Look
@@ -21,6 +21,7 @@ from oahuman.dataset.unrolling import Cut
 from oahuman.errors import InputError
 from oahuman.mannequin import Body
 from oahuman.mesh import Fragments, rasterize, unit
+from oahuman.wear.creasing import Fabric
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,12 @@ class Scene:
     def plain(cls, figure: Figure, rng: np.random.Generator | None = None) -> "Scene":
         """The figure's own textures and folds, in even light or, given `rng`, in any."""
         return cls(figure, Look(), None, Lighting.even() if rng is None else Lighting.draw(rng))
+
+    def in_look(self, look: Look) -> "Scene":
+        """In other colours, which the folds and the light need not be worked out again for."""
+        scene = replace(self, look=look)
+        vars(scene).update(cut=self.cut, folds=self.folds, light=self.light)
+        return scene
 
     def render(self, camera: Camera, farthest: bool = False) -> "Rendering":
         """The first surface that each pixel's ray meets, or the last."""

@@ -132,6 +132,10 @@ class Mannequin:
             self.to_t_pose,
         )
 
+    def to_rest(self, body: Body) -> Float[np.ndarray, "joints 4 4"]:
+        """Each joint's move from the body's pose to the T-pose."""
+        return self.skeleton(Body.t_pose(body.shape))[2] @ np.linalg.inv(self.skeleton(body)[2])
+
     def pose(self, body: Body) -> Posed:
         joints, rotations, transforms = self.skeleton(body)
         vertices = skin(self.bind(body.shape)[0], self.skin_joints, self.skin_weights, transforms)

@@ -16,10 +16,12 @@ from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.grafting import graft
 from oahuman.surface.occupancy import Occupancy
+from oahuman.surface.outline import reach_outline
 from oahuman.surface.rig import bind
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.simplify import simplify
 from oahuman.surface.spread import SpreadBody
+from oahuman.surface.unseen import dress_unseen
 
 FEWEST_FACES, MOST_FACES = 5_000, 300_000
 
@@ -84,6 +86,8 @@ def fine_shape(
         beyond_grafts = finer @ beyond_grafts
     clothed = ramp(beyond_grafts, 0.0, 0.02)
     sheet = detail.follow_normals(sheet, field, clothed, settings.normal_steps)
+    sheet = reach_outline(sheet, field, clothed)
+    sheet = dress_unseen(sheet, field, spread, thickness, clothed)
     return sheet, settings.graft_importance ** (1 - clothed), spread
 
 

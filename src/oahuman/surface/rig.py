@@ -71,11 +71,7 @@ def _ease(
     shares: Float[np.ndarray, "v joints"], blur: sparse.csr_matrix, sheet: Sheet, body: Body
 ) -> None:
     """Blurs further, in place, where standing up in the T-pose would overstretch the surface."""
-    mannequin = Mannequin.load()
-    moves = mannequin.skeleton(Body.t_pose(body.shape))[2] @ np.linalg.inv(
-        mannequin.skeleton(body)[2]
-    )
-    moves = moves[:, :3].reshape(-1, 12).astype(np.float32)
+    moves = Mannequin.load().to_rest(body)[:, :3].reshape(-1, 12).astype(np.float32)
     points = np.column_stack([sheet.posed, np.ones(len(shares), np.float32)])
     a, b = mesh.edges(sheet.faces).T
     longest = _MOST_STRETCH * np.linalg.norm(points[a] - points[b], axis=1)

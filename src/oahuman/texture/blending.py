@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Float, UInt8
 from scipy import ndimage, sparse
 
+from oahuman.easing import linear_ramp
 from oahuman.mesh import adjacency, face_areas, sample, smooth, unit
 from oahuman.records import Label
 from oahuman.texture.atlas import Projection
-from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import OTHER_PART, Mesh
 from oahuman.texture.palette import LUMA
 from oahuman.texture.sheet import View, origins, tile

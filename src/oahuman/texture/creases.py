@@ -11,16 +11,16 @@ from jaxtyping import Float, UInt8
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 
+from oahuman.easing import linear_ramp
 from oahuman.mesh import sample, smooth, unit
 from oahuman.records import Label, Surface
-from oahuman.texture import bodymap
 from oahuman.texture.atlas import CREASE_STEP, SHEEN, Projection, signed_picture
-from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import OTHER_PART, Evidence
 from oahuman.texture.fill import Fill
 from oahuman.texture.layout import Layout, from_sides
 from oahuman.texture.materials import unlike
 from oahuman.texture.palette import LUMA
+from oahuman.wear import bodymap
 
 DEEPEST = 0.3
 """The most that a fold of the photo may darken or lighten the far side, as a share."""

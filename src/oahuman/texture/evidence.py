@@ -9,11 +9,11 @@ from PIL import Image
 from scipy import ndimage
 
 from oahuman.camera import Camera, Points
+from oahuman.easing import linear_ramp
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.mesh import Fragments, rasterize, sample, unit
 from oahuman.records import Box, Label
-from oahuman.texture import bodymap
-from oahuman.texture.bodymap import linear_ramp
+from oahuman.wear import bodymap
 
 PIXELS_PER_METRE = 200
 """The scale at which the fill and the renderer read a photo."""

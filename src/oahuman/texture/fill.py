@@ -11,13 +11,14 @@ from numba import njit
 from scipy import ndimage
 
 from oahuman.camera import Points
+from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
 from oahuman.records import Label
-from oahuman.texture import bodymap
-from oahuman.texture.bodymap import BEARINGS, COLUMNS, ROWS, SHOULDER, linear_ramp
 from oahuman.texture.evidence import Evidence
 from oahuman.texture.palette import Palette, as_skin
-from oahuman.texture.regions import LabelMap, complete_labels
+from oahuman.wear import bodymap
+from oahuman.wear.bodymap import BEARINGS, COLUMNS, ROWS, SHOULDER
+from oahuman.wear.regions import LabelMap, complete_labels
 
 LEAST_PIXELS = 20
 """A region with fewer trusted pixels counts as unseen."""

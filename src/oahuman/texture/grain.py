@@ -10,13 +10,13 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import fft, ndimage
 
+from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
 from oahuman.records import Label
-from oahuman.texture import bodymap
 from oahuman.texture.atlas import GRAIN_STEP, Projection, signed_picture
-from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
 from oahuman.texture.layout import Layout, from_sides
+from oahuman.wear import bodymap
 
 REGIONS = (Label.HAIR, Label.TOP, Label.BOTTOM)
 FINENESS = 2

@@ -7,15 +7,15 @@ from jaxtyping import Float, UInt8
 from scipy import sparse
 
 from oahuman.camera import Points
+from oahuman.easing import linear_ramp
 from oahuman.mesh import Faces, smooth
 from oahuman.mesh.threads import frozen
 from oahuman.records import Label, Surface
-from oahuman.texture import bodymap
 from oahuman.texture.atlas import Cut
 from oahuman.texture.blending import Colours, Weights
-from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.fill import Fill
 from oahuman.texture.materials import unlike
+from oahuman.wear import bodymap
 
 REACH = 0.07
 """Metres; how far the photo or the renderer may move a border of the fill."""

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Float
 
+from oahuman.easing import linear_ramp
 from oahuman.mannequin import Body, Mannequin, skin
 from oahuman.mesh import smooth, unit, vertex_normals
 from oahuman.records import Surface
-from oahuman.texture.bodymap import linear_ramp
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,7 @@ class Layout:
 
     @classmethod
     def of(cls, surface: Surface, body: Body) -> "Layout":
-        mannequin = Mannequin.load()
-        upright, posed = (mannequin.skeleton(it)[2] for it in (Body.t_pose(body.shape), body))
-        moves = upright @ np.linalg.inv(posed)
+        moves = Mannequin.load().to_rest(body)
         spread = skin(surface.vertices, surface.skin_joints, surface.skin_weights, moves)
         rough = np.stack([surface.canonical - spread, vertex_normals(spread, surface.faces)], 1)
         shift, normals = smooth(rough, surface.faces, 8).transpose(1, 0, 2)

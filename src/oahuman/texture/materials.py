@@ -6,11 +6,12 @@ import numpy as np
 from jaxtyping import Float
 from scipy import ndimage
 
+from oahuman.easing import linear_ramp
 from oahuman.records import Label
-from oahuman.texture.bodymap import ARMPIT, NECK, ROWS, SHOULDER, linear_ramp
 from oahuman.texture.evidence import Evidence
 from oahuman.texture.fill import SAME_COLOUR, Fill, commonest, say_of, tally
-from oahuman.texture.regions import complete_labels
+from oahuman.wear.bodymap import ARMPIT, NECK, ROWS, SHOULDER
+from oahuman.wear.regions import complete_labels
 
 Colours = Float[np.ndarray, "*any 3"]
 Patches = Float[np.ndarray, "rows columns 3"]

@@ -1,13 +1,13 @@
-"""The folds that the refined normal maps hold and the mesh is too coarse for."""
+"""The folds that the photo shows and the mesh is too coarse for."""
 
 import numpy as np
 from jaxtyping import Float
 from scipy import ndimage
 
+from oahuman.easing import linear_ramp
 from oahuman.mesh import rasterize, sample, smooth, tangents, unit
 from oahuman.records import ClothedField, Surface
 from oahuman.texture.atlas import RELIEF_STEP, SIGNED_ZERO, Projection, Relief
-from oahuman.texture.bodymap import linear_ramp
 
 BROADEST = 15
 """Pixels. A broader difference is the mesh's shape, not a fold."""
@@ -17,24 +17,23 @@ def relief_of(surface: Surface, field: ClothedField) -> Relief:
     size = len(field.front_normals)
     camera = field.frame.resized(size).camera
     seen, normals = camera.project(surface.vertices), camera.to_view(surface.normals)
-    free = _takes_folds(surface)
-    picture = np.full((2, size, size, 4), (SIGNED_ZERO, SIGNED_ZERO, SIGNED_ZERO, 255), np.uint8)
-    layers = np.empty((len(seen), 2, 3), np.float32)
-    for side, (refined, sign) in enumerate(((field.front_normals, 1), (field.back_normals, -1))):
-        fragments = rasterize(seen, surface.faces, size, size, farthest=sign < 0)
-        for box in ndimage.find_objects(fragments.mask.view(np.uint8)):
-            bends = _bends(refined[box], fragments.interpolate(normals, surface.faces)[box])
-            picture[side][box][..., :3] = (bends / RELIEF_STEP + SIGNED_ZERO + 0.5).clip(0, 255)
-        depth = np.where(fragments.mask, fragments.depth, sign * np.float32(1e4))
-        in_sight = 1 - linear_ramp(sign * (seen[:, 2] - sample(depth, seen[:, :2])), 0.01, 0.02)
-        layers[:, side, :2] = seen[:, :2].clip(0.5, size - 0.5) + np.array([0, side * size])
-        layers[:, side, 2] = free * in_sight * linear_ramp(sign * normals[:, 2], 0.15, 0.45)
+    fragments = rasterize(seen, surface.faces, size, size)
+    picture = np.full((size, size, 4), (SIGNED_ZERO, SIGNED_ZERO, SIGNED_ZERO, 255), np.uint8)
+    shown = fragments.mask if field.labels is None else fragments.mask & (field.labels > 0)
+    for box in ndimage.find_objects(shown.view(np.uint8)):
+        coarse = fragments.interpolate(normals, surface.faces)[box] * shown[box][..., None]
+        bends = _bends(field.front_normals[box], coarse)
+        picture[box][..., :3] = (bends / RELIEF_STEP + SIGNED_ZERO + 0.5).clip(0, 255)
+    depth = np.where(fragments.mask, fragments.depth, np.float32(1e4))
+    in_sight = 1 - linear_ramp(seen[:, 2] - sample(depth, seen[:, :2]), 0.01, 0.02)
+    weights = _takes_folds(surface) * in_sight * linear_ramp(normals[:, 2], 0.15, 0.45)
+    layers = np.column_stack([seen[:, :2].clip(0.5, size - 0.5), weights])[:, None]
 
     along = tangents(surface.vertices, surface.normals, surface.faces, surface.uv, surface.uv_faces)
     outward = np.zeros((len(surface.uv), 3), np.float32)
     outward[surface.uv_faces] = surface.normals[surface.faces]
     frames = np.stack([along[:, :3], np.cross(outward, along[:, :3]) * along[:, 3:]], axis=1)
-    bent = Projection.of(picture.reshape(2 * size, size, 4), layers)
+    bent = Projection.of(picture, layers)
     return Relief(bent, camera.to_view(frames).astype(np.float32))
 
 

@@ -7,17 +7,18 @@ from jaxtyping import UInt8
 from PIL import Image
 
 from oahuman.camera import Points
+from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
 from oahuman.mesh.threads import frozen
 from oahuman.records import Surface
-from oahuman.texture import blending, bodymap
+from oahuman.texture import blending
 from oahuman.texture.atlas import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
-from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.evidence import Cutout, Evidence
 from oahuman.texture.fill import Fill
 from oahuman.texture.grain import Grain
 from oahuman.texture.hems import Regions
+from oahuman.wear import bodymap
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from jaxtyping import Float, Int
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from oahuman.easing import linear_ramp
 from oahuman.records import Label
-from oahuman.texture import bodymap
-from oahuman.texture.bodymap import linear_ramp
 from oahuman.texture.materials import unlike
 from oahuman.texture.sheet import STEPS_PER_METRE, Sheet
+from oahuman.wear import bodymap
 
 TRUST = 0.6
 """In one place as a picture of another."""

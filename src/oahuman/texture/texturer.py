@@ -82,7 +82,7 @@ class Texturer:
         scale = scale_of(surface, cutout.camera)
         evidence = Evidence.of(surface, cutout.zoomed(PIXELS_PER_METRE / scale))
         if not settings.baseline:
-            evidence = vetted(evidence, surface, fitted.exact)
+            evidence = vetted(evidence, surface, fitted.exact or fitted.face_placed)
         fill = _fill(evidence, settings)
         views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
         sheet = compose(surface, views, evidence, fill)

@@ -6,23 +6,14 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
+from oahuman.easing import linear_ramp
 from oahuman.mesh import unit
 from oahuman.records import Label
-from oahuman.texture.bodymap import (
-    ANKLE,
-    BEARINGS,
-    BROW,
-    CHIN,
-    COLUMNS,
-    CROTCH,
-    KNEE,
-    TURNS,
-    linear_ramp,
-)
 from oahuman.texture.evidence import Evidence, Mesh
 from oahuman.texture.sheet import HEAD_CENTRE, placement
+from oahuman.wear.bodymap import ANKLE, BEARINGS, BROW, CHIN, COLUMNS, CROTCH, KNEE, TURNS
 
-PROFILE = 42.0
+PROFILE = 28.0
 """Degrees of a head's turn from which its features are not trusted."""
 
 _FEATURES = 50
@@ -32,13 +23,13 @@ Indices = Int[np.ndarray, "h w"]
 Mask = Bool[np.ndarray, "h w"]
 
 
-def vetted(evidence: Evidence, mesh: Mesh, exact: bool) -> Evidence:
-    """`exact` is whether the body was given, so that its face lies on the photo's."""
+def vetted(evidence: Evidence, mesh: Mesh, face_placed: bool) -> Evidence:
+    """`face_placed` is whether the mesh's face is known to lie on the photo's."""
     rows, columns = np.divmod(evidence.cells, COLUMNS)
     labels = evidence.cutout.labels * (evidence.trust > 0)
     astray = _footless_boots(labels, rows) | _hand_on_a_thigh(labels, rows, columns)
     trust = evidence.trust * ~ndimage.maximum_filter(astray, 3)
-    if not exact and _in_profile(evidence, mesh):
+    if not face_placed and _in_profile(evidence, mesh):
         trust *= 1 - _features(rows, columns)
     return replace(evidence, trust=trust) if trust.sum() > evidence.trust.sum() / 2 else evidence
 
@@ -57,7 +48,7 @@ def _hand_on_a_thigh(labels: Indices, rows: Indices, columns: Indices) -> Mask:
 
 
 def _in_profile(evidence: Evidence, mesh: Mesh) -> bool:
-    """In profile no landmarks hold the face, and a slip of 1 cm moves an eye onto the cheek."""
+    """There, a slip of 1 cm moves an eye onto the cheek."""
     skull = placement(mesh, HEAD_CENTRE)
     toward = unit(evidence.cutout.camera.eye - skull @ [*HEAD_CENTRE, 1]) @ skull[:, :3]
     return bool(np.degrees(np.arctan2(abs(toward[0]), toward[2])) > PROFILE)

@@ -11,10 +11,10 @@ from oahuman.dataset.figure import Figure
 from oahuman.dataset.scenes import Rendering, Studio
 from oahuman.dataset.shots import View as Photograph
 from oahuman.dataset.shots import shoot
+from oahuman.easing import linear_ramp
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import unit, vertex_normals
 from oahuman.records import Label
-from oahuman.texture import bodymap
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, cropped, scale_of
 from oahuman.texture.fill import Fill
 from oahuman.texture.materials import refined
@@ -83,7 +83,7 @@ def _flawed_mesh(figure: Figure, rng: np.random.Generator) -> FlawedMesh:
     normals = figure.normals + bluntness * (body_normals[figure.anchors] - figure.normals)
     frequencies, phases = rng.normal(0, 5, (3, 3)), rng.uniform(0, 2 * np.pi, 3)
     waves = np.sin(figure.canonical @ frequencies.astype(np.float32) + phases.astype(np.float32))
-    below_chin = 1 - 0.85 * bodymap.linear_ramp(figure.canonical[:, 1:2], 1.35, 1.5)
+    below_chin = 1 - 0.85 * linear_ramp(figure.canonical[:, 1:2], 1.35, 1.5)
     drift = waves * below_chin * (rng.uniform(0, 0.025) * np.array([0.5, 1, 0.5], np.float32))
     return FlawedMesh(figure.vertices, figure.faces, unit(normals), figure.canonical + drift)
 

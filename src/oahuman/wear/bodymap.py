@@ -49,10 +49,3 @@ def locate(canonical: Points) -> Places:
 def cells(places: Places) -> Int[np.ndarray, "*points"]:
     """Flat indices into a (ROWS, COLUMNS) map."""
     return places[..., 1].astype(np.intp) * COLUMNS + places[..., 0].astype(np.intp)
-
-
-def linear_ramp(
-    values: Float[np.ndarray, "*any"], low: float, high: float
-) -> Float[np.ndarray, "*any"]:
-    """0 up to `low`, 1 from `high` on, and linear between."""
-    return np.clip((values - low) / (high - low), 0, 1)

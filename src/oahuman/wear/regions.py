@@ -5,7 +5,7 @@ from jaxtyping import Float, Int
 from scipy import ndimage
 
 from oahuman.records import Label
-from oahuman.texture.bodymap import (
+from oahuman.wear.bodymap import (
     ANKLE,
     ARMPIT,
     BEARINGS,

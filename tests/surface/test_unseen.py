@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from surface import people
+
+from oahuman import mesh
+from oahuman.mannequin import Mannequin
+from oahuman.records import Label
+from oahuman.surface.build import DEFAULTS, fine_shape
+
+SHIRT_HEM, SHORTS_HEM = 0.92, 0.58
+
+
+@pytest.fixture(scope="module")
+def change():
+    """A person in a shirt and shorts: each vertex's canonical place, and how far it rose."""
+    body, mannequin = people.body_in(people.POSES["standing"]), Mannequin.load()
+    vertices, faces = people.dressed(body)
+    field = people.field_of((vertices, faces), body, eye=(0.0, 0.1, 4.0))
+    seen = mesh.rasterize(field.frame.resized(512).camera.project(vertices), faces, 512, 512)
+    height = seen.interpolate(mannequin.canonical, faces)[..., 1]
+    worn = np.array([Label.SKIN, Label.BOTTOM, Label.TOP, Label.SKIN], np.uint8)
+    labels = worn[np.digitize(height, [SHORTS_HEM, SHIRT_HEM, 1.47])] * seen.mask
+    before, _, spread = fine_shape(field, body, DEFAULTS)
+    after = fine_shape(replace(field, labels=labels, exact=True), body, DEFAULTS)[0]
+    normals = mesh.vertex_normals(np.ascontiguousarray(before.posed), before.faces)
+    canonical = mannequin.canonical[spread.tree.query(before.spread)[1]]
+    return *canonical.T, normals[:, 2], ((after.posed - before.posed) * normals).sum(axis=1)
+
+
+def test_what_the_photo_shows_stays(change):
+    x, y, _, forward, rise = change
+    assert np.abs(rise[(np.abs(x) < 0.1) & (y > 1) & (y < 1.4) & (forward > 0.8)]).max() < 1e-4
+
+
+def test_hidden_cloth_folds_and_hidden_skin_does_not(change):
+    x, y, _, forward, rise = change
+    back = (forward < -0.5) & (np.abs(x) < 0.16)
+    shirt, calves = rise[back & (y > 1.02) & (y < 1.35)], rise[back & (y > 0.25) & (y < 0.45)]
+    assert shirt.std() > 5e-4 > 5 * calves.std() and abs(shirt.mean()) < 1e-3
+
+
+@pytest.mark.parametrize("hem", [SHIRT_HEM, SHORTS_HEM])
+def test_a_hem_goes_round_the_back(change, hem):
+    x, y, _, forward, rise = change
+    back = (forward < -0.5) & (np.abs(x) < 0.2)
+    above, below = (rise[back & (np.abs(y - hem - off) < 0.012)].mean() for off in (0.018, -0.018))
+    assert above - below > 0.002
