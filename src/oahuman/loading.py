@@ -14,7 +14,9 @@ from oahuman.mannequin.model import BAKED
 from oahuman.options import check_device
 
 SHIPPED = BAKED.parent
-NETWORK_FILES = ("body.safetensors", "geometry.safetensors", "texture.safetensors")
+NETWORK_FILES = tuple(
+    f"{name}.safetensors" for name in ("strays", "body", "prints", "geometry", "texture")
+)
 Weights = str | PathLike[str] | None
 
 

@@ -40,7 +40,7 @@ class Reconstructor:
     def from_pretrained(cls, weights: Weights = None, device: Any = None) -> "Reconstructor":
         """By default the shipped weights (else a folder or a hub id) on the best device present."""
         where = find_weights(weights), find_device(device)
-        return cls(Perceiver(where[1]), BodyFitter(*where), Geometer(*where), Texturer(*where))
+        return cls(Perceiver(*where), BodyFitter(*where), Geometer(*where), Texturer(*where))
 
     @_NUMPYS_BLAS.wrap(limits=1)
     def __call__(

@@ -10,12 +10,12 @@ from surface import people
 
 from oahuman.camera import Camera
 from oahuman.dataset.dressing import outfit_of
-from oahuman.dataset.folds import Fabric
 from oahuman.dataset.looks import Dye, Look
 from oahuman.dataset.patterns import Pattern
 from oahuman.dataset.scenes import Scene
 from oahuman.geometry.reconstruction import Geometer
 from oahuman.records import FittedBody, Label
+from oahuman.wear.creasing import Fabric
 
 STRIPES = Dye(np.full(3, 0.04), 0.0, Pattern("stripes", 1, 0.06, 0.0), np.full((2, 3), 0.7))
 FOLDS = Fabric(1.1, 0.04, 1.0, 0.6, 0.07, 0)
@@ -28,16 +28,22 @@ def smooth():
 
 
 @pytest.fixture(scope="module")
-def relief():
+def geometer():
+    return Geometer()
+
+
+@pytest.fixture(scope="module")
+def relief(geometer):
     """The fine part of the predicted normals on the top, and of the true ones."""
-    geometer = Geometer()
 
     def measure(scene):
         camera = Camera.framing(scene.figure.vertices, np.array([0.3, 1.3, 4.0]), 400, 700)
         photo = scene.render(camera)
         field = geometer(photo.colour, FittedBody(scene.figure.body, camera, photo.labels, True))
         truth = scene.render(field.frame.resized(512).camera)
-        top = ndimage.binary_erosion(truth.labels == Label.TOP, iterations=5)
+        # Where an arm meets the trunk, a pixel's shift turns the normal right round.
+        whole = np.abs(ndimage.laplace(np.where(truth.mask, truth.depth, 0))) < 0.01
+        top = ndimage.binary_erosion((truth.labels == Label.TOP) & whole, iterations=5)
         return [
             (normals - ndimage.gaussian_filter(normals, (3, 3, 0)))[top][:, :2].ravel()
             for normals in (field.front_normals, truth.normals)
@@ -61,7 +67,12 @@ def test_folds_appear_where_they_are(folds):
     assert np.corrcoef(made, true)[0, 1] > 0.4 and made.std() > 0.3 * true.std()
 
 
-@pytest.mark.xfail(strict=True, reason="The shipped weights emboss stripes; see docs/limits.md.")
 def test_stripes_do_not_appear(smooth, relief, plain, folds):
     stripes = relief(replace(smooth, look=Look({Label.TOP: STRIPES}))) - plain
-    assert stripes[0].std() < 0.5 * folds[0].std()
+    assert stripes[0].std() < 0.35 * folds[0].std()
+
+
+def test_stripes_would_appear_if_left_on(smooth, geometer, relief, plain, folds, monkeypatch):
+    monkeypatch.setattr(geometer.prints, "remove", lambda picture, *_: picture)
+    stripes = relief(replace(smooth, look=Look({Label.TOP: STRIPES}))) - plain
+    assert stripes[0].std() > 0.5 * folds[0].std()

@@ -29,6 +29,17 @@ def test_large_and_central_people_come_first():
     assert people.by_prominence([small, edge, middle], 640, 480) == [middle, edge, small]
 
 
+def test_a_torso_that_juts_into_the_frame_is_not_the_subject():
+    torso, subject = person(1, 510, 0, 640, 480), person(1, 290, 110, 410, 300)
+    assert people.by_prominence([torso, subject], 640, 480) == [subject, torso]
+
+
+def test_a_smaller_double_under_a_point_may_be_somebody_behind():
+    front, rear = person(1, 100, 50, 200, 350), person(0.4, 130, 55, 200, 220)
+    both = person(0.7, 100, 50, 300, 350)
+    assert people.behind([front], [front, both, rear], np.array([180.0, 100])) == [rear]
+
+
 @pytest.mark.parametrize("index", [-1, 1])
 def test_a_number_that_nobody_has(index):
     with pytest.raises(NoPersonError, match="shows 1"):

@@ -5,7 +5,9 @@ from safetensors.torch import save_file
 
 from oahuman.body.network import BodyConfig, BodyNetwork
 from oahuman.geometry.network import GeometryConfig, GeometryNetwork
+from oahuman.geometry.prints import PrintsConfig, PrintsNetwork
 from oahuman.networks.lpips_vgg import CARRIED_FILE
+from oahuman.perception.strays import StraysConfig, StraysNetwork
 from oahuman.texture.renderer import Renderer, RendererConfig
 from oahuman.training.perceptual import Perceptual
 
@@ -28,6 +30,8 @@ def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     torch.manual_seed(0)
     BodyNetwork(BodyConfig(width=32, picture_layers=1, skeleton_layers=1)).save(folder)
+    StraysNetwork(StraysConfig(32, 1)).save(folder)
+    PrintsNetwork(PrintsConfig((16, 16))).save(folder)
     GeometryNetwork(GeometryConfig((8, 8, 8, 16, 32), (8, 16), (8, 16))).save(folder)
     Renderer(RendererConfig((8, 8, 16, 16), 8)).save(folder)
     return folder

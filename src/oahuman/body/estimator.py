@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float, UInt8
 
-from oahuman.body.backbone import Backbone
 from oahuman.body.estimate import CERTAIN, OTHER_SIDE, Estimate
 from oahuman.body.network import CROP, BodyNetwork, Evidence
 from oahuman.camera import Camera
 from oahuman.networks import SHIPPED, hub
+from oahuman.networks.backbone import Backbone, on_grey
 from oahuman.records import Box
 
 FILL = 0.86
@@ -28,10 +28,6 @@ def lens_of(camera: Camera, crop: Camera, focal_known: bool) -> Float[np.ndarray
     return np.array([CROP / 2 / crop.focal, focal_known, *up], dtype=np.float32)
 
 
-def on_grey(picture: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
-    return 0.5 + visible * (picture - 0.5)
-
-
 def _mirrored(seen: Evidence) -> Evidence:
     keypoints = seen.keypoints[:, OTHER_SIDE] * seen.keypoints.new_tensor([-1, 1, 1])
     lens = seen.lens * seen.lens.new_tensor([1, 1, -1, 1, 1])
@@ -43,7 +39,7 @@ def _mirrored(seen: Evidence) -> Evidence:
 class Estimator:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.network = BodyNetwork.load(weights, device)
-        self.backbone = Backbone().to(device, hub.quick_dtype(self.network.device))
+        self.backbone = Backbone.on(self.network.device)
 
     @torch.inference_mode()
     def __call__(

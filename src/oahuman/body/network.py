@@ -15,11 +15,11 @@ from torch.nn import functional
 
 from oahuman.mannequin import JOINTS, KEYPOINTS, SHAPES
 from oahuman.networks import Network
+from oahuman.networks.backbone import DEPTHS, PATCH, WIDTH
 from oahuman.networks.blocks import Attention, Residual, convolution, zeroed
 from oahuman.records import Label
 
 CROP = 336
-PATCH = 14
 GRID = CROP // PATCH
 LIMBS = np.array(
     [index for index, name in enumerate(JOINTS) if not name[-1].isdigit() or "Spine" in name]
@@ -29,7 +29,7 @@ LIMBS = np.array(
 
 @dataclass(frozen=True)
 class BodyConfig:
-    features: int = 4 * 384
+    features: int = len(DEPTHS) * WIDTH
     width: int = 256
     picture_layers: int = 5
     skeleton_layers: int = 2

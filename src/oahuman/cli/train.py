@@ -16,7 +16,9 @@ def _count(help: str, least: int = 1) -> Any:
 
 
 def train(
-    stage: Annotated[Literal["body", "geometry", "texture"], typer.Argument(metavar="STAGE")],
+    stage: Annotated[
+        Literal["strays", "body", "prints", "geometry", "texture"], typer.Argument(metavar="STAGE")
+    ],
     prepared: Annotated[Path, typer.Argument(metavar="PREPARED", help="From `oahuman prepare`.")],
     output: Annotated[
         Path,

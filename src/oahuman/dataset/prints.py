@@ -1,6 +1,7 @@
 """What a top has on its front alone: prints, lettering, buttons, ties and open jackets."""
 
-from string import ascii_uppercase, digits
+from collections.abc import Callable
+from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 from jaxtyping import UInt8
@@ -16,12 +17,28 @@ MIDDLE = SIZE // 2
 
 _INKS = Palette({"#f0f0ee": 3, "#18181a": 2, "#c0262c": 1, "#e9c530": 1}, vivid=0.4)
 
+Front = UInt8[np.ndarray, "size size 4"]
+"""Premultiplied RGBA."""
+Design = Callable[[ImageDraw.ImageDraw, np.random.Generator], None]
 
-def draw_front(rng: np.random.Generator, suit: bool) -> UInt8[np.ndarray, "size size 4"]:
-    """Premultiplied RGBA; a suit has a shirt under it, and often a tie."""
+
+def draw_front(rng: np.random.Generator, suit: bool) -> Front:
+    """A suit has a shirt under it, and often a tie."""
+    return _drawn(_lapels if suit else choose(_MOTIFS | _TAILORING, rng), rng)
+
+
+def draw_motif(rng: np.random.Generator) -> Front:
+    """One that is only ink."""
+    return _drawn(choose(_MOTIFS | {_slogan: 8}, rng), rng)
+
+
+def draw_tailoring(rng: np.random.Generator) -> Front:
+    """One that stands for parts of a garment."""
+    return _drawn(choose(_TAILORING | {_lapels: 3}, rng), rng)
+
+
+def _drawn(design: Design, rng: np.random.Generator) -> Front:
     front = Image.new("RGBA", (SIZE, SIZE))
-    designs = {_graphic: 4, _lettering: 4, _badge: 2, _buttons: 2, _open_jacket: 4, _tie: 1}
-    design = _lapels if suit else choose(designs, rng)
     design(ImageDraw.Draw(front), rng)
     return np.array(front.filter(ImageFilter.BoxBlur(0.3)))
 
@@ -54,6 +71,19 @@ def _lettering(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
         font = ImageFont.load_default(size)
         pen.text((MIDDLE, top), word, ink, font, anchor="mt", stroke_width=size / 25)
         top += size
+
+
+def _slogan(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
+    """Lines in several sizes and weights, often over a graphic."""
+    if rng.random() < 0.5:
+        _graphic(pen, rng)
+    top, ink = rng.uniform(28, 48), _ink(rng)
+    while top < 85:
+        size, letters = rng.uniform(7, 20), rng.choice([ascii_uppercase, ascii_lowercase])
+        word = "".join(rng.choice(list(letters), int(rng.uniform(70, 130) / size)))
+        font, weight = ImageFont.load_default(size), size * rng.choice([0, 0.02, 0.05])
+        pen.text((MIDDLE, top), word, ink, font, anchor="mt", stroke_width=weight)
+        top += size * rng.uniform(0.8, 1.6)
 
 
 def _badge(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
@@ -90,3 +120,7 @@ def _lapels(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
 def _tie(pen: ImageDraw.ImageDraw, rng: np.random.Generator, length: float = 110) -> None:
     edge = [(4.0, 8.0), (2.0, 19.0), (rng.uniform(4, 8), length - 8), (0.0, length)]
     _opening(pen, edge, _ink(rng, palettes.TOPS))
+
+
+_MOTIFS: dict[Design, float] = {_graphic: 4, _lettering: 4, _badge: 2}
+_TAILORING: dict[Design, float] = {_buttons: 2, _open_jacket: 4, _tie: 1}

@@ -54,7 +54,7 @@ class Bench:
 
     @cached_property
     def perceiver(self) -> Perceiver:
-        return Perceiver(self.device)
+        return Perceiver(self.weights, self.device)
 
     @cached_property
     def fitter(self) -> BodyFitter:

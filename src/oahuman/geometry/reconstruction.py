@@ -1,30 +1,36 @@
 """The geometry stage: a photo's visible pixels and a fitted body → the dressed person's field."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from jaxtyping import UInt8
 from torch import Tensor
+from torch.nn import functional
 
 from oahuman.camera import FieldFrame
 from oahuman.geometry import rays
 from oahuman.geometry.inputs import SIZE, Window, body_input, mirrored, photo_input
 from oahuman.geometry.network import GeometryNetwork
+from oahuman.geometry.prints import CLOTH, PrintsNetwork
 from oahuman.mannequin import Mannequin
 from oahuman.networks import SHIPPED
-from oahuman.networks.hub import quick_dtype
+from oahuman.networks.hub import quickly
 from oahuman.records import ClothedField, FittedBody
 
 ROOM = 24
 """Pixels left for clothes on each side of the body."""
 SOFTNESS = 2.0
 """Logits are divided by this, so that occupancy changes smoothly between neighbouring rays."""
+BOLDNESS = 1.5
+"""The network hedges: its folds are half as deep as true ones."""
 
 
 class Geometer:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.network = GeometryNetwork.load(weights, device)
+        self.prints = PrintsNetwork.load(weights, device)
 
     @torch.inference_mode()
     def __call__(
@@ -35,9 +41,11 @@ class Geometer:
         window = _window(FieldFrame.around(body, fitted.camera.eye, SIZE), body)
         fine, coarse = window.camera(2), window.camera()
         mask = (fitted.labels > 0) * np.uint8(255)
+        visible = fitted.camera.warp(mask, fine) > 127
+        garments = fitted.camera.warp(fitted.labels, fine, smooth=False)
         arrays = window.describe(body) | {
-            "picture": fitted.camera.warp(pixels, fine),
-            "visible": fitted.camera.warp(mask, fine) > 127,
+            "picture": self.prints.remove(fitted.camera.warp(pixels, fine), visible, garments),
+            "visible": visible,
             "in_frame": fitted.camera.warp(np.ones_like(mask), coarse, smooth=False),
             "labels": fitted.camera.warp(fitted.labels, coarse, smooth=False),
         }
@@ -49,13 +57,14 @@ class Geometer:
             other_logits, other_normals = self._shape(mirrored(batch), fitted.exact)
             other_normals[..., ::3] *= -1
             logits, normals = (logits + other_logits.flip(2)) / 2, normals + other_normals.flip(2)
-        return _spread(window, logits, normals)
+        field = _spread(window, logits, _contrasted(normals, garments), garments)
+        return replace(field, exact=fitted.exact)
 
     def _shape(self, batch: dict[str, Tensor], exact: bool) -> tuple[rays.Volume, Tensor]:
         device = self.network.device
         photo = photo_input(batch["picture"], batch["visible"], batch["in_frame"], batch["labels"])
         body = body_input(batch, torch.full([1], float(exact), device=device))
-        with torch.autocast("cpu", enabled=quick_dtype(device) == torch.bfloat16):
+        with quickly(device):
             shaped = self.network(photo, body)
         return shaped.logits, shaped.normals.permute(0, 2, 3, 1).clone()
 
@@ -66,17 +75,29 @@ def _window(frame: FieldFrame, body: np.ndarray) -> Window:
     return Window(frame, slice(SIZE // 2 - half, SIZE // 2 + half))
 
 
-def _spread(window: Window, logits: rays.Volume, normals: Tensor) -> ClothedField:
+def _contrasted(normals: Tensor, labels: UInt8[np.ndarray, "h w"]) -> Tensor:
+    """Bolder folds where the photo shows clothes, and no fine ripples where it shows nothing."""
+    front = np.select([np.isin(labels, CLOTH), labels > 0], [BOLDNESS, 1], 0).astype(np.float32)
+    gains = torch.tensor(np.dstack([front, 0 * front]).repeat(3, axis=2), device=normals.device)
+    broad = normals.permute(0, 3, 1, 2)
+    for _ in range(2):
+        broad = functional.avg_pool2d(broad, 5, 1, 2, count_include_pad=False)
+    fine = normals - broad.permute(0, 2, 3, 1)
+    # Larger differences are the edges of limbs, which must stay as they are.
+    return normals + (gains - 1) * fine * torch.exp(-(fine / 0.3).square())
+
+
+def _spread(
+    window: Window, logits: rays.Volume, normals: Tensor, labels: UInt8[np.ndarray, "h w"]
+) -> ClothedField:
     """From the window to the whole frame."""
     field = np.zeros((rays.TERMS, SIZE, SIZE), np.float32)
     terms = rays.coefficients(torch.sigmoid(logits / SOFTNESS))[0]
     field[..., window.columns] = terms.permute(2, 0, 1).cpu()
     hit = (logits.amax(dim=3) > 0).repeat_interleave(2, 1).repeat_interleave(2, 2)
-    units = (
-        torch.nn.functional.normalize(normals.unflatten(3, (2, 3)), dim=4) * hit[..., None, None]
-    )
+    units = functional.normalize(normals.unflatten(3, (2, 3)), dim=4) * hit[..., None, None]
     maps = np.zeros((2, 2 * SIZE, 2 * SIZE, 3), np.float32)
-    maps[:, :, 2 * window.columns.start : 2 * window.columns.stop] = (
-        units[0].permute(2, 0, 1, 3).cpu()
-    )
-    return ClothedField(window.frame, field, *maps)
+    left, right = 2 * window.columns.start, 2 * window.columns.stop
+    maps[:, :, left:right] = units[0].permute(2, 0, 1, 3).cpu()
+    labels = np.pad(labels, ((0, 0), (left, 2 * SIZE - right)))
+    return ClothedField(window.frame, field, maps[0], maps[1], labels)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from importlib.metadata import distribution
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from jaxtyping import Float
 from PIL import Image
 
@@ -58,6 +57,8 @@ class LandmarkNetwork:
     """One of the model files in the mediapipe package, whose code is never imported."""
 
     def __init__(self, file: str, threads: int) -> None:
+        from ai_edge_litert.interpreter import Interpreter  # here, as training does without it
+
         path = distribution("mediapipe").locate_file(f"mediapipe/modules/{file}")
         self._interpreter = Interpreter(str(path), num_threads=threads)
         with _without_banner():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy import ndimage
+from scipy.spatial import ConvexHull
 
 from oahuman.perception import boxes
 from oahuman.perception.boxes import Corners
@@ -28,6 +29,8 @@ LENIENCY = 0.5
 """Added to SAM's logits, which at this size eat into thin limbs."""
 LARGEST_PATCH = 0.35
 """The most that one point may add or take, as a share of the person."""
+LARGEST_GARMENT = 0.4
+"""Or add, as a share of their box, where SAM agrees."""
 DAB = 2.0
 """The radius, in cells of the grid, that a point changes at the least."""
 
@@ -68,6 +71,14 @@ class Claims:
         )
         return _without_specks(np.minimum(logits, -against))
 
+    def may_have_missed(self, point: XY) -> bool:
+        """Whether a point lies amid the person and is nobody else's. SAM can leave out a shirt."""
+        cells = np.argwhere(self.own > 0)[:, ::-1]
+        if len(cells) < 3 or self._at(np.maximum(self.people, self.things), point)[0] > 0:
+            return False
+        sides = ConvexHull(cells, qhull_options="QJ").equations
+        return bool((sides[:, :2] @ self.encoding.to_grid(point)[0] + sides[:, 2] < 0).all())
+
     def refined(self, keypoints: Float[np.ndarray, "23 3"], on: XY, off: XY) -> Logits:
         """Asks again with landmarks, which bring in parts that an occluder cuts off.
 
@@ -97,14 +108,17 @@ class Claims:
             np.vstack([hints, on]),
         )
         asked = self.encoding.one(box, known, off, self.own) + LENIENCY
+        corners = self.encoding.to_grid(self.box.reshape(2, 2))
         for sign, point in contradicted():
             # SAM's new answer as a whole; or, if it will not heed the point, the thing under it.
-            offers = [sign * asked]
+            offers, most = [sign * asked], LARGEST_PATCH * (self.own > 0).sum()
             if sign * self._at(asked, point[None]) <= 0:
                 offers = list(self.encoding.parts(point, off if sign > 0 else known))
+            elif sign > 0:
+                most = max(most, LARGEST_GARMENT * np.prod(np.ptp(corners, axis=0)))
             for offer in offers:
                 patch = self._piece((offer > 0) & (sign * logits <= 0), point)
-                if 0 < patch.sum() < LARGEST_PATCH * (self.own > 0).sum():
+                if 0 < patch.sum() < most:
                     logits = np.where(patch, sign * offer, logits)
                     break
         cells = np.stack(np.meshgrid(np.arange(GRID), np.arange(GRID)), axis=-1) + 0.5

@@ -39,7 +39,11 @@ def by_prominence(people: list[Detection], width: int, height: int) -> list[Dete
 
     def prominence(person: Detection) -> float:
         off_centre = np.abs(2 * boxes.centre(person.box) / size - 1).max()
-        return np.sqrt(boxes.area(person.box)) * person.score**4 * (1 - 0.4 * off_centre**2)
+        left, top, right, _ = person.box / np.tile(size, 2)
+        # Cut off at the top and at a side, they are somebody who got in the way.
+        intruding = top < 0.01 and (left < 0.01) != (right > 0.99)
+        placing = (1 - 0.4 * off_centre**2) * (1 - 0.4 * intruding)
+        return np.sqrt(boxes.area(person.box)) * person.score**4 * placing
 
     return sorted(people, key=prominence, reverse=True)
 
@@ -72,6 +76,15 @@ def under(people: list[Detection], point: Float[np.ndarray, "2"]) -> list[Detect
 
     held = (person for person in people if boxes.contains(boxes.grown(person.box, 0.02), point))
     return sorted(held, key=remoteness)
+
+
+def behind(
+    front: list[Detection], detections: list[Detection], point: Float[np.ndarray, "2"]
+) -> list[Detection]:
+    """Smaller boxes under the point. Somebody right behind another passes for their double."""
+    largest = max((boxes.area(person.box) for person in front), default=0.0)
+    others = [one for one in detections if one.name == "person" and one not in front]
+    return under([one for one in others if boxes.area(one.box) < 0.8 * largest], point)
 
 
 def at_keypoints(people: list[Detection], xy: Float[np.ndarray, "n 2"]) -> Detection:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import RLock
 from weakref import WeakKeyDictionary
 
@@ -11,6 +12,7 @@ from jaxtyping import Bool, Float
 from numpy.typing import ArrayLike
 
 from oahuman.errors import InputError, NoPersonError
+from oahuman.networks import SHIPPED
 from oahuman.perception import boxes, people
 from oahuman.perception.boxes import Corners
 from oahuman.perception.details import DetailEstimator
@@ -18,6 +20,7 @@ from oahuman.perception.detection import LOWEST_SCORE, Detection, Detector
 from oahuman.perception.masking import Claims
 from oahuman.perception.pose import NOBODY, TO_KEYPOINTS, Pose, PoseEstimator, distance_to
 from oahuman.perception.segmentation import XY, Segmenter
+from oahuman.perception.strays import StrayFinder
 from oahuman.photo import Photo
 from oahuman.records import Box, Observation
 
@@ -46,9 +49,10 @@ class Perceiver:
     the detector nor SAM's encoder. Calls from several threads take turns.
     """
 
-    def __init__(self, device: torch.device | str = "cpu") -> None:
+    def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self._detector = Detector(torch.device(device))
         self._segmenter = Segmenter(torch.device(device))
+        self._strays = StrayFinder(weights, torch.device(device))
         self._poses = PoseEstimator(torch.get_num_threads())
         self._details = DetailEstimator(torch.get_num_threads())
         self._memories: WeakKeyDictionary[Photo, _Memory] = WeakKeyDictionary()
@@ -111,22 +115,24 @@ class Perceiver:
 
     def _under(self, photo: Photo, likely: list[Detection], point: np.ndarray) -> Detection:
         """Boxes overlap where people do not, so the masks decide."""
-        nearest, least = None, 1.0
-        for candidate in people.under(likely, point)[:REMEMBERED_PEOPLE]:
+        sure = people.under(likely, point)[:REMEMBERED_PEOPLE]
+        near, unclaimed = [], []
+        for candidate in sure + people.behind(sure, self._detections(photo), point)[:1]:
             claims = self._claims(photo, candidate)
             to_mask, xy = claims.encoding.mask, claims.encoding.photo.from_original(point[None])
             if distance_to(to_mask(claims.settled(claims.own)), xy, 1)[0] == 0:
                 return candidate
             slack = max(2.0, CLICK_SLACK * boxes.long_side(claims.box))
-            distance = distance_to(to_mask(claims.own), xy, slack)[0]
-            if distance / slack < least:
-                nearest, least = candidate, distance / slack
-        if nearest is None:
+            if (distance := distance_to(to_mask(claims.own), xy, slack)[0]) < slack:
+                near.append((distance / slack, candidate))
+            elif claims.may_have_missed(xy):
+                unclaimed.append((1.0, candidate))
+        if not near + unclaimed:
             raise NoPersonError(
                 f"nobody was found at the point {point[0]:.0f},{point[1]:.0f}; "
                 "if somebody is there, give a box about them"
             )
-        return nearest
+        return min(near + unclaimed, key=lambda pair: pair[0])[1]
 
     def _claims(self, photo: Photo, person: Detection, reach: Corners | None = None) -> Claims:
         """`reach` is the box that SAM must see, where that is more than the person's."""
@@ -156,7 +162,8 @@ class Perceiver:
             raise NoPersonError("there is nobody in the box")
         hints = pose.landmarks[TO_KEYPOINTS] if keypoints is None else _in_crop(crop, keypoints)
         logits = claims.refined(hints, crop.from_original(on), crop.from_original(off))
-        return crop, _bounded(to_mask(logits), crop), pose
+        mask = _bounded(to_mask(logits), crop)
+        return crop, mask & ~self._strays(crop.pixels, mask, crop.from_original(on)), pose
 
 
 def _bounded(mask: Mask, crop: Photo) -> Mask:

@@ -19,7 +19,7 @@ from oahuman.stage_files.reading import read_bytes
 TOLERANCE = 0.02
 """Metres, on average, between a given mesh and the mannequin fitted to it."""
 
-_SUFFIXES = (".obj", ".ply", ".glb", ".stl", ".off")
+MESH_SUFFIXES = (".obj", ".ply", ".glb", ".stl", ".off")
 _NOTE = "# mannequin "
 
 
@@ -62,7 +62,7 @@ def read_body(source: Any) -> tuple[Body, bool]:
 def mesh_in(contents: bytes, path: Path) -> tuple[Vertices, Faces]:
     import trimesh
 
-    if path.suffix.lower() not in _SUFFIXES:
+    if path.suffix.lower() not in MESH_SUFFIXES:
         raise InputError(f"{path}: a body is an OBJ, PLY, GLB, STL or OFF file")
     try:
         found = trimesh.load_mesh(

@@ -51,7 +51,7 @@ def joint_errors(
 
 def main(prepared: Path, weights: Path = SHIPPED, shots: int = 128, seed: int = 0) -> None:
     studio, rng = Studio(PreparedSet.open(prepared), Split.TRAIN), np.random.default_rng(seed)
-    perceiver, fitter = Perceiver(), BodyFitter(weights)
+    perceiver, fitter = Perceiver(weights), BodyFitter(weights)
     joints, shapes = [], []
     for _ in track(range(shots), "Fitting"):
         shot = shoot(studio, studio.scene(rng), rng)

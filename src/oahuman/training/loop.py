@@ -17,7 +17,9 @@ from accelerate.utils import broadcast
 from oahuman.dataset.items import Split
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
+from oahuman.networks.hub import quick_dtype
 from oahuman.networks.network import channels_last
+from oahuman.processes import usable_cores
 from oahuman.training.feed import CHUNK, Feed, Workers
 from oahuman.training.log import History, write_history, write_pictures
 from oahuman.training.optimiser import optimisers
@@ -35,7 +37,7 @@ class Schedule:
     batch_size: int | None = None
     """For each process; the stage's own if not given."""
     reuse: float = 2.0
-    """The most times that a sample is drawn, on average."""
+    """The most times that a sample is drawn, on average, for each of the task's `variety`."""
     buffer_bytes: float = 1e8
     validation_samples: int = 16
     mixed_precision: bool = False
@@ -46,7 +48,12 @@ class Schedule:
 
 
 PRESETS = {
-    "cpu": Schedule(steps=20_000, batch_size=4),
+    "cpu": Schedule(
+        steps=20_000,
+        batch_size=4,
+        buffer_bytes=2e9,
+        mixed_precision=quick_dtype(torch.device("cpu")) == torch.bfloat16,
+    ),
     "gpu": Schedule(
         minutes=30, reuse=8.0, buffer_bytes=1.6e10, validation_samples=192, mixed_precision=True
     ),
@@ -73,7 +80,11 @@ class Run:
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
         self.model = self.accelerator.prepare(channels_last(task))
-        rate = task.learning_rate / (5 if task.fine_tuning else 1)
+        rate = task.learning_rate
+        if task.fine_tuning:
+            # The noise of small batches would undo what a long run's end has settled.
+            batch = self.batch_size * self.accelerator.num_processes
+            rate *= min(1.0, batch / task.batch_size) ** 0.5 / 5
         self.optimisers = optimisers(task, rate)
         self.step, self.seconds, self.samples = 0, 0.0, 0
         self.history: History = []
@@ -92,7 +103,7 @@ class Run:
         torch.backends.cudnn.benchmark = self.schedule.minutes is not None
         torch.backends.cuda.matmul.allow_tf32 = self.schedule.mixed_precision
         accelerator, schedule = self.accelerator, self.schedule
-        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         seed = (schedule.seed, accelerator.process_index + 1)
         count = schedule.workers or max(1, cores - 1)
         with Workers(self.task, self.prepared, seed, count) as workers:
@@ -117,7 +128,7 @@ class Run:
         seen: dict[str, list[torch.Tensor]] = defaultdict(list)
         start, before = time.monotonic(), self.seconds
         while self.progress < 1:
-            due = int(self.step * self.batch_size / self.schedule.reuse)
+            due = int(self.step * self.batch_size / self.schedule.reuse / self.task.variety)
             due = max(due, feed.first) + self.batch_size
             feed.fill(due, eager=self.schedule.minutes is not None)
             for name, loss in self._learn(feed, np.random.default_rng([*seed, self.step])).items():

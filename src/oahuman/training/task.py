@@ -30,6 +30,8 @@ class Task(nn.Module, ABC):
     batch_size: int = 16
     """On a GPU."""
     learning_rate: float = 1.1e-3
+    variety: int = 1
+    """How many different lessons it makes of one sample."""
     progress: float = 0.0
     """From 0 to 1 over the run; the loop sets it."""
 

@@ -236,6 +236,19 @@ def _as_blend(weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return columns, kept / kept.sum(axis=1, keepdims=True)
 
 
+def _with_raised_shoulders(weights: np.ndarray, template: np.ndarray) -> np.ndarray:
+    """On renders, a detector puts the shoulders 2.3 cm above Anny's, toward the skin over them."""
+    weights = weights.copy()
+    for row in (KEYPOINTS.index("left_shoulder"), KEYPOINTS.index("right_shoulder")):
+        offsets = template - weights[row] @ template
+        aside = np.where(offsets[:, 1] > 0, np.linalg.norm(offsets[:, ::2], axis=1), np.inf)
+        over = np.argsort(aside)[:4]
+        share = 0.023 / offsets[over, 1].mean()
+        weights[row] *= 1 - share
+        weights[row, over] += share / len(over)
+    return weights
+
+
 def bake(path: Path = BAKED) -> None:
     model = anny.Anny(
         rig="mixamo",
@@ -258,7 +271,8 @@ def bake(path: Path = BAKED) -> None:
     regressor = np.zeros((len(shapes[0]), len(KEYPOINTS)))
     by_source = np.array([coco[name].numpy() for name in KEYPOINTS]).T
     np.add.at(regressor, nearest.query(source[0])[1], by_source)
-    keypoint_vertices, keypoint_weights = _as_blend(regressor.T, 192)
+    regressor = _with_raised_shoulders(regressor.T, shapes[0])
+    keypoint_vertices, keypoint_weights = _as_blend(regressor, 192)
 
     parents = np.array(model.bone_parents)
     used_uv, uv_faces = np.unique(sculpture.uv_faces, return_inverse=True)

@@ -19,11 +19,10 @@ from oahuman.evaluation.trial import Trial
 from oahuman.export import encoding, report
 from oahuman.files import write_atomically
 from oahuman.result import GENERATOR
-from oahuman.stage_files.bodies import mesh_in
+from oahuman.stage_files.bodies import MESH_SUFFIXES, mesh_in
 from oahuman.stage_files.reading import read_bytes
 
 THEIRS = "given meshes"
-SUFFIXES = (".obj", ".ply", ".glb", ".stl", ".off")
 
 
 def export(folder: Path, trial: Trial) -> Entry:
@@ -48,7 +47,7 @@ def find_meshes(folder: Path) -> dict[str, Path]:
         raise InputError(f"{folder} is not a folder")
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in SUFFIXES and found.setdefault(path.stem, path) != path:
+        if path.suffix.lower() in MESH_SUFFIXES and found.setdefault(path.stem, path) != path:
             raise InputError(f"{folder} has both {found[path.stem].name} and {path.name}")
     return found
 

@@ -6,11 +6,11 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
-from oahuman.body.backbone import Backbone
 from oahuman.camera import FieldFrame
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import Shot, shoot
 from oahuman.geometry.inputs import Window
+from oahuman.networks.backbone import Backbone
 from oahuman.training.task import Batch
 from oahuman.training.tasks.geometry_samples import sample_in
 

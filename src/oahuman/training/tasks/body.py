@@ -8,9 +8,9 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oahuman.body.backbone import Backbone
 from oahuman.body.network import CROP, LIMBS, BodyConfig, BodyNetwork, Evidence, Prediction
 from oahuman.mannequin import Body, Mannequin
+from oahuman.networks.backbone import Backbone
 from oahuman.training.task import Batch, Figures, Task
 from oahuman.training.tasks.body_samples import Truth, sample, varied
 
@@ -24,9 +24,7 @@ class BodyTask(Task):
     def __init__(self, prepared: Path, initial: Path | None) -> None:
         super().__init__(prepared, initial)
         self.network = BodyNetwork.load(initial) if initial else BodyNetwork(BodyConfig())
-        self.frozen_backbone = Backbone()
-        if torch.cuda.is_available():
-            self.frozen_backbone.bfloat16()
+        self.frozen_backbone = Backbone.for_training()
         self.sample = sample
         mannequin = Mannequin.load()
         sizes = np.linalg.norm(mannequin.shape_basis, axis=2).mean(axis=1)

@@ -9,12 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from oahuman.body.estimate import KEYPOINT_ROWS, OTHER_SIDE
-from oahuman.body.estimator import crop_camera, lens_of, on_grey
+from oahuman.body.estimator import crop_camera, lens_of
 from oahuman.body.network import CROP, LIMBS, Evidence
 from oahuman.camera import UP
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import shoot
 from oahuman.mannequin import KEYPOINTS, MIRRORED_JOINTS, Mannequin
+from oahuman.networks.backbone import on_grey
 from oahuman.training.dice import Dice
 from oahuman.training.task import Batch, Sample
 
