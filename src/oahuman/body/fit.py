@@ -11,7 +11,7 @@ from oahuman.body.estimate import Estimate
 from oahuman.body.network import LIMBS
 from oahuman.body.outline import Outline
 from oahuman.body.settings import FitSettings
-from oahuman.body.stance import Gravity, Stance, Vector, straight_knees
+from oahuman.body.stance import Gravity, Stance, Vector, bent_knees, straight_legs
 from oahuman.body.terms import Residuals, together
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, JOINTS, Body, solver
@@ -54,17 +54,17 @@ class Fit:
             *([] if height is None else [anatomy.stature_term(height)]),
         )
         free = _unknowns(LIMBS, solver.SHAPE, solver.TRANSLATION)
-        # The median is as likely as the likeliest of the others.
-        chances = np.append(estimate.chances.max(), estimate.chances) + 1e-3
+        handicaps = np.append(-settings.median_lead, -2 * np.log(estimate.chances + 1e-3))
         trials = []
         for guess, start in enumerate(starts):
             terms = together(shared, guesses.axis_term(estimate, guess, settings))
             body, cost = solver.solve(start, terms, settings.trial_steps, free, _DAMPING)
-            trials.append((cost - 2 * np.log(chances[guess]), guess, body, terms))
-        _, _, body, terms = min(trials)
+            trials.append((cost + handicaps[guess], guess, body, terms))
+        _, guess, body, terms = min(trials)
         unseen = np.interp(pixel * estimate.point_spreads[_ANKLES, 0], _SEEN_TO_UNSEEN, [0, 1])
-        knees = straight_knees(body, self.gravity.up, settings.straight_knees * unseen)
-        body = self._refined(body, together(terms, knees), free, settings.stance)
+        legs = straight_legs(body, self.gravity.up, settings.straight_legs * unseen)
+        knees = bent_knees(starts[guess], settings.knees * (1 - unseen))
+        body = self._refined(body, together(terms, legs, knees), free, settings.stance)
         return self._with_fingers(body), Stance(body, self.gravity, settings.stance).up(body)
 
     def rigid(self, body: Body) -> tuple[Body, Vector]:

@@ -77,4 +77,4 @@ def fit_estimate(
     body, up = fit.whole(height) if body is None else fit.rigid(body)
     if not camera_known:
         body, camera = upright(body, camera, up)
-    return FittedBody(body, camera, labels, exact)
+    return FittedBody(body, camera, labels, exact, observation.face is not None)

@@ -14,6 +14,8 @@ class FitSettings:
     """The same points, along the line of sight."""
     axes: float = 1.5
     """The estimator's turns of the limbs."""
+    knees: float = 25.0
+    """The stiffness, for each radian, of its bends of the knees, which trouser legs disguise."""
     shape: float = 8.0
     """The estimator's shape, for each standard deviation of adults."""
     shape_believed: float = 0.65
@@ -25,12 +27,14 @@ class FitSettings:
     """For each metre of the mask's outline."""
     stance: float = 1.0
     """Balance and level feet, for those who stand."""
-    straight_knees: float = 8.0
-    """The stiffness, for each radian, of the knees of those who stand with their feet unseen."""
+    straight_legs: float = 14.0
+    """The stiffness, for each radian, of the legs of those who stand with their feet unseen."""
     pitch_spread: float = 2.5
     """Degrees by which the estimator misjudges the camera's pitch."""
     roll_spread: float = 1.5
     """Degrees by which photographers tilt the horizon."""
+    median_lead: float = 10.0
+    """How much better another guess must fit than the median, which errs least in depth."""
     trial_steps: int = 3
     """Steps from each of the estimator's guesses, before the best is chosen."""
     rounds: int = 5

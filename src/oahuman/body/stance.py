@@ -38,6 +38,7 @@ _WEIGHT = (
 )
 _SUPPORT = sum(0.37 * _AT[f"{side}_heel"] + 0.13 * _AT[f"{side}_big_toe"] for side in _SIDES)
 _KNEES = [JOINT["LeftLeg"], JOINT["RightLeg"]]
+_HIPS = [JOINT["LeftUpLeg"], JOINT["RightUpLeg"]]
 _HEEL_ABOVE_TOE = 0.02
 _ROLL_BELIEVED = 0.3
 """The share of the estimated roll that we keep: most photos have none."""
@@ -94,11 +95,19 @@ class Stance:
         return (self._mixes @ points * self._directions).sum(axis=1) - self._goals
 
 
-def straight_knees(start: Body, up: Vector, stiffness: Float[np.ndarray, "2"]) -> Residuals:
+def straight_legs(start: Body, up: Vector, stiffness: Float[np.ndarray, "2"]) -> Residuals:
     """Unseen legs come out half way between standing and sitting, where nobody stays for long."""
     by_joint, goals = np.zeros((len(JOINT), 3)), relaxed()
-    by_joint[_KNEES, 0] = stiffness * _standing(_probes().linearise(start)[0], up, (40, 55))
+    standing = _standing(_probes().linearise(start)[0], up, (40, 55))
+    by_joint[_KNEES, 0] = standing * stiffness
+    by_joint[_HIPS, 0] = standing * stiffness.min() * 0.7
     return lambda body: [pose_prior(body, goals, by_joint)]
+
+
+def bent_knees(like: Body, stiffness: Float[np.ndarray, "2"]) -> Residuals:
+    by_joint = np.zeros((len(JOINT), 3))
+    by_joint[_KNEES, 0] = stiffness
+    return lambda body: [pose_prior(body, like.rotations, by_joint)]
 
 
 def _standing(
