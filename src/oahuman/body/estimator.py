@@ -49,9 +49,8 @@ class Estimator:
         keypoints: Float[np.ndarray, "23 3"],
         camera: Camera,
         focal_known: bool,
-        both_ways: bool = False,
     ) -> Estimate:
-        """With `both_ways`, the network also looks at the mirrored picture."""
+        """The network looks at the mirrored picture too, which steadies left and right."""
         rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
         crop = crop_camera(camera, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1))
         picture, visible, in_frame = (
@@ -67,10 +66,7 @@ class Estimator:
         parts = (on_grey(picture, visible), visible, in_frame.round(), np.nan_to_num(places), lens)
         device = self.network.device
         seen = Evidence(*(torch.as_tensor(part).float()[None].to(device) for part in parts))
-        estimate = self._look(seen, crop)
-        if both_ways:
-            return estimate.pooled_with_mirrored(self._look(_mirrored(seen), crop))
-        return estimate
+        return self._look(seen, crop).pooled_with_mirrored(self._look(_mirrored(seen), crop))
 
     def _look(self, seen: Evidence, crop: Camera) -> Estimate:
         with hub.quickly(self.network.device):

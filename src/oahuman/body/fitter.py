@@ -52,7 +52,6 @@ class BodyFitter:
             observation.keypoints,
             camera,
             photo.focal_known or known,
-            settings.both_ways,
         )
         return fit_estimate(estimate, observation, camera, settings, height, body, known)
 

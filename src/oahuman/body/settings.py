@@ -41,11 +41,9 @@ class FitSettings:
     """How often the outlines are matched anew."""
     round_steps: int = 2
     finger_steps: int = 6
-    both_ways: bool = False
-    """Whether the estimator also looks at the mirrored picture."""
 
 
 QUALITIES = {
     "fast": FitSettings(),
-    "high": FitSettings(trial_steps=6, rounds=8, round_steps=3, finger_steps=12, both_ways=True),
+    "high": FitSettings(trial_steps=6, rounds=8, round_steps=3, finger_steps=12),
 }
