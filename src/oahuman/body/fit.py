@@ -11,7 +11,7 @@ from oahuman.body.estimate import Estimate
 from oahuman.body.network import LIMBS
 from oahuman.body.outline import Outline
 from oahuman.body.settings import FitSettings
-from oahuman.body.stance import Gravity, Stance, Vector, bent_knees, straight_legs
+from oahuman.body.stance import Gravity, Stance, Vector, bent_knees, hovering, straight_legs
 from oahuman.body.terms import Residuals, together
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, JOINTS, Body, solver
@@ -55,13 +55,14 @@ class Fit:
         )
         free = _unknowns(LIMBS, solver.SHAPE, solver.TRANSLATION)
         handicaps = np.append(-settings.median_lead, -2 * np.log(estimate.chances + 1e-3))
+        unseen = np.interp(pixel * estimate.point_spreads[_ANKLES, 0], _SEEN_TO_UNSEEN, [0, 1])
         trials = []
         for guess, start in enumerate(starts):
             terms = together(shared, guesses.axis_term(estimate, guess, settings))
             body, cost = solver.solve(start, terms, settings.trial_steps, free, _DAMPING)
+            cost += settings.hovering * unseen.min() * hovering(body, self.gravity.up)
             trials.append((cost + handicaps[guess], guess, body, terms))
         _, guess, body, terms = min(trials)
-        unseen = np.interp(pixel * estimate.point_spreads[_ANKLES, 0], _SEEN_TO_UNSEEN, [0, 1])
         legs = straight_legs(body, self.gravity.up, settings.straight_legs * unseen)
         knees = bent_knees(starts[guess], settings.knees * (1 - unseen))
         body = self._refined(body, together(terms, legs, knees), free, settings.stance)

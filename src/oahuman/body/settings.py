@@ -35,6 +35,8 @@ class FitSettings:
     """Degrees by which photographers tilt the horizon."""
     median_lead: float = 10.0
     """How much better another guess must fit than the median, which errs least in depth."""
+    hovering: float = 45.0
+    """The cost of a guess whose unseen legs neither stand nor sit."""
     trial_steps: int = 3
     """Steps from each of the estimator's guesses, before the best is chosen."""
     rounds: int = 5

@@ -110,17 +110,28 @@ def bent_knees(like: Body, stiffness: Float[np.ndarray, "2"]) -> Residuals:
     return lambda body: [pose_prior(body, like.rotations, by_joint)]
 
 
+def hovering(body: Body, up: Vector) -> float:
+    """1 where both thighs are half way between standing and sitting, and 0 for either."""
+    thighs = _slants(_probes().linearise(body)[0], up)[::2]
+    return float(np.interp(thighs.min(), [30, 42, 68, 76], [0, 1, 1, 0]))
+
+
 def _standing(
     points: Float[np.ndarray, "points 3"], up: Vector, slants: tuple[float, float]
 ) -> float:
     """From 1 to 0 as either thigh, or both shins, go through `slants` degrees off the vertical."""
+    slant = _slants(points, up)
+    return float(np.interp(max(slant[::2].max(), slant[1::2].min()), slants, [1, 0]))
+
+
+def _slants(points: Float[np.ndarray, "points 3"], up: Vector) -> Float[np.ndarray, "4"]:
+    """The degrees off the vertical of each leg's thigh and shin."""
     bones = [
         _AT[f"{side}_{upper}"] - _AT[f"{side}_{lower}"]
         for side in _SIDES
         for upper, lower in (("hip", "knee"), ("knee", "ankle"))
     ]
-    slant = np.degrees(np.arccos((mesh.unit(np.array(bones) @ points) @ up).clip(-1, 1)))
-    return float(np.interp(max(slant[::2].max(), slant[1::2].min()), slants, [1, 0]))
+    return np.degrees(np.arccos((mesh.unit(np.array(bones) @ points) @ up).clip(-1, 1)))
 
 
 def _habits(

@@ -71,9 +71,11 @@ def _swatch(evidence: Evidence, fine: Cutout, label: Label, rng: np.random.Gener
     if patches is None:
         return _plain(label, rng)
     # Hair is quilted only if it is a patterned hat.
-    if patches.std() > BOLD[0] * (2 if label == Label.HAIR else 1):
+    if patches.std() > BOLD[0] * (3 if label == Label.HAIR else 1):
         return _quilt(patches, rng)
-    return _mottle(patches, rng) + (label == Label.HAIR) * _plain(label, rng)
+    if label == Label.HAIR:
+        return _mottle(_faint(patches), rng) + _plain(label, rng)
+    return _mottle(patches, rng)
 
 
 def _typical_patches(
