@@ -23,6 +23,9 @@ class Label(IntEnum):
     SHOES = 5
 
 
+CLOTH = (Label.TOP, Label.BOTTOM)
+
+
 @dataclass(frozen=True)
 class Observation:
     """What a photo shows of one person, in that photo's pixels."""

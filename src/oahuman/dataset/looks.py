@@ -17,11 +17,10 @@ from oahuman.dataset.unrolling import Cut
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import face_areas, sample
 from oahuman.mesh.threads import frozen
-from oahuman.records import Label
+from oahuman.records import CLOTH, Label
 
 Colours = Float[np.ndarray, "n 3"]
 
-CLOTH = (Label.TOP, Label.BOTTOM)
 _SKINNED = (Kind.PERSON, Kind.SKIN)
 _SKIN = int(Label.SKIN)
 DARKEST = 0.012

@@ -18,9 +18,8 @@ from torch.nn import functional
 from oahuman.networks import Network
 from oahuman.networks.blocks import Maps, UNet, convolution, zeroed
 from oahuman.networks.hub import quickly
-from oahuman.records import Label
+from oahuman.records import CLOTH
 
-CLOTH = (Label.TOP, Label.BOTTOM)
 BLACK = 0.04
 """Added to colours before their logarithm, so that the noise of dark cloth is not blown up."""
 REACH = 50.0

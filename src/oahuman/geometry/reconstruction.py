@@ -13,11 +13,11 @@ from oahuman.camera import FieldFrame
 from oahuman.geometry import rays
 from oahuman.geometry.inputs import SIZE, Window, body_input, mirrored, photo_input
 from oahuman.geometry.network import GeometryNetwork
-from oahuman.geometry.prints import CLOTH, PrintsNetwork
+from oahuman.geometry.prints import PrintsNetwork
 from oahuman.mannequin import Mannequin
 from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
-from oahuman.records import ClothedField, FittedBody
+from oahuman.records import CLOTH, ClothedField, FittedBody
 
 ROOM = 24
 """Pixels left for clothes on each side of the body."""

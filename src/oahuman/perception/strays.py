@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Float, UInt8
 from PIL import Image
 from scipy import ndimage
 from torch import Tensor, nn
@@ -19,10 +19,9 @@ from oahuman.networks import Network, hub
 from oahuman.networks.backbone import PATCH, WIDTH, Backbone, on_grey
 from oahuman.networks.blocks import Attention, Maps, Residual, convolution, zeroed
 from oahuman.perception import boxes
+from oahuman.perception.pose import Mask
 from oahuman.perception.segmentation import XY
-
-Mask = Bool[np.ndarray, "h w"]
-Window = tuple[int, int, int, int]
+from oahuman.photo.photo import Window
 
 SIDE = 224
 DEPTHS = (7, 12)

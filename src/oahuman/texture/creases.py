@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample, smooth, unit
-from oahuman.records import Label, Surface
+from oahuman.records import CLOTH, Label, Surface
 from oahuman.texture.atlas import CREASE_STEP, SHEEN, Projection, signed_picture
 from oahuman.texture.evidence import OTHER_PART, Evidence
 from oahuman.texture.fill import Fill
@@ -57,7 +57,7 @@ def lay_creases(
     fill: Fill,
 ) -> Projection:
     """A bold pattern leaves no room for them."""
-    cloth = np.isin(labels, (Label.TOP, Label.BOTTOM)) * (1 - boldness[labels])
+    cloth = np.isin(labels, CLOTH) * (1 - boldness[labels])
     folds, usable = _folds(evidence, fill)
     through = _through(surface, labels, evidence)
     through[..., 2] *= cloth[:, None]
@@ -89,7 +89,7 @@ def _folds(evidence: Evidence, fill: Fill) -> tuple[Shade, Float[np.ndarray, "h 
     """The shading of the photo's plain cloth, and where that is known."""
     pixels, labels = evidence.cutout.pixels, evidence.cutout.labels
     rows, columns = np.divmod(evidence.cells, bodymap.COLUMNS)
-    cloth = np.isin(labels, (Label.TOP, Label.BOTTOM)) & (evidence.trust > 0)
+    cloth = np.isin(labels, CLOTH) & (evidence.trust > 0)
     other = np.zeros(cloth.shape, bool)
     other[cloth] = unlike(pixels[cloth], fill.colours[rows[cloth], labels[cloth]]) > 0.7
     # A print can be as faint as a fold, so nothing is taken from where prints and lapels are.

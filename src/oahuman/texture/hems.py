@@ -10,7 +10,7 @@ from oahuman.camera import Points
 from oahuman.easing import linear_ramp
 from oahuman.mesh import Faces, smooth
 from oahuman.mesh.threads import frozen
-from oahuman.records import Label, Surface
+from oahuman.records import CLOTH, Label, Surface
 from oahuman.texture.atlas import Cut
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.fill import Fill
@@ -72,7 +72,7 @@ class Regions:
 
         labels = scores.argmax(axis=1)
         own = fill.colour_of(labels, place)
-        clothed = np.isin(labels, (Label.TOP, Label.BOTTOM))
+        clothed = np.isin(labels, CLOTH)
         share, mixed = _mixture(colours, own, fill.colours[bodymap.NECK, Label.SKIN])
         bare = mixed * linear_ramp(share, 0.06, 0.2)
         astray = foreign = clothed * np.maximum(unlike(colours, own), bare)

@@ -10,7 +10,7 @@ from jaxtyping import UInt8
 
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.networks import SHIPPED
-from oahuman.networks.hub import quick_dtype
+from oahuman.networks.hub import quickly
 from oahuman.records import ClothedField, FittedBody, Label, Surface, Textures
 from oahuman.texture import blending
 from oahuman.texture.atlas import Projection, bake
@@ -120,7 +120,7 @@ class Texturer:
             name: torch.tensor(part[None], device=device) for name, part in vars(sheet).items()
         }
         generator = torch.Generator().manual_seed(settings.seed)
-        with torch.autocast("cpu", enabled=quick_dtype(device) == torch.bfloat16):
+        with quickly(device):
             given = Condition.of(batch)
             made = self.renderer.sample(
                 given, settings.steps, generator, settings.aligned, settings.temperature

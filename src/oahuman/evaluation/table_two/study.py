@@ -22,7 +22,7 @@ from oahuman.evaluation.trial import Trial
 from oahuman.geometry import rays
 from oahuman.geometry.inputs import Window
 from oahuman.geometry.reconstruction import SOFTNESS
-from oahuman.networks.hub import quick_dtype
+from oahuman.networks.hub import quickly
 from oahuman.networks.network import channels_last
 from oahuman.training.loop import learning_rate_share
 from oahuman.training.optimiser import optimisers
@@ -100,7 +100,7 @@ def _train(tasks: list[Full], training: list[Batch], budget: Budget, steps: int)
         rate = budget.learning_rate * learning_rate_share(4 * step, step / steps)
         for task, own in zip(tasks, steppers, strict=True):
             task.progress = step / steps
-            with _quick_precision():
+            with quickly(torch.device("cpu")):
                 losses = task.learn(lesson)
             torch.stack(list(losses.values())).sum().backward()
             torch.nn.utils.clip_grad_norm_(task.parameters(), 1.0, error_if_nonfinite=True)
@@ -116,7 +116,7 @@ def _shells(
 ) -> dict[str, list[Shell]]:
     shells = {INFLATED: [unlearned(bare(trial.body))[INFLATED]]}
     for name in trained[0]:
-        with _quick_precision():
+        with quickly(torch.device("cpu")):
             logits = [variants[name].logits(lesson) for variants in trained]
         shells[name] = [_decoded(window, torch.sigmoid(one / SOFTNESS)) for one in logits]
     return shells | {TRUE_FIELD: [_decoded(window, lesson.solid)]}
@@ -127,7 +127,3 @@ def _decoded(window: Window, occupancy: rays.Volume) -> Shell:
     field = np.zeros((rays.TERMS, size, size), np.float32)
     field[..., window.columns] = rays.coefficients(occupancy)[0].permute(2, 0, 1)
     return Shell.of(*fof.decode(field)).moved(window.frame.from_cube)
-
-
-def _quick_precision() -> torch.autocast:
-    return torch.autocast("cpu", enabled=quick_dtype(torch.device("cpu")) == torch.bfloat16)

@@ -18,7 +18,6 @@ from oahuman.dataset.shots import shoot
 from oahuman.geometry.inputs import SIZE
 from oahuman.geometry.prints import (
     BLACK,
-    CLOTH,
     PrintsConfig,
     PrintsNetwork,
     Steps,
@@ -27,7 +26,7 @@ from oahuman.geometry.prints import (
 )
 from oahuman.mannequin import JOINT
 from oahuman.networks.blocks import Maps
-from oahuman.records import Label
+from oahuman.records import CLOTH, Label
 from oahuman.training.dice import Dice
 from oahuman.training.task import Batch, Figures, Sample, Task
 
