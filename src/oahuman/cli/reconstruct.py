@@ -49,9 +49,7 @@ def reconstruct(
     lighting: Annotated[
         Lighting, _in(MODEL, "Even out the photo's light, or keep it.")
     ] = Options.lighting,
-    quality: Annotated[
-        Quality, _in(MODEL, "High takes about half as long again.")
-    ] = Options.quality,
+    quality: Annotated[Quality, _in(MODEL, "High takes a little longer.")] = Options.quality,
     faces: Annotated[int, _in(MODEL, "The number of triangles.", "N")] = Options.faces,
     texture_size: Annotated[int, _in(MODEL, "Texels along a side.", "N")] = Options.texture_size,
     seed: Annotated[int, _in(MODEL, "Varies the texture of hidden parts.", "N")] = Options.seed,

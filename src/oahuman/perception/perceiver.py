@@ -116,7 +116,7 @@ class Perceiver:
     def _under(self, photo: Photo, likely: list[Detection], point: np.ndarray) -> Detection:
         """Boxes overlap where people do not, so the masks decide."""
         sure = people.under(likely, point)[:REMEMBERED_PEOPLE]
-        near, unclaimed = [], []
+        near = []
         for candidate in sure + people.behind(sure, self._detections(photo), point)[:1]:
             claims = self._claims(photo, candidate)
             to_mask, xy = claims.encoding.mask, claims.encoding.photo.from_original(point[None])
@@ -126,13 +126,13 @@ class Perceiver:
             if (distance := distance_to(to_mask(claims.own), xy, slack)[0]) < slack:
                 near.append((distance / slack, candidate))
             elif claims.may_have_missed(xy):
-                unclaimed.append((1.0, candidate))
-        if not near + unclaimed:
+                near.append((1.0, candidate))
+        if not near:
             raise NoPersonError(
                 f"nobody was found at the point {point[0]:.0f},{point[1]:.0f}; "
                 "if somebody is there, give a box about them"
             )
-        return min(near + unclaimed, key=lambda pair: pair[0])[1]
+        return min(near, key=lambda pair: pair[0])[1]
 
     def _claims(self, photo: Photo, person: Detection, reach: Corners | None = None) -> Claims:
         """`reach` is the box that SAM must see, where that is more than the person's."""
