@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from oahuman import mesh
 from oahuman.dataset.binding import skin_weights
 from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin, skin
-from oahuman.records import Label
+from oahuman.records import Covering
 
 PAINT = np.array(
     [(0, 0, 0), (40, 30, 25), (210, 150, 120), (40, 140, 70), (40, 50, 150), (235, 235, 235)],
@@ -36,8 +36,8 @@ def labels_at(places, shirt=True):
     hair = (y > 1.68) | (y > 1.58) & (z < 0.02)
     return np.select(
         [hair, y < 0.09, y < 1.0, (y < 1.46) & (x < 0.35) & shirt],
-        [Label.HAIR, Label.SHOES, Label.BOTTOM, Label.TOP],
-        Label.SKIN,
+        [Covering.HAIR, Covering.SHOES, Covering.BOTTOM, Covering.TOP],
+        Covering.SKIN,
     )
 
 
@@ -45,7 +45,7 @@ def dressed(body, shirt=True):
     """Vertices and their colours."""
     mannequin = Mannequin.load()
     vertices, labels = mannequin.pose(body).vertices, labels_at(mannequin.canonical, shirt)
-    padding = mesh.smooth(0.008 * (labels != Label.SKIN), mannequin.faces, 2)[:, None]
+    padding = mesh.smooth(0.008 * (labels != Covering.SKIN), mannequin.faces, 2)[:, None]
     return vertices + padding * mesh.vertex_normals(vertices, mannequin.faces), PAINT[labels]
 
 

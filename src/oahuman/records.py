@@ -13,7 +13,28 @@ Box = tuple[float, float, float, float]
 
 
 class Label(IntEnum):
-    """What covers a point of a person. Hats count as hair; a dress is a top and a bottom."""
+    """What is outermost at a point of a person."""
+
+    NONE = 0
+    HAIR = 1
+    HAT = 2
+    SKIN = 3
+    TOP = 4
+    OUTER = 5
+    """A jacket or a coat."""
+    DRESS = 6
+    SKIRT = 7
+    TROUSERS = 8
+    """Shorts too."""
+    TIGHTS = 9
+    SHOES = 10
+
+
+class Covering(IntEnum):
+    """The coarser labels of prepared sets, and of the body, geometry and texture networks.
+
+    Hats count as hair; a dress is a top and a bottom.
+    """
 
     NONE = 0
     HAIR = 1
@@ -23,7 +44,11 @@ class Label(IntEnum):
     SHOES = 5
 
 
-CLOTH = (Label.TOP, Label.BOTTOM)
+CLOTHING = (Covering.TOP, Covering.BOTTOM)
+LEGWEAR = (Label.TROUSERS, Label.SKIRT, Label.DRESS)
+"""Everybody wears one of these."""
+CARRIED = len(Label)
+"""The parser's one class that is no `Label`: a bag or another thing that the person carries."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +71,7 @@ class FittedBody:
     body: Body
     camera: Camera
     labels: UInt8[np.ndarray, "h w"]
-    """A `Label` for each pixel of the photo; `NONE` outside the visible mask."""
+    """A `Covering` for each pixel of the photo; `NONE` outside the visible mask."""
     exact: bool = False
     """Whether the body was given. Geometry then trusts it more than an estimate."""
     face_placed: bool = False

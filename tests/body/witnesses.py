@@ -14,7 +14,7 @@ from oahuman.body.world import level_camera
 from oahuman.camera import UP, Camera
 from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.photo import Photo
-from oahuman.records import Label, Observation
+from oahuman.records import Covering, Observation
 
 MANNEQUIN = Mannequin.load()
 SHAPE = np.array([0.5, -0.6, 0.4] + [0.0] * 13)
@@ -89,7 +89,7 @@ class Sitting:
             shape=believed.shape + rng.normal(0, 5 * noise, len(SHAPE)),
             up=self.up,
             silhouette=silhouette(self.body, crop.resized(*half)).astype(float),
-            labels=np.tile(np.eye(len(Label))[Label.SKIN], (*half, 1)),
+            labels=np.tile(np.eye(len(Covering))[Covering.SKIN], (*half, 1)),
             canonical=np.zeros((*half, 3)),
         )
 

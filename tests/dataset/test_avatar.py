@@ -10,7 +10,7 @@ from oahuman.dataset.sources import atlas
 from oahuman.dataset.sources.avatar import FULL, Detail, read_avatar
 from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
-from oahuman.records import Label
+from oahuman.records import Covering
 
 
 def test_a_t_posed_avatar_comes_out_closed_thinned_and_labelled(tmp_path):
@@ -44,7 +44,7 @@ def test_a_preview_colours_both_sides_and_its_print_stays_in_front(tmp_path):
     item = read_avatar(write_rigged(tmp_path / "ann.glb", standing(), textured=False), "tests")
     assert min(agreement(item)) > 0.85
     painted = mesh.sample(item.texture, item.uv[item.uv_faces].mean(axis=1) * len(item.texture))
-    printed = (painted[:, 0] > painted[:, 1] + 120) & (item.labels == Label.TOP)
+    printed = (painted[:, 0] > painted[:, 1] + 120) & (item.labels == Covering.TOP)
     assert printed.any()
     assert (item.vertices[item.faces[printed], 2] > 0.03).all()
 

@@ -19,7 +19,7 @@ from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
 from oahuman.dataset.tailoring import Cut, Tailor
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, SHAPES, Body, Part, skin
-from oahuman.records import Label
+from oahuman.records import Covering
 
 MEAN = np.zeros(SHAPES)
 
@@ -58,7 +58,7 @@ def seen_faces(figure, yaw):
 def test_mannequins_are_dressed_closed_and_untorn(items, seed):
     outfit = choose_outfit(list(items.values()), np.random.default_rng(seed))
     figure = outfit.wear(seated(outfit.shape))
-    assert {Label.TOP, Label.BOTTOM, Label.SHOES, Label.SKIN} <= set(figure.labels)
+    assert {Covering.TOP, Covering.BOTTOM, Covering.SHOES, Covering.SKIN} <= set(figure.labels)
     assert len(mesh.boundary_edges(figure.solid_faces)) == 0
     ends = mesh.edges(figure.faces).T
     before, after = (
@@ -68,7 +68,7 @@ def test_mannequins_are_dressed_closed_and_untorn(items, seed):
     assert (after - before).max() < 0.09
     for yaw in (0, 90, 180):
         seen = seen_faces(figure, yaw)
-        bare = figure.anchors[figure.faces[seen[figure.labels[seen] == Label.SKIN], 0]]
+        bare = figure.anchors[figure.faces[seen[figure.labels[seen] == Covering.SKIN], 0]]
         assert (MANNEQUIN.parts[bare] == Part.HIPS).sum() == 0
 
 
@@ -117,8 +117,8 @@ def test_cut_sleeves_and_legs_bare_the_skin(items):
     seen = seen_faces(figure, 0)
     parts = MANNEQUIN.parts[figure.anchors[figure.faces[seen, 0]]]
     for part in (Part.LEFT_SHIN, Part.RIGHT_FOREARM):
-        assert set(figure.labels[seen[parts == part]]) == {Label.SKIN}
-    assert (figure.labels[seen[parts == Part.LEFT_THIGH]] == Label.BOTTOM).mean() > 0.7
+        assert set(figure.labels[seen[parts == part]]) == {Covering.SKIN}
+    assert (figure.labels[seen[parts == Part.LEFT_THIGH]] == Covering.BOTTOM).mean() > 0.7
 
 
 def test_a_hanging_top_fills_the_waist(items):

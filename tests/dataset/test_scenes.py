@@ -15,7 +15,7 @@ from oahuman.dataset.prints import SIZE
 from oahuman.dataset.scenes import Scene
 from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.mesh import sample
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.wear.creasing import Fabric
 
 FABRIC = Fabric(0.8, 0.04, 0.7, 0.4, 0.07, seed=1)
@@ -64,17 +64,17 @@ def test_first_normals_face_the_viewer_and_last_ones_away(plain):
 
 def test_a_dye_changes_its_own_label_alone(plain):
     red = Dye(np.array([0.5, 0.0, 0.0]))
-    before, after = seen(plain), seen(replace(plain, look=Look({Label.TOP: red})))
-    top = before.labels == Label.TOP
+    before, after = seen(plain), seen(replace(plain, look=Look({Covering.TOP: red})))
+    top = before.labels == Covering.TOP
     assert np.median(after.albedo[top], axis=0) == pytest.approx([188, 0, 0], abs=2)
     np.testing.assert_array_equal(after.albedo[~top], before.albedo[~top])
 
 
 def test_stripes_have_their_size_and_go_round_the_back(plain):
     stripes = Dye(np.zeros(3), 0.0, Pattern("stripes", 1, 0.1, 0.0), np.ones((2, 3)))
-    scene = replace(plain, look=Look({Label.TOP: stripes}))
+    scene = replace(plain, look=Look({Covering.TOP: stripes}))
     front, back = seen(scene, 0), seen(scene, 180)
-    rows = (front.labels[:, 96] == Label.TOP) & (back.labels[:, 96] == Label.TOP)
+    rows = (front.labels[:, 96] == Covering.TOP) & (back.labels[:, 96] == Covering.TOP)
     columns = [view.albedo[rows, 96, 0].astype(float) for view in (front, back)]
     assert np.corrcoef(*columns)[0, 1] > 0.95
     cycles = np.abs(np.fft.rfft(columns[0] - columns[0].mean())).argmax()
@@ -85,7 +85,7 @@ def test_stripes_have_their_size_and_go_round_the_back(plain):
 def test_prints_stay_on_the_front(plain):
     front = np.zeros((SIZE, SIZE, 4), np.uint8)
     front[40:90, 60:100] = 255
-    scene = replace(plain, look=Look({Label.TOP: Dye(np.zeros(3))}, front))
+    scene = replace(plain, look=Look({Covering.TOP: Dye(np.zeros(3))}, front))
     white = [(seen(scene, yaw).albedo.min(axis=2) > 240).sum() for yaw in (0, 180)]
     assert white[0] > 200
     assert white[1] == 0
@@ -93,7 +93,7 @@ def test_prints_stay_on_the_front(plain):
 
 def test_folds_are_in_normals_and_shading_but_not_in_albedo(plain):
     smooth, folded = seen(plain), seen(replace(plain, fabric=FABRIC))
-    cloth = np.isin(smooth.labels, (Label.TOP, Label.BOTTOM))
+    cloth = np.isin(smooth.labels, (Covering.TOP, Covering.BOTTOM))
     assert np.abs(folded.normals - smooth.normals)[cloth].mean() > 0.02
     assert (folded.colour != smooth.colour)[cloth].mean() > 0.3
     np.testing.assert_array_equal(folded.normals[~cloth], smooth.normals[~cloth])
@@ -127,7 +127,7 @@ def test_one_leg_shades_the_other_from_a_lamp_at_the_side(plain):
     dark, lamps = np.zeros(3), np.array([[1.0, 1, 1], [0, 0, 0]])
     lighting = Lighting(dark, dark, np.array([[1.0, 0, 0]] * 2), lamps, 192, np.zeros(6))
     rendering = seen(replace(plain, lighting=lighting))
-    toward = (rendering.labels == Label.BOTTOM) & (rendering.normals[..., 0] > 0.5)
+    toward = (rendering.labels == Covering.BOTTOM) & (rendering.normals[..., 0] > 0.5)
     near = rendering.canonical[..., 0] > 0
     assert rendering.colour[toward & near, 1].mean() > 100
     assert rendering.colour[toward & ~near, 1].mean() < 25

@@ -9,7 +9,7 @@ from oahuman.dataset.sources.makehuman import read_asset
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
 from oahuman.errors import InputError
 from oahuman.mannequin import Part
-from oahuman.records import Label
+from oahuman.records import Covering
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +34,8 @@ def test_kinds_come_from_where_things_lie(items):
 def test_a_suit_is_labelled_by_garment(items):
     suit = items["suit"]
     heights = suit.vertices[suit.faces, 1].mean(axis=1)
-    assert (suit.labels[heights > 0.1] == Label.TOP).all()
-    assert (suit.labels[heights < -0.1] == Label.BOTTOM).all()
+    assert (suit.labels[heights > 0.1] == Covering.TOP).all()
+    assert (suit.labels[heights < -0.1] == Covering.BOTTOM).all()
 
 
 def test_a_cropped_vest_is_lengthened_and_leaves_the_arms_bare(items):

@@ -14,7 +14,7 @@ from oahuman.evaluation.schedule import SECTIONS, views_for
 from oahuman.evaluation.sections.ablations import astray, inpainted
 from oahuman.evaluation.sections.baselines import bare
 from oahuman.evaluation.trial import HIDDEN_TOLERANCE, Trial
-from oahuman.records import Label
+from oahuman.records import Covering
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_a_view_is_as_hidden_as_its_case_says_and_the_same_each_time(studio, hid
 
 def test_a_portrait_shows_the_face_and_no_legs(studio):
     view = trial_of(studio, 60).portrait().view
-    assert set(view.truth.labels[view.visible]) == {Label.HAIR, Label.SKIN, Label.TOP}
+    assert set(view.truth.labels[view.visible]) == {Covering.HAIR, Covering.SKIN, Covering.TOP}
 
 
 def test_inpainting_fills_the_whole_silhouette(studio):

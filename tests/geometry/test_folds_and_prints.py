@@ -14,7 +14,7 @@ from oahuman.dataset.looks import Dye, Look
 from oahuman.dataset.patterns import Pattern
 from oahuman.dataset.scenes import Scene
 from oahuman.geometry.reconstruction import Geometer
-from oahuman.records import FittedBody, Label
+from oahuman.records import Covering, FittedBody
 from oahuman.wear.creasing import Fabric
 
 STRIPES = Dye(np.full(3, 0.04), 0.0, Pattern("stripes", 1, 0.06, 0.0), np.full((2, 3), 0.7))
@@ -43,7 +43,7 @@ def relief(geometer):
         truth = scene.render(field.frame.resized(512).camera)
         # Where an arm meets the trunk, a pixel's shift turns the normal right round.
         whole = np.abs(ndimage.laplace(np.where(truth.mask, truth.depth, 0))) < 0.01
-        top = ndimage.binary_erosion((truth.labels == Label.TOP) & whole, iterations=5)
+        top = ndimage.binary_erosion((truth.labels == Covering.TOP) & whole, iterations=5)
         return [
             (normals - ndimage.gaussian_filter(normals, (3, 3, 0)))[top][:, :2].ravel()
             for normals in (field.front_normals, truth.normals)
@@ -68,11 +68,11 @@ def test_folds_appear_where_they_are(folds):
 
 
 def test_stripes_do_not_appear(smooth, relief, plain, folds):
-    stripes = relief(replace(smooth, look=Look({Label.TOP: STRIPES}))) - plain
+    stripes = relief(replace(smooth, look=Look({Covering.TOP: STRIPES}))) - plain
     assert stripes[0].std() < 0.35 * folds[0].std()
 
 
 def test_stripes_would_appear_if_left_on(smooth, geometer, relief, plain, folds, monkeypatch):
     monkeypatch.setattr(geometer.prints, "remove", lambda picture, *_: picture)
-    stripes = relief(replace(smooth, look=Look({Label.TOP: STRIPES}))) - plain
+    stripes = relief(replace(smooth, look=Look({Covering.TOP: STRIPES}))) - plain
     assert stripes[0].std() > 0.5 * folds[0].std()

@@ -12,7 +12,7 @@ from oahuman.geometry.inputs import SIZE, Window, body_input, mirrored, photo_in
 from oahuman.geometry.moulding import CONTROLS
 from oahuman.geometry.reconstruction import Geometer
 from oahuman.mannequin import Body, Mannequin
-from oahuman.records import FittedBody, Label
+from oahuman.records import Covering, FittedBody
 
 MANNEQUIN = Mannequin.load()
 BODY = Body(np.zeros(16), random_body(0, radians=0.15).rotations, np.zeros(3))
@@ -69,7 +69,7 @@ def fitted():
     camera = Camera.framing(VERTICES, EYE, 400, 480)
     mask = mesh.rasterize(camera.project(VERTICES), MANNEQUIN.faces, 400, 480).mask
     mask[240:] = False
-    return FittedBody(BODY, camera, mask * np.uint8(Label.TOP), exact=True)
+    return FittedBody(BODY, camera, mask * np.uint8(Covering.TOP), exact=True)
 
 
 def photo(fitted, background):

@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from oahuman.geometry.prints import PrintsNetwork
-from oahuman.records import Label
+from oahuman.records import Covering
 
 ROWS, COLUMNS = np.indices((96, 96))
 EVERYWHERE = np.ones((96, 96), bool)
-LABELS = np.where(ROWS < 16, Label.SKIN, Label.TOP).astype(np.uint8)
+LABELS = np.where(ROWS < 16, Covering.SKIN, Covering.TOP).astype(np.uint8)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from scipy.ndimage import map_coordinates
 from surface import people
 
 from oahuman import mesh
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.surface import clothing
 from oahuman.surface.flatten import flatten, signed_areas
 from oahuman.surface.occupancy import Occupancy
@@ -76,7 +76,7 @@ def test_the_surface_widens_to_the_mask_and_never_narrows():
 
     mask = outline(people.dressed(body, 0.017)[0])
     mask[300:] = False
-    labelled = replace(field, labels=mask * np.uint8(Label.TOP))
+    labelled = replace(field, labels=mask * np.uint8(Covering.TOP))
     before, after = outline(vertices), reach_outline(sheet, labelled, np.ones(len(vertices))).posed
     assert (mask & ~outline(after)).sum() < 0.45 * (mask & ~before).sum()
     np.testing.assert_array_equal(outline(after)[360:], before[360:])

@@ -6,7 +6,7 @@ from surface import people
 
 from oahuman import mesh
 from oahuman.mannequin import Mannequin
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.surface.build import DEFAULTS, fine_shape
 
 SHIRT_HEM, SHORTS_HEM = 0.92, 0.58
@@ -20,7 +20,7 @@ def change():
     field = people.field_of((vertices, faces), body, eye=(0.0, 0.1, 4.0))
     seen = mesh.rasterize(field.frame.resized(512).camera.project(vertices), faces, 512, 512)
     height = seen.interpolate(mannequin.canonical, faces)[..., 1]
-    worn = np.array([Label.SKIN, Label.BOTTOM, Label.TOP, Label.SKIN], np.uint8)
+    worn = np.array([Covering.SKIN, Covering.BOTTOM, Covering.TOP, Covering.SKIN], np.uint8)
     labels = worn[np.digitize(height, [SHORTS_HEM, SHIRT_HEM, 1.47])] * seen.mask
     before, _, spread = fine_shape(field, body, DEFAULTS)
     after = fine_shape(replace(field, labels=labels, exact=True), body, DEFAULTS)[0]

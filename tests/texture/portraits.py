@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from oahuman import mesh
 from oahuman.camera import Camera, FieldFrame
 from oahuman.mannequin import JOINT, Body, Mannequin
-from oahuman.records import ClothedField, FittedBody, Label, Surface
+from oahuman.records import ClothedField, Covering, FittedBody, Surface
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.fill import Fill
 from oahuman.texture.palette import draw_palette
@@ -29,12 +29,12 @@ def outfit(canonical, sleeve=0.36, hem=0.09):
     """The label of each place on the canonical body."""
     x, y, z = np.moveaxis(canonical, -1, 0)
     rules = {
-        Label.HAIR: (y > 1.68) | ((y > 1.55) & (z < 0.02)),
-        Label.SHOES: y < 0.09,
-        Label.SKIN: (y > 1.48) | (np.abs(x) > sleeve) | (y < hem),
-        Label.TOP: y > 1.02,
+        Covering.HAIR: (y > 1.68) | ((y > 1.55) & (z < 0.02)),
+        Covering.SHOES: y < 0.09,
+        Covering.SKIN: (y > 1.48) | (np.abs(x) > sleeve) | (y < hem),
+        Covering.TOP: y > 1.02,
     }
-    return np.select(list(rules.values()), list(rules), Label.BOTTOM).astype(np.uint8)
+    return np.select(list(rules.values()), list(rules), Covering.BOTTOM).astype(np.uint8)
 
 
 @cache

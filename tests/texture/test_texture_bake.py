@@ -16,7 +16,7 @@ from texture.portraits import (
 
 from oahuman import mesh
 from oahuman.errors import InputError, ReconstructionError
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.texturer import Texturer, TextureSettings
 
 
@@ -67,7 +67,7 @@ def test_a_hand_that_the_mesh_misses_leaves_no_hand_on_the_shirt(paint):
     hand = photo.canonical[..., 0] > 0.55
     astray = np.roll(hand, -7, axis=0)
     assert (astray & within(photo.canonical, 1.06, 1.4)).sum() > 100
-    photo = photo.painted(astray, SKIN).labelled(astray, Label.SKIN)
+    photo = photo.painted(astray, SKIN).labelled(astray, Covering.SKIN)
     colours, places = portrait().seen(paint(photo).colour, 0)
     assert apart(colours[within(places, 1.06, 1.4)], SKIN).min() > 100
 
@@ -101,7 +101,7 @@ def test_seen_texels_are_the_photos_own(paint):
 def test_broad_shading_is_divided_out_unless_it_is_wanted(paint):
     photo = portrait()
     light = 1 + 2.5 * photo.canonical[..., :1].clip(-0.15, 0.15)
-    photo = photo.painted(photo.fitted.labels == Label.TOP, photo.pixels * light)
+    photo = photo.painted(photo.fitted.labels == Covering.TOP, photo.pixels * light)
 
     def contrast(lighting):
         colours, places = photo.seen(paint(photo, lighting=lighting).colour, 0)
@@ -114,7 +114,7 @@ def test_broad_shading_is_divided_out_unless_it_is_wanted(paint):
 def test_a_fine_pattern_carries_over_to_the_back(paint):
     photo = portrait()
     stripes = np.sin(2 * np.pi * photo.canonical[..., 0] / 0.035) > 0
-    photo = photo.painted(stripes & (photo.fitted.labels == Label.TOP), (200, 220, 200))
+    photo = photo.painted(stripes & (photo.fitted.labels == Covering.TOP), (200, 220, 200))
     texture = paint(photo, size=1024).colour
     (front, ahead), (back, behind) = (photo.seen(texture, yaw) for yaw in (0, 180))
     front, back = front[within(ahead, 1.1, 1.35, (0, 0.1))], back[within(behind, 1.1, 1.35)]
@@ -125,7 +125,7 @@ def test_a_fine_pattern_carries_over_to_the_back(paint):
 def test_stripes_far_apart_carry_over_to_the_back_and_stay_level(paint):
     photo = portrait()
     stripes = photo.canonical[..., 1] % 0.07 < 0.018
-    photo = photo.painted(stripes & (photo.fitted.labels == Label.TOP), (220, 220, 220))
+    photo = photo.painted(stripes & (photo.fitted.labels == Covering.TOP), (220, 220, 220))
     back, places = photo.seen(paint(photo, size=1024).colour, 180)
     patch = within(places, 1.1, 1.35, (0, 0.1))
     red, ring = back[patch, 0], (places[patch, 1] / 0.005).astype(int)
@@ -156,7 +156,7 @@ def test_folds_go_through_to_the_far_side_of_a_leg_and_a_faint_print_does_not(pa
 def test_one_broad_shadow_is_not_taken_for_stripes(paint):
     photo = portrait()
     light = 1 - 0.6 * np.exp(-(((photo.canonical[..., 1:2] - 1.22) / 0.025) ** 2))
-    photo = photo.painted(photo.fitted.labels == Label.TOP, 220 * light)
+    photo = photo.painted(photo.fitted.labels == Covering.TOP, 220 * light)
     back, places = photo.seen(paint(photo, learned=False).colour, 180)
     away = within(places, 1.06, 1.14, (0, 0.1)) | within(places, 1.3, 1.42, (0, 0.1))
     assert back[away, 0].std() < 14

@@ -3,7 +3,7 @@ import pytest
 from texture.portraits import HAIR, PRINT, SHIRT, SKIN, TROUSERS, apart, outfit, portrait, within
 
 from oahuman.mannequin import Mannequin
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.palette import draw_palette
 from oahuman.wear import bodymap
 
@@ -34,25 +34,25 @@ def test_sleeves_and_hems_go_round(yaw, cut):
 def test_a_hidden_arm_mirrors_the_other():
     photo = portrait(sleeve=0.33)
     labels, _ = filled(photo.showing(photo.canonical[..., 0] > -0.1))
-    assert (labels[(BODY[:, 0] < -0.2) & (BODY[:, 0] > -0.3)] == Label.TOP).all()
-    assert (labels[BODY[:, 0] < -0.37] == Label.SKIN).all()
+    assert (labels[(BODY[:, 0] < -0.2) & (BODY[:, 0] > -0.3)] == Covering.TOP).all()
+    assert (labels[BODY[:, 0] < -0.37] == Covering.SKIN).all()
 
 
 def test_a_head_and_shoulders_are_completed_with_clothes():
     photo = portrait(sleeve=0.2, hem=0.7)
     labels, colours = filled(photo.showing(within(photo.canonical, 1.36, 2)))
-    assert (labels[within(BODY, 1.0, 1.35)] == Label.TOP).all()
+    assert (labels[within(BODY, 1.0, 1.35)] == Covering.TOP).all()
     legs = within(BODY, 0.12, 0.92, (0, 0.3))
-    assert (labels[legs] == Label.BOTTOM).all()
-    assert apart(colours[legs], draw_palette(0)[Label.BOTTOM]).max() < 1
-    assert (labels[BODY[:, 1] < 0.07] == Label.SHOES).all()
+    assert (labels[legs] == Covering.BOTTOM).all()
+    assert apart(colours[legs], draw_palette(0)[Covering.BOTTOM]).max() < 1
+    assert (labels[BODY[:, 1] < 0.07] == Covering.SHOES).all()
 
 
 def test_bare_shins_do_not_undress_hidden_thighs():
     photo = portrait(hem=0.8)
     labels, _ = filled(photo.showing(~within(photo.canonical, 0.4, 1.0, (0, 0.3))))
-    assert (labels[within(BODY, 0.44, 0.9, (0, 0.3))] == Label.BOTTOM).all()
-    assert (labels[within(BODY, 0.15, 0.36, (0, 0.3))] == Label.SKIN).all()
+    assert (labels[within(BODY, 0.44, 0.9, (0, 0.3))] == Covering.BOTTOM).all()
+    assert (labels[within(BODY, 0.15, 0.36, (0, 0.3))] == Covering.SKIN).all()
 
 
 def test_the_back_of_the_head_is_hair_and_a_hidden_face_is_skin():
@@ -78,13 +78,13 @@ def test_a_stripe_goes_round():
 
 def test_any_four_seeds_in_a_row_give_different_legwear():
     for first in range(8):
-        legwear = np.array([draw_palette(first + step)[Label.BOTTOM] for step in range(4)])
+        legwear = np.array([draw_palette(first + step)[Covering.BOTTOM] for step in range(4)])
         assert np.sort(apart(legwear[:, None], legwear))[:, 1].min() > 25
 
 
-@pytest.mark.parametrize(("colour", "on_the_back"), [(HAIR, Label.HAIR), (PRINT, Label.TOP)])
+@pytest.mark.parametrize(("colour", "on_the_back"), [(HAIR, Covering.HAIR), (PRINT, Covering.TOP)])
 def test_locks_go_down_the_back_only_if_they_match_the_head(colour, on_the_back):
     photo = portrait()
     locks = within(photo.canonical, 1.28, 1.5)
-    photo = photo.painted(locks, colour).labelled(locks, Label.HAIR)
+    photo = photo.painted(locks, colour).labelled(locks, Covering.HAIR)
     assert (filled(photo)[0][BACK & within(BODY, 1.35, 1.42, (0, 0.03))] == on_the_back).all()

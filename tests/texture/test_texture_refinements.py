@@ -5,7 +5,7 @@ import pytest
 from texture.portraits import PRINT, SHIRT, SKIN, TROUSERS, apart, portrait, within
 
 from oahuman.mannequin import Mannequin
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.fill import Fill
 from oahuman.texture.hems import Regions
 from oahuman.texture.materials import refined
@@ -31,7 +31,7 @@ def front_places(sheet):
 
 def test_a_waistcoat_and_its_sleeves_keep_their_own_colours():
     photo = portrait(sleeve=0.66)
-    sleeves = (np.abs(photo.canonical[..., 0]) > 0.18) & (photo.fitted.labels == Label.TOP)
+    sleeves = (np.abs(photo.canonical[..., 0]) > 0.18) & (photo.fitted.labels == Covering.TOP)
     _, colours = filled(photo.painted(sleeves, (200, 40, 40)))
     assert apart(colours[within(BODY, 1.3, 1.5, (0.25, 0.6))], (200, 40, 40)).max() < 15
     assert apart(colours[BACK & within(BODY, 1.06, 1.42)], SHIRT).max() < 15
@@ -45,15 +45,15 @@ def test_a_stripe_goes_round_and_a_band_of_light_does_not():
     assert np.ptp(colours[BACK & within(BODY, 1.2, 1.42)], axis=0).max() < 3
 
 
-@pytest.mark.parametrize("label", [Label.SHOES, Label.SKIN])
+@pytest.mark.parametrize("label", [Covering.SHOES, Covering.SKIN])
 def test_a_stray_patch_at_the_frames_edge_makes_no_boot_and_bares_no_leg(label):
     photo = portrait()
-    low = 0.4 if label == Label.SHOES else 0.62
+    low = 0.4 if label == Covering.SHOES else 0.62
     patch = within(photo.canonical, low, low + 0.1, (0, 0.3)) & (photo.canonical[..., 0] > 0)
     photo = photo.showing(patch | (photo.canonical[..., 1] > low + 0.1)).labelled(patch, label)
     legs = within(BODY, 0.14, 0.9, (0, 0.3))
     assert (photo.fill.at(BODY)[0][legs] == label).mean() > 0.1
-    assert (filled(photo)[0][legs] == Label.BOTTOM).all()
+    assert (filled(photo)[0][legs] == Covering.BOTTOM).all()
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_hem_moves_to_where_the_colours_change_and_a_bare_back_is_doubted():
     colours[within(BODY, 0.97, 1.05, (0, 0.2))] = SHIRT
     colours[BACK & within(BODY, 1.25, 1.42)] = SKIN
     regions = Regions.settled(fill, photo.surface, BODY, colours, everywhere, 0 * everywhere)
-    assert (regions.labels[within(BODY, 0.995, 1.4)] == Label.TOP).all()
-    assert (regions.labels[within(BODY, 0.5, 0.945)] == Label.BOTTOM).all()
+    assert (regions.labels[within(BODY, 0.995, 1.4)] == Covering.TOP).all()
+    assert (regions.labels[within(BODY, 0.5, 0.945)] == Covering.BOTTOM).all()
     assert regions.doubt[BACK & within(BODY, 1.28, 1.4, (0, 0.1))].min() > 0.99
     assert not regions.doubt[within(BODY, 0.4, 0.7)].any()

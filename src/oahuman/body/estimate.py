@@ -48,7 +48,7 @@ class Estimate:
     silhouette: Float[np.ndarray, "half half"]
     """The chance that the person is there, seen or not, at half the crop's size."""
     labels: Float[np.ndarray, "half half labels"]
-    """The chance of each `Label`; `NONE` is for what the mask took in by mistake."""
+    """The chance of each `Covering`; `NONE` is for what the mask took in by mistake."""
     canonical: Float[np.ndarray, "half half 3"]
     """The place on `Mannequin.canonical` that each visible pixel shows."""
     both_ways: bool = False

@@ -13,7 +13,7 @@ _FINE = 504  # the side at which chances become labels, so that borders have no 
 def photo_labels(
     estimate: Estimate, mask: Bool[np.ndarray, "h w"], camera: Camera
 ) -> UInt8[np.ndarray, "h w"]:
-    """The likeliest covering on each pixel of the mask, and `Label.NONE` off it."""
+    """The likeliest covering on each pixel of the mask, and `Covering.NONE` off it."""
     chances = [
         np.asarray(Image.fromarray(layer).resize((_FINE, _FINE), Image.Resampling.BILINEAR))
         for layer in np.moveaxis(estimate.labels[..., 1:].astype(np.float32), 2, 0)

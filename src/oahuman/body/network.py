@@ -17,7 +17,7 @@ from oahuman.mannequin import JOINTS, KEYPOINTS, SHAPES
 from oahuman.networks import Network
 from oahuman.networks.backbone import DEPTHS, PATCH, WIDTH
 from oahuman.networks.blocks import Attention, Residual, convolution, zeroed
-from oahuman.records import Label
+from oahuman.records import Covering
 
 CROP = 336
 GRID = CROP // PATCH
@@ -97,7 +97,7 @@ class BodyNetwork(Network):
         self.spread_out = nn.Linear(width, 16 * 32)
         self.read_picture = convolution(5, 32, 4, stride=2)
         self.pixel_layers = nn.Sequential(Residual(32), Residual(32))
-        self.pixel_head = zeroed(convolution(32, 1 + len(Label) + 3, 1))
+        self.pixel_head = zeroed(convolution(32, 1 + len(Covering) + 3, 1))
 
     def forward(self, features: Float[Tensor, "batch tokens n"], seen: Evidence) -> Prediction:
         tokens = self.read_features(features) + self.read_clues(self._clues(seen))
@@ -112,7 +112,7 @@ class BodyNetwork(Network):
             points = offsets[..., :3] + functional.pad(votes @ self.places, (0, 1))
             spreads = 0.004 + 0.1 * offsets[..., 3:].clamp(max=5).exp()
             pose = self._pose(tokens.mean(dim=1), pooled, points, spreads, seen.lens)
-        return Prediction(points, spreads, *pose, *maps.float().split([1, len(Label), 3], dim=1))
+        return Prediction(points, spreads, *pose, *maps.float().split([1, len(Covering), 3], dim=1))
 
     def _clues(self, seen: Evidence) -> Float[Tensor, "batch tokens clues"]:
         masks = functional.avg_pool2d(torch.cat([seen.visible, 1 - seen.in_frame], dim=1), 2)

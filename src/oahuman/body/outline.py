@@ -18,19 +18,19 @@ from oahuman.body.terms import Residuals, projected, robust
 from oahuman.camera import Camera
 from oahuman.mannequin import Body, Mannequin
 from oahuman.mannequin.solver import Probes, Term
-from oahuman.records import Label
+from oahuman.records import Covering
 
 # In metres: how far inside the edge the body usually lies under each covering, and the spreads of
 # its lying deeper and of its lying shallower.
 _COVERINGS = {
-    Label.NONE: (0.01, 0.03, 0.01),
-    Label.HAIR: (0.012, 0.025, 0.007),
-    Label.SKIN: (0.0, 0.007, 0.007),
-    Label.TOP: (0.01, 0.016, 0.007),
-    Label.BOTTOM: (0.01, 0.018, 0.007),
-    Label.SHOES: (0.006, 0.014, 0.007),
+    Covering.NONE: (0.01, 0.03, 0.01),
+    Covering.HAIR: (0.012, 0.025, 0.007),
+    Covering.SKIN: (0.0, 0.007, 0.007),
+    Covering.TOP: (0.01, 0.016, 0.007),
+    Covering.BOTTOM: (0.01, 0.018, 0.007),
+    Covering.SHOES: (0.006, 0.014, 0.007),
 }
-_ROOM = np.array([_COVERINGS[label] for label in Label])
+_ROOM = np.array([_COVERINGS[label] for label in Covering])
 _FENCE = (0.0, np.inf, 0.015)  # the same for the edge of where the body may be
 _MAYBE_HIDDEN, _LIKELY_HIDDEN = 0.15, 0.4  # chances in the estimated silhouette
 _NORMAL_REACH = 0.05  # metres of distance that a unit of difference in normals counts for

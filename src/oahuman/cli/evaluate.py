@@ -8,7 +8,9 @@ import typer
 from oahuman.cli import console
 from oahuman.errors import InputError
 
-_SECTIONS = "photo, real, geometry, blank, texture, portraits, pictures, renderer, body-error"
+_SECTIONS = (
+    "photo, real, covered, geometry, blank, texture, portraits, pictures, renderer, body-error"
+)
 
 
 def evaluate(
@@ -34,11 +36,17 @@ def evaluate(
         int | None, typer.Option(min=1, metavar="N", help="So many in each section.")
     ] = None,
     photos: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(
             metavar="FOLDER",
-            help="Real photos, with COCO's annotations.json.",
-            show_default="DATA/photos",
+            help="Real photos, with COCO's annotations.json or with maps of labels; repeatable.",
+            show_default="DATA/photos, coco and street/validation",
+        ),
+    ] = None,
+    objects: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Things to cover people with.", show_default="DATA/objects"
         ),
     ] = None,
     meshes: Annotated[
@@ -90,7 +98,8 @@ def evaluate(
             sections=sections,
             quick=quick,
             views=views,
-            photos=photos,
+            photos=tuple(photos or ()),
+            objects=objects,
             meshes=meshes,
             meshes_in_world=frame == "world",
             weights=weights,

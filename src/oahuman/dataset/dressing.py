@@ -14,7 +14,7 @@ from oahuman.dataset.pieces import KEPT, piece_of, separates
 from oahuman.dataset.tailoring import Cut, Fitted, Tailor
 from oahuman.errors import InputError
 from oahuman.mannequin import SHAPES, Mannequin, Part
-from oahuman.records import Label
+from oahuman.records import Covering
 
 __all__ = ["Outfit", "choose_outfit", "outfit_of"]
 
@@ -134,7 +134,7 @@ def _draw_cut(item: Item, under_coat: bool, rng: np.random.Generator) -> Cut:
         return Cut(sock=min(rng.uniform(1.65, 2.3), 1.95))
     coat = item.kind == Kind.COAT
     bagginess = 0.0 if under_coat and not coat else rng.beta(1.4, 2)
-    has_top = bool((item.labels == Label.TOP).any())
+    has_top = bool((item.labels == Covering.TOP).any())
     padded = item.kind in (Kind.TOP, Kind.COAT) and not under_coat and _has_sleeves(item)
     padding = rng.uniform(0.005, 0.02) if padded and rng.random() < PADDED else 0.0
     sleeves = (np.inf, rng.uniform(0.5, 0.85), rng.uniform(1.2, 1.65))

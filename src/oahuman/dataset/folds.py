@@ -10,7 +10,7 @@ from oahuman.dataset.figure import Figure
 from oahuman.dataset.spots import Spots
 from oahuman.mannequin import Mannequin
 from oahuman.mesh.threads import frozen
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.wear.creasing import Cloth, Creasing, Fabric
 
 
@@ -20,7 +20,7 @@ class Folds:
     def __init__(self, figure: Figure, fabric: Fabric) -> None:
         mannequin = Mannequin.load()
         self._faces, self._rest = frozen(figure.faces, np.int32), frozen(figure.rest, np.float32)
-        self._cloth = (figure.labels == Label.TOP) | (figure.labels == Label.BOTTOM)
+        self._cloth = (figure.labels == Covering.TOP) | (figure.labels == Covering.BOTTOM)
         self._turns = _blend_turns(
             frozen(figure.anchors, np.int32),
             frozen(mannequin.skin_joints, np.int32),

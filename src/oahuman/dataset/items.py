@@ -49,7 +49,7 @@ class Item:
     uv_faces: Int[np.ndarray, "f 3"]
     texture: UInt8[np.ndarray, "h w 3"]
     labels: UInt8[np.ndarray, " f"]
-    """A `records.Label` for each face."""
+    """A `records.Covering` for each face."""
     anchors: Int[np.ndarray, " v"]
     """The mannequin's vertex that each vertex covers, and moves with."""
     own_pose: Body | None = None

@@ -17,12 +17,12 @@ from oahuman.dataset.unrolling import Cut
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import face_areas, sample
 from oahuman.mesh.threads import frozen
-from oahuman.records import CLOTH, Label
+from oahuman.records import CLOTHING, Covering
 
 Colours = Float[np.ndarray, "n 3"]
 
 _SKINNED = (Kind.PERSON, Kind.SKIN)
-_SKIN = int(Label.SKIN)
+_SKIN = int(Covering.SKIN)
 DARKEST = 0.012
 """Added to both sides of a ratio of colours, so that a black texture's noise is not blown up."""
 
@@ -40,7 +40,7 @@ class Dye:
 class Look:
     """`Look()` leaves every texture as it is."""
 
-    dyes: dict[Label, Dye] = field(default_factory=dict)
+    dyes: dict[Covering, Dye] = field(default_factory=dict)
     front: UInt8[np.ndarray, "size size 4"] | None = None
     grain: Pattern | None = None
     grain_depth: float = 0.0
@@ -52,21 +52,21 @@ class Look:
         suit = not dress and rng.random() < 0.1
         dyes = {}
         for label, palette, chance in (
-            (Label.HAIR, palettes.HAIR, 0.5),
-            (Label.SKIN, palettes.SKINS, 0.7),
-            (Label.SHOES, palettes.SHOES, 0.6),
+            (Covering.HAIR, palettes.HAIR, 0.5),
+            (Covering.SKIN, palettes.SKINS, 0.7),
+            (Covering.SHOES, palettes.SHOES, 0.6),
         ):
             if rng.random() < chance:
                 dyes[label] = Dye(palette.draw(rng), 0.8)
         if suit:
-            dyes |= dict.fromkeys(CLOTH, _cloth(palettes.SUITS, 0.0, rng))
+            dyes |= dict.fromkeys(CLOTHING, _cloth(palettes.SUITS, 0.0, rng))
         elif rng.random() < 0.8:
-            dyes[Label.TOP] = _cloth(palettes.TOPS, 0.35, rng)
+            dyes[Covering.TOP] = _cloth(palettes.TOPS, 0.35, rng)
             if rng.random() < (0.75 if dress else 0.03):
-                dyes[Label.BOTTOM] = dyes[Label.TOP]
+                dyes[Covering.BOTTOM] = dyes[Covering.TOP]
             elif rng.random() < 0.75:
-                dyes[Label.BOTTOM] = _cloth(palettes.BOTTOMS, 0.1, rng)
-        printed = suit or (Label.TOP in dyes and rng.random() < 0.4)
+                dyes[Covering.BOTTOM] = _cloth(palettes.BOTTOMS, 0.1, rng)
+        printed = suit or (Covering.TOP in dyes and rng.random() < 0.4)
         front = prints.draw_front(rng, suit) if printed else None
         return cls(dyes, front, Pattern.draw(rng, "grain"), rng.uniform(0.05, 0.8))
 
@@ -82,15 +82,19 @@ class Look:
             return texels
         usual = np.stack([_usual_colours(item) for item in figure.items])
         wearer = next((i for i, item in enumerate(figure.items) if item.kind in _SKINNED), 0)
-        skin = usual[wearer, Label.SKIN]
-        tone = self.dyes[Label.SKIN].colour / (skin + 1e-3) if Label.SKIN in self.dyes else [1] * 3
+        skin = usual[wearer, Covering.SKIN]
+        tone = (
+            self.dyes[Covering.SKIN].colour / (skin + 1e-3)
+            if Covering.SKIN in self.dyes
+            else [1] * 3
+        )
         painted = np.zeros(len(labels), bool)
         if figure.items[wearer].kind == Kind.PERSON:
             # Hairlines and hems are painted across triangles, whose labels are too coarse.
             on_skin = np.zeros(len(figure.vertices), np.float32)
-            on_skin[figure.faces.compress(figure.labels == Label.SKIN, axis=0)] = 1
-            painted = (spots.blend(on_skin, figure.faces) > 0) | (labels == Label.HAIR)
-        details = [self.dyes[label].detail if label in self.dyes else -1 for label in Label]
+            on_skin[figure.faces.compress(figure.labels == Covering.SKIN, axis=0)] = 1
+            painted = (spots.blend(on_skin, figure.faces) > 0) | (labels == Covering.HAIR)
+        details = [self.dyes[label].detail if label in self.dyes else -1 for label in Covering]
         dyed, grain = self._colours(labels, cut, spots, pixel)
         numbers = texels, dyed, grain, usual, details, [skin, tone], painted
         indices = frozen(owners, np.int32), frozen(labels, np.int32)
@@ -100,11 +104,11 @@ class Look:
         self, labels: UInt8[np.ndarray, " n"], cut: Cut, spots: Spots, pixel: float
     ) -> tuple[Colours, Float[np.ndarray, " n"]]:
         """Each spot's dye with its pattern and print, and the cloth's grain as a factor."""
-        table = np.zeros((len(Label), 3), np.float32)
+        table = np.zeros((len(Covering), 3), np.float32)
         for label, dye in self.dyes.items():
             table[label] = dye.colour
         colours, grain = table.take(labels, axis=0), np.ones(len(labels), np.float32)
-        for label in CLOTH:
+        for label in CLOTHING:
             own = np.flatnonzero(labels == label)
             cloth, chest = cut.places(spots.only(own))
             if self.grain is not None:
@@ -114,7 +118,7 @@ class Look:
             if worn is not None and worn.pattern is not None:
                 inks = sample(worn.pattern.tile(pixel), worn.pattern.place(cloth))
                 colours[own] = worn.colour + inks @ ((worn.inks - worn.colour) / 255)
-            if label == Label.TOP and self.front is not None:
+            if label == Covering.TOP and self.front is not None:
                 ink = sample(self.front, chest * prints.SIZE)
                 inked = np.flatnonzero(ink[:, 3])
                 cover = ink[inked, 3:] / 255
@@ -146,7 +150,7 @@ def _usual_colours(item: Item) -> Float[np.ndarray, "labels 3"]:
     areas = np.cumsum(face_areas(vertices, faces))
     chosen = np.searchsorted(areas, np.linspace(0, 0.9999 * areas[-1], 2000))
     colours = _texels(item, uv[uv_faces[chosen]].mean(axis=1))
-    usual = np.tile(np.median(colours, axis=0), (len(Label), 1))
+    usual = np.tile(np.median(colours, axis=0), (len(Covering), 1))
     if not bare:
         for label in np.unique(item.labels[chosen]):
             usual[label] = np.median(colours[item.labels[chosen] == label], axis=0)

@@ -16,7 +16,7 @@ from oahuman.dataset.items import SCANS, Item, Kind
 from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.tailoring import Fitted
 from oahuman.mannequin import Body, Mannequin, Part, skin
-from oahuman.records import Label
+from oahuman.records import Covering
 
 TROUSERS = 0.015  # thick, under a coat
 CORE_CELL = 0.05
@@ -131,7 +131,7 @@ class Outfit:
             mannequin.faces.take(shown, axis=0),
             uv,
             uv_faces.take(shown, axis=0),
-            np.full(len(shown), Label.SKIN, np.uint8),
+            np.full(len(shown), Covering.SKIN, np.uint8),
         )
 
 

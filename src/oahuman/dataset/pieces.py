@@ -15,7 +15,7 @@ from oahuman.dataset.items import SCANS, Item, Kind
 from oahuman.dataset.refining import Refined, refine
 from oahuman.easing import ramp
 from oahuman.mannequin import Body, Mannequin, skin
-from oahuman.records import Label
+from oahuman.records import Covering
 
 KEPT = 384  # pieces, of about 2 MB each
 FILLING_STEP = 0.04  # between the points on a skirt's centre line
@@ -64,7 +64,7 @@ def piece_of(item: Item, exact: bool) -> Piece:
     """With `exact`, the mesh stays as it is."""
     mannequin = Mannequin.load()
     body, joints = mannequin.bind(item.shape)
-    is_cloth = (item.labels == Label.TOP) | (item.labels == Label.BOTTOM)
+    is_cloth = (item.labels == Covering.TOP) | (item.labels == Covering.BOTTOM)
     fine = refine(item.vertices, item.faces, item.uv, item.uv_faces, is_cloth & (not exact))
     count, anchors = len(item.vertices), item.anchors[fine.coarse_vertices].astype(np.int32)
     weights = binding.from_shares(fine.lift @ binding.joint_shares(item.anchors, item.faces))
@@ -96,7 +96,7 @@ def piece_of(item: Item, exact: bool) -> Piece:
         outward=mesh.unit(outward),
         gap=blurred[:, 3].copy(),
         cloth=ramp(blurred[:, 4], 0.5, 1),
-        lower=anatomy.marked_by(fine.faces[labels == Label.BOTTOM], len(anchors)),
+        lower=anatomy.marked_by(fine.faces[labels == Covering.BOTTOM], len(anchors)),
         skirt=skirt,
         shell=shell,
         rims=rims,
@@ -110,7 +110,7 @@ def separates(item: Item) -> tuple[Item, ...]:
     """An outfit's top and bottom, to be mixed with others; the item itself if it is one garment."""
     if item.kind != Kind.OUTFIT:
         return (item,)
-    upper, count = item.labels == Label.TOP, len(item.vertices)
+    upper, count = item.labels == Covering.TOP, len(item.vertices)
     top, bottom = (anatomy.marked_by(item.faces[chosen], count) for chosen in (upper, ~upper))
     if (top & bottom).any() or not (top.any() and bottom.any()):
         return (item,)

@@ -17,6 +17,7 @@ from oahuman.evaluation.metrics.surfaces import Shell
 from oahuman.geometry.reconstruction import Geometer
 from oahuman.perception import Perceiver
 from oahuman.photo import Photo
+from oahuman.pipeline import Reconstructor
 from oahuman.records import ClothedField, FittedBody, Surface
 from oahuman.surface import build_mesh, build_surface
 from oahuman.texture.texturer import Texturer
@@ -67,6 +68,10 @@ class Bench:
     @cached_property
     def texturer(self) -> Texturer:
         return Texturer(self.weights, self.device)
+
+    @cached_property
+    def reconstructor(self) -> Reconstructor:
+        return Reconstructor(self.perceiver, self.fitter, self.geometer, self.texturer)
 
     @cached_property
     def lpips(self) -> Lpips:

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy import ndimage
-from skimage.draw import polygon2mask
 
+from oahuman.dataset.photos.objects import ANNOTATIONS, polygons_mask
 from oahuman.errors import InputError
 
-ANNOTATIONS = "annotations.json"
 LEAST_KEYPOINTS, LEAST_HEIGHT = 9, 150
 TOLERANCE = 0.05
 """Of the box's long side: a keypoint nearer than this to its label is correct."""
@@ -40,8 +39,7 @@ class Labelled:
         return bool((self.keypoints[_LIMBS, 2] == _VISIBLE).all())
 
     def mask(self, width: int, height: int) -> Mask:
-        masks = [polygon2mask((height, width), outline[:, ::-1] - 0.5) for outline in self.outlines]
-        return np.any(masks, axis=0)
+        return polygons_mask(self.outlines, (height, width))
 
     def pck(
         self, found: Float[np.ndarray, "17 2"], among: Bool[np.ndarray, "17"] | bool = True
@@ -75,7 +73,7 @@ def read_people(folder: Path) -> list[Labelled]:
                 [np.array(outline, float).reshape(-1, 2) for outline in entry["segmentation"]],
             )
             for entry in document["annotations"]
-            if "keypoints" in entry and not entry.get("iscrowd") and entry["segmentation"]
+            if "keypoints" in entry and not entry.get("iscrowd") and entry.get("segmentation")
         ]
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not in COCO's format, with keypoints and polygons") from error

@@ -9,6 +9,7 @@ from oahuman.evaluation.cases import Case
 from oahuman.evaluation.coco import Labelled
 from oahuman.evaluation.entries import Entry, Shelf
 from oahuman.evaluation.sections import ablations, exchange, geometry, photo, real, texture
+from oahuman.evaluation.sections.covered import Covered, covered_photo
 from oahuman.evaluation.trial import Trial
 
 PICTURES = "pictures"
@@ -28,7 +29,7 @@ _SCORERS: dict[str, Callable[[Bench, Trial], Entry]] = {
 class Job:
     """All that is to be done with one view, so that it is drawn once."""
 
-    view: Case | Labelled
+    view: Case | Labelled | Covered
     sections: tuple[str, ...]
     output: Path
     mesh: Path | None = None
@@ -39,6 +40,9 @@ def do(bench: Bench, job: Job) -> Job:
     """Returns the job once its entries are on the disk."""
     if isinstance(job.view, Labelled):
         Shelf(job.output, "real").write(job.view.name, real.real_photo(bench, job.view))
+        return job
+    if isinstance(job.view, Covered):
+        Shelf(job.output, "covered").write(job.view.name, covered_photo(bench, job.view))
         return job
     trial = Trial.of(job.view, bench.studio)
     for section in job.sections:

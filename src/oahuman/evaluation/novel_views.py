@@ -14,7 +14,7 @@ from oahuman.evaluation.entries import Scores
 from oahuman.evaluation.metrics.perceptual import Lpips
 from oahuman.evaluation.metrics.pictures import fine_detail, psnr, ssim
 from oahuman.evaluation.trial import Trial
-from oahuman.records import Label, Surface, Textures
+from oahuman.records import Covering, Surface, Textures
 
 PARTLY_SEEN = 0.05
 """The share of a garment, in the four views, that the photo must show."""
@@ -34,9 +34,11 @@ class Drawing:
     observed: UInt8[np.ndarray, "h w"]
 
     @classmethod
-    def of(cls, surface: Surface, textures: Textures, camera: Camera) -> "Drawing":
+    def of(
+        cls, surface: Surface, textures: Textures, camera: Camera, farthest: bool = False
+    ) -> "Drawing":
         screen = camera.project(surface.vertices)
-        fragments = mesh.rasterize(screen, surface.faces, camera.width, camera.height)
+        fragments = mesh.rasterize(screen, surface.faces, camera.width, camera.height, farthest)
         mask = fragments.mask
         texels = fragments.interpolate(len(textures.colour) * surface.uv, surface.uv_faces)[mask]
         picture, observed = np.full((*mask.shape, 3), 255, np.uint8), np.zeros(mask.shape, np.uint8)
@@ -53,7 +55,7 @@ class NovelViews:
         self.unseen = np.array([_unseen(trial, it) for it in self.renderings])
         labels = np.array([it.labels for it in self.renderings])
         self.garments = np.zeros(labels.shape, bool)
-        for garment in (labels == Label.TOP, labels == Label.BOTTOM):
+        for garment in (labels == Covering.TOP, labels == Covering.BOTTOM):
             if (garment & ~self.unseen).sum() > PARTLY_SEEN * garment.sum():
                 self.garments |= garment
 

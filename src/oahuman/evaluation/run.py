@@ -10,6 +10,7 @@ from typing import Any
 
 from oahuman import __version__
 from oahuman.dataset.items import Split
+from oahuman.dataset.photos.annotations import map_of
 from oahuman.dataset.prepare import PrepareSettings, prepare
 from oahuman.dataset.store import MANIFEST, PreparedSet
 from oahuman.errors import InputError
@@ -20,14 +21,16 @@ from oahuman.evaluation.entries import FOLDER, Shelf
 from oahuman.evaluation.jobs import Job, do
 from oahuman.evaluation.publishing import FIGURES, publish
 from oahuman.evaluation.schedule import SECTIONS, USUAL, views_for
+from oahuman.evaluation.sections.covered import Covered, covered_views
 from oahuman.evaluation.sections.exchange import find_meshes
 from oahuman.loading import Weights, find_device, find_weights, weights_digest
 from oahuman.processes import in_workers
 
-PREPARED, PHOTOS = "prepared", "photos"
+PREPARED, OBJECTS = "prepared", "objects"
+PHOTOS = ("photos", "coco", "street/validation")
 
 Progress = Callable[[int, int, str], None]
-Views = Sequence[Case | coco.Labelled]
+Views = Sequence[Case | coco.Labelled | Covered]
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,10 @@ class EvaluationSettings:
     quick: bool = False
     views: int | None = None
     """How many each section takes, in place of its own number."""
-    photos: Path | None = None
-    """Photos with COCO's annotations; by default those in the data's `photos` folder."""
+    photos: tuple[Path, ...] = ()
+    """Folders with COCO's annotations or with maps of labels; by default the data's `PHOTOS`."""
+    objects: Path | None = None
+    """Photos of things to cover people with; by default the data's `OBJECTS`."""
     meshes: Path | None = None
     """Another method's, named as the views are: y up and z toward the photographer."""
     meshes_in_world: bool = False
@@ -63,13 +68,13 @@ def evaluate(
         raise InputError(f"{output / FIGURES} is there already; add --overwrite to replace it")
     weights, device = find_weights(settings.weights), find_device(settings.device)
     meshes = find_meshes(settings.meshes) if settings.meshes else {}
-    people = _real_people(data, settings, warn)
+    real = _real_views(data, settings, warn)
     prepared = _prepared(data, output, settings, progress, warn)
     items = prepared.items(settings.split)
     cases = cases_for(items, settings.split)
 
     views: dict[str, Views] = {n: views_for(it, cases, items) for n, it in SECTIONS.items()}
-    views |= {"real": people, "meshes": _paired(cases, meshes, settings.meshes, warn)}
+    views |= real | {"meshes": _paired(cases, meshes, settings.meshes, warn)}
     for name, it in SECTIONS.items():
         views[name] = views[name][: settings.views or (it.quick if settings.quick else it.full)]
     asked = [name for name in settings.sections if views[name]]
@@ -116,15 +121,18 @@ def _prepared(
     return PreparedSet.open(output / PREPARED)
 
 
-def _real_people(
+def _real_views(
     data: Path, settings: EvaluationSettings, warn: Callable[[str], None]
-) -> list[coco.Labelled]:
-    folder = settings.photos or data / PHOTOS
-    if not settings.photos and not (folder / coco.ANNOTATIONS).exists():
-        return []
-    if not (people := coco.read_people(folder)):
-        warn(f"nobody in {folder} is large enough and has enough keypoints")
-    return people
+) -> dict[str, Views]:
+    people, covered = [], []
+    for folder in settings.photos or [data / name for name in PHOTOS if (data / name).is_dir()]:
+        if folder.is_dir() and any(map(map_of, folder.iterdir())):
+            covered += covered_views(folder, settings.objects or data / OBJECTS)
+        elif settings.photos or (folder / coco.ANNOTATIONS).exists():
+            if not (found := coco.read_people(folder)):
+                warn(f"nobody in {folder} is large enough and has enough keypoints")
+            people += found
+    return {"real": people, "covered": covered}
 
 
 def _paired(

@@ -76,6 +76,17 @@ SECTIONS = {
         "are rendered back with `--lighting photo`.",
         quick=3,
     ),
+    "covered": Section(
+        "Real photos, whole and covered (validation)",
+        "Each photo with garment labels is reconstructed whole, behind a wall over the lowest 45% "
+        "of the person, and behind a disc or an object over 35% of them, from one click and with "
+        "`--lighting photo`. Bags are left out. Hidden IoU and ΔE compare the model with the "
+        "uncovered photo inside the cover, with colours blurred by 4 pixels. An occluder is "
+        "painted if over a quarter of the covered surface has its pixels. Wrong back is the share "
+        "of six bands of the largest dress, skirt or outer layer whose median colour behind is "
+        "over 10 ΔE from their front's. Skirt depth is depth ÷ width just above a low hem.",
+        quick=3,
+    ),
     "geometry": Section("True body", f"{_GIVEN} Nothing is aligned.", _evenly, quick=16),
     "blank": Section(
         "True body, blank image",

@@ -17,7 +17,7 @@ from oahuman.dataset.shots import Shot, View, shoot
 from oahuman.evaluation.cases import OWN_POSE, Case, can_dress
 from oahuman.evaluation.metrics.surfaces import Shell, Truth, in_sight
 from oahuman.mannequin import JOINT, Body, Mannequin
-from oahuman.records import FittedBody, Label
+from oahuman.records import Covering, FittedBody
 from oahuman.texture.evidence import cropped
 
 HIDDEN_TOLERANCE = 0.02
@@ -113,7 +113,7 @@ class Trial:
 def labels_in(mask: Bool[np.ndarray, "h w"], labels: np.ndarray) -> np.ndarray:
     """Each pixel of the mask takes the nearest label."""
     nearest = ndimage.distance_transform_edt(
-        labels == Label.NONE, return_distances=False, return_indices=True
+        labels == Covering.NONE, return_distances=False, return_indices=True
     )
     return labels[tuple(nearest)] * mask
 

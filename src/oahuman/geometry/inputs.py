@@ -14,13 +14,13 @@ from oahuman.camera import Camera, FieldFrame, Points
 from oahuman.geometry import rays
 from oahuman.geometry.moulding import Mould
 from oahuman.mannequin import Mannequin
-from oahuman.records import Label
+from oahuman.records import Covering
 
 SIZE = 256
 """The field's side. The photo and the refined normals have twice that."""
 LAYERS = 3
 """Inside intervals kept for each ray."""
-PHOTO_CHANNELS = 4 * 5 + 1 + len(Label) - 1
+PHOTO_CHANNELS = 4 * 5 + 1 + len(Covering) - 1
 BODY_TERMS = 8
 BODY_CHANNELS = 1 + 2 + 6 + 3 + 2 + BODY_TERMS
 
@@ -103,5 +103,5 @@ def photo_input(
     around = functional.interpolate(around, scale_factor=4, mode="bilinear")
     contrast = torch.asinh(6 * (brightness - around[:, :1] / (around[:, 1:] + 1e-4))) * mask
     fine = functional.pixel_unshuffle(torch.cat([3 * colours - mask, contrast, mask], dim=1), 2)
-    classes = labels[:, None] == torch.arange(1, len(Label), device=labels.device)[:, None, None]
+    classes = labels[:, None] == torch.arange(1, len(Covering), device=labels.device)[:, None, None]
     return torch.cat([fine, 1 - in_frame[:, None].float(), classes * fine[:, -1:]], dim=1)

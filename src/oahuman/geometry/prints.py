@@ -18,7 +18,7 @@ from torch.nn import functional
 from oahuman.networks import Network
 from oahuman.networks.blocks import Maps, UNet, convolution, zeroed
 from oahuman.networks.hub import quickly
-from oahuman.records import CLOTH
+from oahuman.records import CLOTHING
 
 BLACK = 0.04
 """Added to colours before their logarithm, so that the noise of dark cloth is not blown up."""
@@ -76,7 +76,7 @@ class PrintsNetwork(Network):
         logs = logarithms(torch.tensor(picture)[None].to(self.device))
         with quickly(self.device):
             shading = self(logs, torch.tensor(visible)[None, None].to(logs))[0, :, 0].cpu().numpy()
-        cloth = visible & np.isin(labels, CLOTH)
+        cloth = visible & np.isin(labels, CLOTHING)
         ours = logs[0].permute(1, 2, 0).cpu().numpy()[cloth]
         plain = picture.copy()
         if cloth.any():

@@ -17,7 +17,7 @@ from oahuman.geometry.prints import PrintsNetwork
 from oahuman.mannequin import Mannequin
 from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
-from oahuman.records import CLOTH, ClothedField, FittedBody
+from oahuman.records import CLOTHING, ClothedField, FittedBody
 
 ROOM = 24
 """Pixels left for clothes on each side of the body."""
@@ -77,7 +77,7 @@ def _window(frame: FieldFrame, body: np.ndarray) -> Window:
 
 def _contrasted(normals: Tensor, labels: UInt8[np.ndarray, "h w"]) -> Tensor:
     """Bolder folds where the photo shows clothes, and no fine ripples where it shows nothing."""
-    front = np.select([np.isin(labels, CLOTH), labels > 0], [BOLDNESS, 1], 0).astype(np.float32)
+    front = np.select([np.isin(labels, CLOTHING), labels > 0], [BOLDNESS, 1], 0).astype(np.float32)
     gains = torch.tensor(np.dstack([front, 0 * front]).repeat(3, axis=2), device=normals.device)
     broad = normals.permute(0, 3, 1, 2)
     for _ in range(2):

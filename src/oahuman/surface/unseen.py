@@ -11,7 +11,7 @@ from scipy.special import softmax
 from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.mannequin import Mannequin
-from oahuman.records import ClothedField, Label
+from oahuman.records import ClothedField, Covering
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 from oahuman.wear import bodymap
@@ -21,7 +21,7 @@ from oahuman.wear.regions import complete_labels
 Scalars = Float[np.ndarray, " v"]
 
 FABRIC = Fabric(0.38, 0.042, 0.38, 0.2, 0.07, 0)
-_LAYERS = {Label.TOP: 0.016, Label.BOTTOM: 0.007, Label.HAIR: 0.008}
+_LAYERS = {Covering.TOP: 0.016, Covering.BOTTOM: 0.007, Covering.HAIR: 0.008}
 """Metres by which each covering stands over bare skin at its edge."""
 _HEM_REACH = 0.035  # metres over which the surface returns to the field's
 
@@ -42,12 +42,12 @@ def dress_unseen(
     smoothed = mesh.smooth(np.column_stack([canonical, shown > 0, normals]), faces, 5)
     worn = _worn(smoothed[:, :3], shown)
 
-    layers = worn @ np.array([_LAYERS.get(label, 0) for label in Label], np.float32)
+    layers = worn @ np.array([_LAYERS.get(label, 0) for label in Covering], np.float32)
     edge = np.linalg.norm(posed[faces[::7, 0]] - posed[faces[::7, 1]], axis=1).mean()
     hems = layers - mesh.smooth(layers, faces, min(int(2 * (_HEM_REACH / edge) ** 2), 60))
     creasing = Creasing(_body_as_cloth(body, thickness), FABRIC)
     folds = creasing.at(np.ascontiguousarray(sheet.spread), nearest.astype(np.int32), shares)[:, 4]
-    folds = mesh.smooth(folds, faces, 3) * (worn[:, Label.TOP] + worn[:, Label.BOTTOM])
+    folds = mesh.smooth(folds, faces, 3) * (worn[:, Covering.TOP] + worn[:, Covering.BOTTOM])
     heights = (hems + folds) * freedom * ramp(smoothed[:, 3], 0.7, 0.1)
     return Sheet.of(posed + heights[:, None] * mesh.unit(smoothed[:, 4:]), sheet.spread, faces)
 
@@ -74,8 +74,8 @@ def _worn(
 ) -> Float[np.ndarray, "v labels"]:
     """Each covering's share of each vertex, as the texture stage will complete them."""
     places = bodymap.locate(canonical)
-    shape = bodymap.ROWS, bodymap.COLUMNS, len(Label)
-    bins = bodymap.cells(places) * len(Label) + shown
+    shape = bodymap.ROWS, bodymap.COLUMNS, len(Covering)
+    bins = bodymap.cells(places) * len(Covering) + shown
     counts = np.bincount(bins, shown > 0, np.prod(shape)).astype(np.float32).reshape(shape)
     scores = complete_labels(counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1))
     scores = mesh.sample(scores / scores.sum(axis=-1, keepdims=True), places)

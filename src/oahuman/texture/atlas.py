@@ -8,7 +8,7 @@ from numba import njit
 
 from oahuman.mesh import rasterize_uv
 from oahuman.mesh.threads import frozen, in_bands
-from oahuman.records import Label, Surface, Textures
+from oahuman.records import Covering, Surface, Textures
 from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
 
 RGBA = UInt8[np.ndarray, "h w 4"]
@@ -33,7 +33,7 @@ _HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
 _HEM_SHADOW = 0.2
 _BRIGHT = 140.0
 """Levels. Paler cloth scatters light into its own folds, which get no darker."""
-_TOP, _BOTTOM = int(Label.TOP), int(Label.BOTTOM)
+_TOP, _BOTTOM = int(Covering.TOP), int(Covering.BOTTOM)
 
 
 def signed_picture(levels: Float[np.ndarray, "h w channels"]) -> RGBA:

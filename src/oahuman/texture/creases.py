@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample, smooth, unit
-from oahuman.records import CLOTH, Label, Surface
+from oahuman.records import CLOTHING, Covering, Surface
 from oahuman.texture.atlas import CREASE_STEP, SHEEN, Projection, signed_picture
 from oahuman.texture.evidence import OTHER_PART, Evidence
 from oahuman.texture.fill import Fill
@@ -57,18 +57,18 @@ def lay_creases(
     fill: Fill,
 ) -> Projection:
     """A bold pattern leaves no room for them."""
-    cloth = np.isin(labels, CLOTH) * (1 - boldness[labels])
+    cloth = np.isin(labels, CLOTHING) * (1 - boldness[labels])
     folds, usable = _folds(evidence, fill)
     through = _through(surface, labels, evidence)
     through[..., 2] *= cloth[:, None]
     bare_of_folds = 1 - through[:, 0, 2] * sample(usable, through[:, 0, :2])
     wrinkled = _wrinkled(layout)
     kinds = evidence.cutout.labels.ravel()
-    energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Label)) for it in (folds, usable))
+    energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Covering)) for it in (folds, usable))
     depth = np.sqrt((0.5 * energy / WRINKLES**2 + 100) / (area + 100)).clip(0.4, 1.7)
     wrinkled[..., 2] *= (cloth * bare_of_folds * depth[labels])[:, None]
     tailored = _tailored(layout)
-    invented = np.isin(labels, (Label.BOTTOM, Label.SHOES)) & ~fill.seen[labels]
+    invented = np.isin(labels, (Covering.BOTTOM, Covering.SHOES)) & ~fill.seen[labels]
     tailored[..., 2] *= invented[:, None]
     return _stacked((folds, through), (_wrinkles(), wrinkled), (_tailoring(), tailored))
 
@@ -89,7 +89,7 @@ def _folds(evidence: Evidence, fill: Fill) -> tuple[Shade, Float[np.ndarray, "h 
     """The shading of the photo's plain cloth, and where that is known."""
     pixels, labels = evidence.cutout.pixels, evidence.cutout.labels
     rows, columns = np.divmod(evidence.cells, bodymap.COLUMNS)
-    cloth = np.isin(labels, CLOTH) & (evidence.trust > 0)
+    cloth = np.isin(labels, CLOTHING) & (evidence.trust > 0)
     other = np.zeros(cloth.shape, bool)
     other[cloth] = unlike(pixels[cloth], fill.colours[rows[cloth], labels[cloth]]) > 0.7
     # A print can be as faint as a fold, so nothing is taken from where prints and lapels are.

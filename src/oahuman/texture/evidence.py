@@ -12,7 +12,7 @@ from oahuman.camera import Camera, Points
 from oahuman.easing import linear_ramp
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.mesh import Fragments, rasterize, sample, unit
-from oahuman.records import Box, Label
+from oahuman.records import Box, Covering
 from oahuman.wear import bodymap
 
 PIXELS_PER_METRE = 200
@@ -155,7 +155,7 @@ class Evidence:
         sound[:, 1:] &= ~on_mesh[:, :-1] | (np.abs(np.diff(lateral, axis=1)) < OTHER_PART)
         # A hand that the mesh misses by a little would be printed on what lies behind it.
         near_hand = ndimage.maximum_filter(rows >= bodymap.ELBOW, window(HAND_MARGIN))
-        sound &= ~(near_hand & (cutout.labels == Label.SKIN) & (rows < bodymap.NECK - 6))
+        sound &= ~(near_hand & (cutout.labels == Covering.SKIN) & (rows < bodymap.NECK - 6))
 
         margin = window(max(MASK_MARGIN, 0.9 * cutout.grain / scale))
         inner = ndimage.minimum_filter(sound, margin, mode="constant").astype(np.float32)
@@ -187,7 +187,7 @@ class Evidence:
 
 def _without_false_locks(cutout: Cutout, rows: Int[np.ndarray, "h w"]) -> Cutout:
     """A dark collar, hood or scarf that was labelled hair would run down the back."""
-    hair = cutout.labels == Label.HAIR
+    hair = cutout.labels == Covering.HAIR
     locks = hair & (rows >= bodymap.WAIST) & (rows < bodymap.CHIN)
     crown = hair & (rows >= bodymap.CHIN) & (rows < bodymap.SHOULDER)
     if not locks.any() or not crown.any():
@@ -195,7 +195,7 @@ def _without_false_locks(cutout: Cutout, rows: Int[np.ndarray, "h w"]) -> Cutout
     low, high = (np.median(cutout.pixels[part], axis=0) for part in (locks, crown))
     if np.linalg.norm(low - high) < OTHER_COLOUR:
         return cutout
-    return replace(cutout, labels=np.where(locks, np.uint8(Label.TOP), cutout.labels))
+    return replace(cutout, labels=np.where(locks, np.uint8(Covering.TOP), cutout.labels))
 
 
 def _behind_an_edge(
@@ -209,13 +209,13 @@ def _behind_an_edge(
 
 def _plausible() -> Bool[np.ndarray, "rows labels"]:
     """Which labels a row of the body map can have; another means that the mesh is astray."""
-    table = np.zeros((bodymap.ROWS, len(Label)), bool)
-    table[bodymap.WAIST : bodymap.ELBOW, Label.HAIR] = True
-    table[:, Label.SKIN] = True
-    table[bodymap.CROTCH : bodymap.ARMPIT - 2, Label.SKIN] = False
-    table[bodymap.ANKLE : bodymap.KNUCKLES, Label.TOP] = True
-    table[: bodymap.ARMPIT + 12, Label.BOTTOM] = True
-    table[: bodymap.KNEE + 8, Label.SHOES] = True
+    table = np.zeros((bodymap.ROWS, len(Covering)), bool)
+    table[bodymap.WAIST : bodymap.ELBOW, Covering.HAIR] = True
+    table[:, Covering.SKIN] = True
+    table[bodymap.CROTCH : bodymap.ARMPIT - 2, Covering.SKIN] = False
+    table[bodymap.ANKLE : bodymap.KNUCKLES, Covering.TOP] = True
+    table[: bodymap.ARMPIT + 12, Covering.BOTTOM] = True
+    table[: bodymap.KNEE + 8, Covering.SHOES] = True
     return table
 
 

@@ -13,7 +13,7 @@ from scipy import ndimage
 from oahuman.camera import Points
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.evidence import Evidence
 from oahuman.texture.palette import Palette, as_skin
 from oahuman.wear import bodymap
@@ -46,20 +46,20 @@ class Fill:
         votes = area / np.maximum(area.sum(axis=-1, keepdims=True), 1)
         colours = np.tile(palette.astype(np.float32), (ROWS, 1, 1))
         for label in np.flatnonzero(seen).tolist():
-            say = say_of(Label(label))
+            say = say_of(Covering(label))
             patches = np.ascontiguousarray(means[:, :, label])
             colours[:, label] = _main_colours(patches, area[..., label] * say)
-            if label != Label.SKIN:
+            if label != Covering.SKIN:
                 _add_bands(colours[:, label], patches, votes[..., label] * say)
-        if seen[Label.SKIN]:
+        if seen[Covering.SKIN]:
             # A sliver of neck in a collar's shadow is too little to colour a whole face by.
-            doubt = 1 - linear_ramp(area[..., Label.SKIN].sum(), LEAST_PIXELS, AMPLE_SKIN)
-            colours[:, Label.SKIN] += doubt * (
-                as_skin(colours[:, Label.SKIN]) - colours[:, Label.SKIN]
+            doubt = 1 - linear_ramp(area[..., Covering.SKIN].sum(), LEAST_PIXELS, AMPLE_SKIN)
+            colours[:, Covering.SKIN] += doubt * (
+                as_skin(colours[:, Covering.SKIN]) - colours[:, Covering.SKIN]
             )
-        if not seen[Label.HAIR] and area[bodymap.BROW + 4 : SHOULDER].sum() >= LEAST_PIXELS / 2:
-            colours[:, Label.HAIR] = colours[:, Label.SKIN]  # bald
-            seen[Label.HAIR] = True
+        if not seen[Covering.HAIR] and area[bodymap.BROW + 4 : SHOULDER].sum() >= LEAST_PIXELS / 2:
+            colours[:, Covering.HAIR] = colours[:, Covering.SKIN]  # bald
+            seen[Covering.HAIR] = True
         return cls(complete_labels(votes), colours.clip(0, 255), seen)
 
     def at(
@@ -78,10 +78,10 @@ class Fill:
 
 def tally(evidence: Evidence) -> tuple[LabelMap, Float[np.ndarray, "rows columns labels 3"]]:
     """The trusted area of each label in each cell, and its mean colour."""
-    shape = (ROWS, COLUMNS, len(Label))
+    shape = (ROWS, COLUMNS, len(Covering))
     trusted = evidence.trust > 0
     trust, pixels = evidence.trust[trusted], evidence.cutout.pixels[trusted]
-    bins = evidence.cells[trusted] * len(Label) + evidence.cutout.labels[trusted]
+    bins = evidence.cells[trusted] * len(Covering) + evidence.cutout.labels[trusted]
     area, *sums = (
         np.bincount(bins, weights, np.prod(shape)).astype(np.float32).reshape(shape)
         for weights in (trust, *(trust * pixels.T))
@@ -89,12 +89,12 @@ def tally(evidence: Evidence) -> tuple[LabelMap, Float[np.ndarray, "rows columns
     return area, np.stack(sums, axis=-1) / np.maximum(area, 1e-6)[..., None]
 
 
-def say_of(label: Label) -> Float[np.ndarray, "rows columns"]:
+def say_of(label: Covering) -> Float[np.ndarray, "rows columns"]:
     """How well a cell stands for the rest of its region: ties, prints and beards do not."""
     say = np.ones((ROWS, COLUMNS), np.float32)
-    if label == Label.TOP:
+    if label == Covering.TOP:
         say[:SHOULDER] = np.interp(BEARINGS, [15, 55, 125, 165], [0.15, 1, 1, 0.4])
-    elif label == Label.HAIR:
+    elif label == Covering.HAIR:
         say[: bodymap.BROW - 5, BEARINGS < 60] = 0.1
         say[: bodymap.NECK] = say[SHOULDER:] = 0.05
     return say

@@ -12,13 +12,13 @@ from scipy import fft, ndimage
 
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.atlas import GRAIN_STEP, Projection, signed_picture
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
 from oahuman.texture.layout import Layout, from_sides
 from oahuman.wear import bodymap
 
-REGIONS = (Label.HAIR, Label.TOP, Label.BOTTOM)
+REGIONS = (Covering.HAIR, Covering.TOP, Covering.BOTTOM)
 FINENESS = 2
 """A swatch's pixels to one of the evidence's."""
 SWATCH = 192
@@ -53,11 +53,11 @@ def carry_grain(
     layout: Layout, evidence: Evidence, fine: Cutout, rng: np.random.Generator
 ) -> Grain:
     """`fine` is the evidence's cutout with all of the photo's pixels."""
-    swatches = np.zeros((len(Label), SWATCH, SWATCH, 3), np.float32)
+    swatches = np.zeros((len(Covering), SWATCH, SWATCH, 3), np.float32)
     for label in REGIONS:
         swatches[label] = _swatch(evidence, fine, label, rng)
     boldness = linear_ramp(swatches.std(axis=(1, 2, 3)), *BOLD)
-    boldness[Label.HAIR] = 0
+    boldness[Covering.HAIR] = 0
     pixels = PIXELS_PER_METRE * FINENESS * from_sides(layout.spread - [0, 1.3, 0]) + SWATCH / 2
     # The swatch repeats in mirror image, which needs no seam.
     span = SWATCH - 2
@@ -66,20 +66,20 @@ def carry_grain(
     return Grain(Projection.of(picture, layers), boldness)
 
 
-def _swatch(evidence: Evidence, fine: Cutout, label: Label, rng: np.random.Generator) -> Swatch:
+def _swatch(evidence: Evidence, fine: Cutout, label: Covering, rng: np.random.Generator) -> Swatch:
     patches = _typical_patches(evidence, fine, label, rng)
     if patches is None:
         return _plain(label, rng)
     # Hair is quilted only if it is a patterned hat.
-    if patches.std() > BOLD[0] * (3 if label == Label.HAIR else 1):
+    if patches.std() > BOLD[0] * (3 if label == Covering.HAIR else 1):
         return _quilt(patches, rng)
-    if label == Label.HAIR:
+    if label == Covering.HAIR:
         return _mottle(_faint(patches), rng) + _plain(label, rng)
     return _mottle(patches, rng)
 
 
 def _typical_patches(
-    evidence: Evidence, fine: Cutout, label: Label, rng: np.random.Generator
+    evidence: Evidence, fine: Cutout, label: Covering, rng: np.random.Generator
 ) -> Patches | None:
     """The largest patches of an all-over pattern, or else of the region's quiet parts.
 
@@ -209,8 +209,8 @@ def _mottle(patches: Patches, rng: np.random.Generator) -> Swatch:
     return (noise - ndimage.gaussian_filter(noise, 3))[..., None].repeat(3, axis=2)
 
 
-def _plain(label: Label, rng: np.random.Generator) -> Swatch:
+def _plain(label: Covering, rng: np.random.Generator) -> Swatch:
     """A faint weave, or strands, for a region that shows too little of its own."""
-    blur, strength = ((6, 0.6), 3.5) if label == Label.HAIR else ((1.0, 0.5), 2.0)
+    blur, strength = ((6, 0.6), 3.5) if label == Covering.HAIR else ((1.0, 0.5), 2.0)
     noise = ndimage.gaussian_filter(rng.standard_normal((SWATCH, SWATCH), np.float32), blur)
     return (strength / noise.std() * noise)[..., None].repeat(3, axis=2)

@@ -10,7 +10,7 @@ from oahuman.camera import Points
 from oahuman.easing import linear_ramp
 from oahuman.mesh import Faces, smooth
 from oahuman.mesh.threads import frozen
-from oahuman.records import CLOTH, Label, Surface
+from oahuman.records import CLOTHING, Covering, Surface
 from oahuman.texture.atlas import Cut
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.fill import Fill
@@ -22,7 +22,7 @@ REACH = 0.07
 SMOOTHING = 20
 """Steps over the mesh, which straighten a border over a few centimetres."""
 
-_ONE_HOT = np.eye(len(Label), dtype=np.float32)
+_ONE_HOT = np.eye(len(Covering), dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +72,8 @@ class Regions:
 
         labels = scores.argmax(axis=1)
         own = fill.colour_of(labels, place)
-        clothed = np.isin(labels, CLOTH)
-        share, mixed = _mixture(colours, own, fill.colours[bodymap.NECK, Label.SKIN])
+        clothed = np.isin(labels, CLOTHING)
+        share, mixed = _mixture(colours, own, fill.colours[bodymap.NECK, Covering.SKIN])
         bare = mixed * linear_ramp(share, 0.06, 0.2)
         astray = foreign = clothed * np.maximum(unlike(colours, own), bare)
         for rivals, rival in (before, first), (after, second):
@@ -83,7 +83,7 @@ class Regions:
         astray = linear_ramp(smooth(astray * (1 - shown), surface.faces, 6), 0.05, 0.5)
         at_border = 1 - linear_ramp(scores.max(axis=1), 0.75, 0.97)
         # Hair has no hem.
-        hairless = 1 - linear_ramp(scores[:, Label.HAIR], 0.03, 0.25)
+        hairless = 1 - linear_ramp(scores[:, Covering.HAIR], 0.03, 0.25)
         doubt = np.maximum(astray, at_border) * hairless
         return cls(scores, doubt, (doubt < 0.1) * (foreign < 0.1))
 

@@ -7,7 +7,7 @@ from jaxtyping import Float
 from scipy import ndimage
 
 from oahuman.easing import linear_ramp
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.evidence import Evidence
 from oahuman.texture.fill import SAME_COLOUR, Fill, commonest, say_of, tally
 from oahuman.wear.bodymap import ARMPIT, NECK, ROWS, SHOULDER
@@ -40,13 +40,13 @@ def refined(fill: Fill, evidence: Evidence) -> Fill:
     area *= fill.seen
     votes = area / np.maximum(area.sum(axis=-1, keepdims=True), 1)
     colours = fill.colours.copy()
-    for label in (Label.HAIR, Label.TOP, Label.BOTTOM):
+    for label in (Covering.HAIR, Covering.TOP, Covering.BOTTOM):
         patches, weights = means[:, :, label], area[..., label] * say_of(label)
         if not weights.any():
             continue
-        if label == Label.HAIR:
+        if label == Covering.HAIR:
             # The label spills onto the forehead, and from the front little else of it may show.
-            darker = colours[NECK, Label.SKIN] - patches
+            darker = colours[NECK, Covering.SKIN] - patches
             from_skin = np.linalg.norm(np.maximum(darker, -0.4 * darker), axis=-1)
             weights *= linear_ramp(from_skin, 0, 120) ** 3 + 1e-3
         colours[:, label] = _main_colours(patches, weights)

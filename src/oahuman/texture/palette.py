@@ -3,35 +3,44 @@
 import numpy as np
 from jaxtyping import Float, Real
 
-from oahuman.records import Label
+from oahuman.records import Covering
 
 Palette = Float[np.ndarray, "labels 3"]
-"""An sRGB colour, from 0 to 255, for each `Label`."""
+"""An sRGB colour, from 0 to 255, for each `Covering`."""
 
 LUMA = np.array([0.3, 0.59, 0.11], np.float32)
 
 _USUAL = {
-    Label.HAIR: ("1d1816", "2e221b", "463023", "5f4630"),
-    Label.SKIN: ("dcae94", "c8977a", "b07d5c", "8a5a40", "66422f"),
-    Label.TOP: ("d8d8d4", "2b2d33", "33476b", "7c8087", "7a3036", "46604a"),
-    Label.BOTTOM: ("324a70", "a8946f", "202024", "587599", "4b5238", "707379", "1c2744", "66402e"),
-    Label.SHOES: ("1c1b1c", "4a3224", "cfcdc8", "2c2a2b", "6b4a30"),
+    Covering.HAIR: ("1d1816", "2e221b", "463023", "5f4630"),
+    Covering.SKIN: ("dcae94", "c8977a", "b07d5c", "8a5a40", "66422f"),
+    Covering.TOP: ("d8d8d4", "2b2d33", "33476b", "7c8087", "7a3036", "46604a"),
+    Covering.BOTTOM: (
+        "324a70",
+        "a8946f",
+        "202024",
+        "587599",
+        "4b5238",
+        "707379",
+        "1c2744",
+        "66402e",
+    ),
+    Covering.SHOES: ("1c1b1c", "4a3224", "cfcdc8", "2c2a2b", "6b4a30"),
 }
 
 
 def draw_palette(seed: int) -> Palette:
     """Seeds that follow each other never share their legwear."""
     rng = np.random.default_rng(seed)
-    palette = np.zeros((len(Label), 3), np.float32)
+    palette = np.zeros((len(Covering), 3), np.float32)
     for label, colours in _USUAL.items():
-        choice = seed % len(colours) if label == Label.BOTTOM else rng.integers(len(colours))
+        choice = seed % len(colours) if label == Covering.BOTTOM else rng.integers(len(colours))
         palette[label] = np.array(list(bytes.fromhex(colours[choice]))) * rng.uniform(0.92, 1.08)
     return palette
 
 
 def as_skin(colours: Float[np.ndarray, "n 3"]) -> Float[np.ndarray, "n 3"]:
     """The everyday skin colours that are nearest in brightness."""
-    tones = np.array([list(bytes.fromhex(colour)) for colour in reversed(_USUAL[Label.SKIN])])
+    tones = np.array([list(bytes.fromhex(colour)) for colour in reversed(_USUAL[Covering.SKIN])])
     brightness = colours.mean(axis=1)
     return np.column_stack([np.interp(brightness, tones.mean(axis=1), tone) for tone in tones.T])
 

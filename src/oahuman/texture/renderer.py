@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from oahuman.networks import Network
 from oahuman.networks.blocks import Maps, Residual, convolution, doubled, zeroed
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.consistency import Alignment, groupings
 from oahuman.texture.sheet import STEPS_PER_METRE
 
@@ -36,7 +36,7 @@ class Condition:
     normals: Maps
     canonical: Maps
     labels: Maps
-    """One map for each `Label`."""
+    """One map for each `Covering`."""
     fill: Pictures
     photo: Pictures
     known: Maps
@@ -49,7 +49,7 @@ class Condition:
             return sheets[name].permute(0, 3, 1, 2) / unit
 
         def one_hot(name: str) -> Maps:
-            labels = torch.arange(len(Label), dtype=torch.uint8, device=sheets[name].device)
+            labels = torch.arange(len(Covering), dtype=torch.uint8, device=sheets[name].device)
             return (sheets[name][..., None] == labels).permute(0, 3, 1, 2).float()
 
         return cls(
@@ -83,7 +83,7 @@ class ReferenceNet(nn.Module):
             Residual(style),
             nn.SiLU(),
         )
-        self.identities = nn.Parameter(0.3 * torch.randn(len(Label), style))
+        self.identities = nn.Parameter(0.3 * torch.randn(len(Covering), style))
         self.mix = nn.Sequential(nn.Linear(2 * style, style), nn.SiLU())
 
     def forward(self, pixels: Pictures, labels: Maps) -> Styles:

@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from oahuman.easing import linear_ramp
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.materials import unlike
 from oahuman.texture.sheet import STEPS_PER_METRE, Sheet
 from oahuman.wear import bodymap
@@ -32,7 +32,7 @@ Pixels = tuple[Int[np.ndarray, " n"], Int[np.ndarray, " n"]]
 
 def with_twins(sheet: Sheet) -> Sheet:
     """The sheet, with the photo's other side where it shows nothing of this one."""
-    (rows, columns), canonical = _places(sheet, (Label.TOP, Label.BOTTOM, Label.SHOES))
+    (rows, columns), canonical = _places(sheet, (Covering.TOP, Covering.BOTTOM, Covering.SHOES))
     known, labels = sheet.known[rows, columns] / 255, sheet.labels[rows, columns]
     # With the label as a fourth coordinate, no region borrows from another.
     places = np.column_stack([canonical, labels])
@@ -40,8 +40,10 @@ def with_twins(sheet: Sheet) -> Sheet:
     wanting = np.flatnonzero(known < TRUST)
     colours, kinds = sheet.photo[rows[sources], columns[sources]], labels[sources]
     odd = unlike(colours, sheet.fill[rows[sources], columns[sources]])
-    motley = np.bincount(kinds, odd, len(Label)) > MOTLEY * np.bincount(kinds, None, len(Label))
-    motley[Label.SHOES] = True
+    motley = np.bincount(kinds, odd, len(Covering)) > MOTLEY * np.bincount(
+        kinds, None, len(Covering)
+    )
+    motley[Covering.SHOES] = True
     out, height = np.abs(canonical[sources, 0]), 100 * canonical[sources, 1]
     printed = (height > bodymap.WAIST) & (out < _PRINTS)
     fit = np.where(motley[kinds], ~printed, 1 - odd)
@@ -56,7 +58,7 @@ def with_twins(sheet: Sheet) -> Sheet:
 
 def with_bridges(sheet: Sheet) -> Sheet:
     """An open jacket, a zip or a tie goes on behind an arm that crosses it."""
-    (rows, columns), canonical = _places(sheet, (Label.TOP,))
+    (rows, columns), canonical = _places(sheet, (Covering.TOP,))
     x, y, z = 100 * canonical.T
     trunk = (np.abs(x) < _HALF_TRUNK) & (z > 4) & (y < bodymap.NECK)
     pixels = rows[trunk], columns[trunk]
@@ -80,7 +82,7 @@ def with_bridges(sheet: Sheet) -> Sheet:
     return _shown(sheet, pixels, low + share * (high - low), closed * (1 - unlike(low, high)))
 
 
-def _places(sheet: Sheet, labels: tuple[Label, ...]) -> tuple[Pixels, Float[np.ndarray, "n 3"]]:
+def _places(sheet: Sheet, labels: tuple[Covering, ...]) -> tuple[Pixels, Float[np.ndarray, "n 3"]]:
     """The pixels of those regions, less the rim that the half-size map of places misses."""
     rows, columns = np.nonzero(np.isin(sheet.labels, labels))
     canonical = sheet.canonical[rows // 2, columns // 2] / STEPS_PER_METRE

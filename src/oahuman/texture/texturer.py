@@ -11,7 +11,7 @@ from jaxtyping import UInt8
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
-from oahuman.records import ClothedField, FittedBody, Label, Surface, Textures
+from oahuman.records import ClothedField, Covering, FittedBody, Surface, Textures
 from oahuman.texture import blending
 from oahuman.texture.atlas import Projection, bake
 from oahuman.texture.creases import lay_creases
@@ -104,7 +104,7 @@ class Texturer:
         else:
             regions = opinions.regions(fill, surface, layout.canonical)
         creases = Projection.empty(len(surface.vertices))
-        grain = Grain(creases, np.zeros(len(Label)))
+        grain = Grain(creases, np.zeros(len(Covering)))
         if settings.grain:
             grain = carry_grain(layout, evidence, fine, np.random.default_rng(settings.seed))
             creases = lay_creases(surface, layout, regions.labels, grain.boldness, evidence, fill)

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from oahuman.easing import linear_ramp
 from oahuman.mesh import unit
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.evidence import Evidence, Mesh
 from oahuman.texture.sheet import HEAD_CENTRE, placement
 from oahuman.wear.bodymap import ANKLE, BEARINGS, BROW, CHIN, COLUMNS, CROTCH, KNEE, TURNS
@@ -35,13 +35,13 @@ def vetted(evidence: Evidence, mesh: Mesh, face_placed: bool) -> Evidence:
 
 
 def _footless_boots(labels: Indices, rows: Indices) -> Mask:
-    shoes = labels == Label.SHOES
+    shoes = labels == Covering.SHOES
     return shoes & ((shoes & (rows < ANKLE + 4)).sum() <= 0.1 * shoes.sum())
 
 
 def _hand_on_a_thigh(labels: Indices, rows: Indices, columns: Indices) -> Mask:
     """Skin high on one leg alone."""
-    skin = (labels == Label.SKIN) & (rows < CROTCH)
+    skin = (labels == Covering.SKIN) & (rows < CROTCH)
     sides = np.bincount(columns[skin] // TURNS, minlength=2)
     both_legs = sides.min() > 0.2 * sides.max()
     return skin & (not both_legs and rows[skin].min(initial=CROTCH) > KNEE + 4)

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import ndimage
 
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.wear.bodymap import (
     ANKLE,
     ARMPIT,
@@ -52,7 +52,7 @@ def complete_labels(votes: LabelMap) -> LabelMap:
     outfit[:, TURNS:] = _dress_limbs(left + MIRRORING * right)[:, None]
     _dress_trunk(outfit, votes)
     _dress_head(outfit, votes)
-    scores = votes + DOUBT * np.eye(len(Label), dtype=np.float32)[outfit]
+    scores = votes + DOUBT * np.eye(len(Covering), dtype=np.float32)[outfit]
     for block in (scores[:SHOULDER], scores[SHOULDER:]):
         block[:] = ndimage.gaussian_filter(block, (0.8, 0.5), mode="nearest", radius=2, axes=(0, 1))
     return scores
@@ -66,33 +66,35 @@ def _border(before: Profile, after: Profile, usual: int, lowest: int, highest: i
 
 
 def _dress_limbs(votes: Float[np.ndarray, "rows labels"]) -> Int[np.ndarray, " rows"]:
-    skin, shoes = votes[:, Label.SKIN], votes[:, Label.SHOES]
-    cloth = votes[:, Label.TOP] + votes[:, Label.BOTTOM]
-    labels = np.full(ROWS, Label.SKIN)
-    labels[_border(skin, cloth, ANKLE, 0, CROTCH - 4) : SHOULDER] = Label.BOTTOM
-    labels[: _border(shoes, skin + cloth, ANKLE, 0, KNEE)] = Label.SHOES
-    labels[SHOULDER : _border(cloth, skin, WRIST, SHOULDER, KNUCKLES)] = Label.TOP
+    skin, shoes = votes[:, Covering.SKIN], votes[:, Covering.SHOES]
+    cloth = votes[:, Covering.TOP] + votes[:, Covering.BOTTOM]
+    labels = np.full(ROWS, Covering.SKIN)
+    labels[_border(skin, cloth, ANKLE, 0, CROTCH - 4) : SHOULDER] = Covering.BOTTOM
+    labels[: _border(shoes, skin + cloth, ANKLE, 0, KNEE)] = Covering.SHOES
+    labels[SHOULDER : _border(cloth, skin, WRIST, SHOULDER, KNUCKLES)] = Covering.TOP
     return labels
 
 
 def _dress_trunk(outfit: Int[np.ndarray, "rows columns"], votes: LabelMap) -> None:
     # An open coat shows the trousers in front, but it is the coat that goes round the back.
     flanks = np.interp(BEARINGS, [15, 50], [0.3, 1]) @ votes
-    waist = _border(flanks[:, Label.BOTTOM], flanks[:, Label.TOP], WAIST, KNEE - 10, ARMPIT - 4)
-    outfit[waist:SHOULDER][outfit[waist:SHOULDER] == Label.BOTTOM] = Label.TOP
+    waist = _border(
+        flanks[:, Covering.BOTTOM], flanks[:, Covering.TOP], WAIST, KNEE - 10, ARMPIT - 4
+    )
+    outfit[waist:SHOULDER][outfit[waist:SHOULDER] == Covering.BOTTOM] = Covering.TOP
     sides = votes[:, BEARINGS > 60].sum(axis=1)
-    raised = _border(sides[:, Label.TOP], sides[:, Label.SKIN], NECK, NECK, NECK + 8) - NECK
+    raised = _border(sides[:, Covering.TOP], sides[:, Covering.SKIN], NECK, NECK, NECK + 8) - NECK
     collar = _COLLAR + raised * np.minimum(BEARINGS / 90, 1)
-    outfit[(collar <= _ROW) & (_ROW < SHOULDER)] = Label.SKIN
+    outfit[(collar <= _ROW) & (_ROW < SHOULDER)] = Covering.SKIN
 
 
 def _dress_head(outfit: Int[np.ndarray, "rows columns"], votes: LabelMap) -> None:
     beard = (BEARINGS < 60) & (_ROW >= CHIN - 2)
-    locks = (votes[..., Label.HAIR] * ~beard).sum(axis=1)
+    locks = (votes[..., Covering.HAIR] * ~beard).sum(axis=1)
     ends = _border(np.full(ROWS, 0.8), locks, _NAPE, WAIST + 15, _NAPE)
     hairline = _HAIRLINE
     if ends < _NAPE:
         beside = max(ends, NECK)
         long = np.interp(BEARINGS, [60, 80, 125, 150], [SHOULDER, beside, beside, ends])
         hairline = np.minimum(hairline, long)
-    outfit[(hairline <= _ROW) & (_ROW < SHOULDER)] = Label.HAIR
+    outfit[(hairline <= _ROW) & (_ROW < SHOULDER)] = Covering.HAIR

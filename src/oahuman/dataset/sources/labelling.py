@@ -15,7 +15,7 @@ from scipy.special import expit
 from oahuman import mesh
 from oahuman.errors import InputError
 from oahuman.mesh import Faces, Vertices
-from oahuman.records import Label
+from oahuman.records import Covering
 
 Colours = Float[np.ndarray, "f 3"]
 Places = Float[np.ndarray, "f 3"]
@@ -45,7 +45,7 @@ def label_faces(
     if known.any():
         for label, typical in _examples(places, tones, known, hair).items():
             # Clothes come in colours that their examples lack; skin does not.
-            surprise = 1e-4 if label == Label.SKIN else 4e-3
+            surprise = 1e-4 if label == Covering.SKIN else 4e-3
             votes[known, label] *= surprise + _likeness(
                 tones[known], tones[typical], areas[typical]
             )
@@ -59,7 +59,7 @@ def label_faces(
         votes[~known] *= votes[known][nearest] + 0.002
         votes /= votes.sum(axis=1, keepdims=True)
     hair = hair | hat
-    votes[hair] = np.eye(len(Label))[Label.HAIR]
+    votes[hair] = np.eye(len(Covering))[Covering.HAIR]
 
     # The face and the hands have finer borders than clothes do.
     fine = (places[:, 1] > 1.5) | (np.abs(places[:, 0]) > 0.7)
@@ -67,7 +67,7 @@ def label_faces(
     links = _links(vertices, faces, tones, known)
     system = sparse.diags(weights + np.asarray(links.sum(axis=1)).ravel()) - links
     spread = splu(system.tocsc()).solve(weights[:, None] * votes)
-    labels = np.where(hair, Label.HAIR, spread.argmax(axis=1)).astype(np.uint8)
+    labels = np.where(hair, Covering.HAIR, spread.argmax(axis=1)).astype(np.uint8)
     islands = mesh.components(faces, len(vertices))[faces[:, 0]]
     return _about_bare_legs(_one_garment_a_piece(labels, islands, areas, places), areas, places)
 
@@ -110,25 +110,27 @@ def _one_garment_a_piece(
     labels: Labels, islands: Int[np.ndarray, " f"], areas: Areas, places: Places
 ) -> Labels:
     """A UV island that is mostly one garment holds no other, unless it runs from chest to knee."""
-    tally = np.zeros((islands.max() + 1, len(Label)))
+    tally = np.zeros((islands.max() + 1, len(Covering)))
     np.add.at(tally, (islands, labels), areas)
-    cloth = tally[:, Label.TOP :]
+    cloth = tally[:, Covering.TOP :]
     chest, knee = (np.bincount(islands, at) > 0 for at in (places[:, 1] > 1.2, places[:, 1] < 0.6))
     mostly = cloth.max(axis=1) > 0.65 * cloth.sum(axis=1)
-    settled = (mostly & ~(chest & knee))[islands] & (labels >= Label.TOP)
-    return np.where(settled, Label.TOP + cloth.argmax(axis=1)[islands], labels).astype(np.uint8)
+    settled = (mostly & ~(chest & knee))[islands] & (labels >= Covering.TOP)
+    return np.where(settled, Covering.TOP + cloth.argmax(axis=1)[islands], labels).astype(np.uint8)
 
 
 def _about_bare_legs(labels: Labels, areas: Areas, places: Places) -> Labels:
     """Below a ring of bare leg are socks and shoes; above it are neither."""
     rings = (places[:, 1] / 0.03).astype(int).clip(0)
-    bare = np.bincount(rings, areas * (labels == Label.SKIN)) / (np.bincount(rings, areas) + 1e-9)
+    bare = np.bincount(rings, areas * (labels == Covering.SKIN)) / (
+        np.bincount(rings, areas) + 1e-9
+    )
     barest = 3 + bare[3:25].argmax()
     if bare[barest] < 0.6:
         return labels
-    worn = (labels >= Label.TOP) & (rings < barest)
-    above = np.where(labels == Label.SHOES, Label.BOTTOM, labels)
-    return np.where(worn, Label.SHOES, above).astype(np.uint8)
+    worn = (labels >= Covering.TOP) & (rings < barest)
+    above = np.where(labels == Covering.SHOES, Covering.BOTTOM, labels)
+    return np.where(worn, Covering.SHOES, above).astype(np.uint8)
 
 
 def _by_place(places: Places) -> Float[np.ndarray, "f labels"]:
@@ -143,25 +145,25 @@ def _by_place(places: Places) -> Float[np.ndarray, "f labels"]:
     face = (z > 0.065) & (y < 1.645) & (y > 1.49) & (x < 0.068)
     on_scalp = expit((y - hairline) / 0.008)
     neckline = y + 0.5 * np.maximum(z - 0.04, 0) - 0.5 * np.maximum(x - 0.06, 0)
-    votes = np.zeros((len(places), len(Label)))
-    votes[:, Label.HAIR] = ~face * ~arm * (on_scalp + ramp(y, {1.44: 0, 1.55: 0.15}))
-    votes[:, Label.SKIN] = np.where(
+    votes = np.zeros((len(places), len(Covering)))
+    votes[:, Covering.HAIR] = ~face * ~arm * (on_scalp + ramp(y, {1.44: 0, 1.55: 0.15}))
+    votes[:, Covering.SKIN] = np.where(
         arm,
         ramp(x, {0.2: 0.15, 0.4: 1, 0.7: 1, 0.72: 5}),
         ramp(y, {0: 0.15, 0.15: 0.3, 0.6: 0.3, 0.8: 0.02, 0.85: 0, 1.26: 0, 1.34: 0.1, 1.5: 0.2})
         + ramp(neckline, {1.44: 0, 1.5: 1}) * (1 - on_scalp),
     )
-    votes[:, Label.TOP] = np.where(
+    votes[:, Covering.TOP] = np.where(
         arm,
         ramp(x, {0.3: 1, 0.45: 0.6, 0.68: 0.5, 0.72: 0.1}),
         ramp(y, {0.5: 0, 0.6: 0.05, 0.85: 0.25, 0.95: 0.6, 1.03: 1, 1.47: 1, 1.54: 0.1, 1.6: 0}),
     )
-    votes[:, Label.BOTTOM] = ramp(y, {0.02: 0, 0.07: 0.3, 0.14: 1, 0.92: 1, 1.02: 0.4, 1.16: 0})
-    votes[:, Label.SHOES] = ramp(y, {0.06: 1, 0.13: 0.4, 0.2: 0.15, 0.42: 0.1, 0.5: 0})
-    return votes + 1e-9 * (np.arange(len(Label)) == Label.SKIN)
+    votes[:, Covering.BOTTOM] = ramp(y, {0.02: 0, 0.07: 0.3, 0.14: 1, 0.92: 1, 1.02: 0.4, 1.16: 0})
+    votes[:, Covering.SHOES] = ramp(y, {0.06: 1, 0.13: 0.4, 0.2: 0.15, 0.42: 0.1, 0.5: 0})
+    return votes + 1e-9 * (np.arange(len(Covering)) == Covering.SKIN)
 
 
-def _examples(places: Places, tones: Colours, known: Mask, hair: Mask) -> dict[Label, Mask]:
+def _examples(places: Places, tones: Colours, known: Mask, hair: Mask) -> dict[Covering, Mask]:
     """Faces that show each label's colours."""
     x, (y, z) = np.abs(places[:, 0]), places[:, 1:].T
     skin = known & _cheeks(places, tones)
@@ -178,11 +180,11 @@ def _examples(places: Places, tones: Colours, known: Mask, hair: Mask) -> dict[L
     scalp = known & ((y > 1.69) | (y > 1.62) & (z < 0.03)) & (hair.any() | (gaps > 8))
     bald = scalp.sum() < 0.1 * (known & (y > 1.66)).sum()
     return {
-        Label.HAIR: known & hair | scalp & (not bald),
-        Label.SKIN: skin,
-        Label.TOP: trunk | sleeves,
-        Label.BOTTOM: known & (knees if in_trousers else (y > 0.77) & (y < 0.84)),
-        Label.SHOES: covered & (y < 0.05),
+        Covering.HAIR: known & hair | scalp & (not bald),
+        Covering.SKIN: skin,
+        Covering.TOP: trunk | sleeves,
+        Covering.BOTTOM: known & (knees if in_trousers else (y > 0.77) & (y < 0.84)),
+        Covering.SHOES: covered & (y < 0.05),
     }
 
 

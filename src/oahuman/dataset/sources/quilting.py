@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from oahuman import mesh
 from oahuman.camera import UP, Points
 from oahuman.dataset.sources.preview import Preview
-from oahuman.records import Label
+from oahuman.records import Covering
 
 NAPE = 5
 """The region below the brim of a hat."""
@@ -37,19 +37,19 @@ def quilt(
     colours, trust = preview.look_up(points, normals)
     direct = preview.seen(points, normals)[1] > 0.7
     filled, rng = colours.copy(), np.random.default_rng(0)
-    for group in np.unique(regions * len(Label) + labels):
-        region, label = divmod(group, len(Label))
+    for group in np.unique(regions * len(Covering) + labels):
+        region, label = divmod(group, len(Covering))
         wanted = (labels == label) & (regions == region) & (trust < 0.98)
         alike = direct & (labels == label)
         choices = alike & (regions == region), alike, direct
         sources = next((each for each in choices if each.sum() >= _FEWEST_SEEN), direct)
-        if (label, region) == (Label.HAIR, NAPE) and sources is not choices[0]:
+        if (label, region) == (Covering.HAIR, NAPE) and sources is not choices[0]:
             red, green, blue = np.median(colours[sources], axis=0)
             if red > 70 and not red > 1.1 * green > 1.1 * blue:
                 # All that shows is a hat, in a colour that no hair has.
                 filled[wanted] = _BROWN * rng.normal(1, 0.08, (wanted.sum(), 1))
                 continue
-        if label in (Label.HAIR, Label.SKIN):
+        if label in (Covering.HAIR, Covering.SKIN):
             # These have no pattern, and each has strayed into the other along the hairline.
             gaps = np.linalg.norm(colours - np.median(colours[sources], axis=0), axis=1)
             sources = sources & (gaps <= np.quantile(gaps[sources], 0.65))

@@ -26,7 +26,7 @@ from oahuman.dataset.sources.makehuman import Asset, read_asset, read_material
 from oahuman.errors import InputError
 from oahuman.mannequin import SHAPES, Mannequin, Part
 from oahuman.mesh.topology import linked
-from oahuman.records import Label
+from oahuman.records import Covering
 
 NOT_WORN = {"eyebrows", "eyelashes", "eyes", "teeth", "tongue", "genitals", "proxymeshes"}
 MINORS = ("baby", "child", "kid", "teen")
@@ -58,7 +58,7 @@ def read_wearable(path: Path, source: str) -> Item:
     anchors = _anchors(asset.vertices, kind)
     covers = [
         _covered(asset, anchors, chosen)
-        for chosen in (labels != Label.NONE, labels == Label.TOP, labels == Label.BOTTOM)
+        for chosen in (labels != Covering.NONE, labels == Covering.TOP, labels == Covering.BOTTOM)
     ]
     if kind == Kind.SHOES and covers[0][np.isin(Mannequin.load().parts, anatomy.FEET)].mean() < 0.6:
         raise InputError(f"{path}: made for a foot of another shape, such as one on a high heel")
@@ -143,10 +143,10 @@ def _opaque_part(asset: Asset, path: Path) -> Asset:
 
 
 def _labels(asset: Asset, kind: Kind) -> Labels:
-    whole = {Kind.BOTTOM: Label.BOTTOM, Kind.SHOES: Label.SHOES}
-    whole |= {Kind.HAIR: Label.HAIR, Kind.HAT: Label.HAIR}
+    whole = {Kind.BOTTOM: Covering.BOTTOM, Kind.SHOES: Covering.SHOES}
+    whole |= {Kind.HAIR: Covering.HAIR, Kind.HAT: Covering.HAIR}
     if kind != Kind.OUTFIT:
-        return np.full(len(asset.faces), whole.get(kind, Label.TOP), np.uint8)
+        return np.full(len(asset.faces), whole.get(kind, Covering.TOP), np.uint8)
     # Panels of cloth keep one label where they can; one that runs on from chest to legs is split.
     heights = asset.vertices[asset.faces, 1].mean(axis=1)
     lower = (heights < WAIST) & (np.abs(asset.vertices[asset.faces[:, 0], 0]) < 0.36)
@@ -159,14 +159,14 @@ def _labels(asset: Asset, kind: Kind) -> Labels:
         )
         settled = (low > -0.2) | (high < CHEST - 0.1)
         lower = np.where(settled, high + low < 2 * WAIST, lower)
-    return np.where(lower, Label.BOTTOM, Label.TOP).astype(np.uint8)
+    return np.where(lower, Covering.BOTTOM, Covering.TOP).astype(np.uint8)
 
 
 def _down_to_hips(asset: Asset, labels: Labels) -> Asset:
     """Lengthens a top that would leave the waist bare above low trousers."""
     mannequin, count = Mannequin.load(), len(asset.vertices)
-    top = anatomy.marked_by(asset.faces[labels == Label.TOP], count)
-    if (top & anatomy.marked_by(asset.faces[labels == Label.BOTTOM], count)).any():
+    top = anatomy.marked_by(asset.faces[labels == Covering.TOP], count)
+    if (top & anatomy.marked_by(asset.faces[labels == Covering.BOTTOM], count)).any():
         return asset
     trunk = top & ~np.isin(mannequin.parts[_anchors(asset.vertices, Kind.TOP)], anatomy.ARM_PARTS)
     points = asset.vertices[trunk]

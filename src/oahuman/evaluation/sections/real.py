@@ -54,7 +54,8 @@ def real_photo(bench: Bench, person: Labelled) -> Entry:
         coverage, iou = overlap(shell.drawn(camera).mask, mask)
         scores = {"pck": person.pck(camera.project(keypoints)[:, :2]), "coverage": coverage}
         entry.scores[method] = scores | ({"iou": iou} if person.unoccluded else {})
-    entry.scores[OURS] |= rendered_back
+    seen = crop.mask_to_original(fitted.labels > 0)
+    entry.scores[OURS] |= rendered_back | {"mask_coverage": overlap(seen, mask)[0]}
     if person.unoccluded:
         entry.scores[OURS] |= _stability(entry, bench, person, photo, mask, camera, keypoints)
     entry.strip = _strip(photo, person, camera, made)

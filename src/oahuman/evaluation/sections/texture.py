@@ -13,7 +13,7 @@ from oahuman.evaluation.sections.baselines import FILL
 from oahuman.evaluation.strips import strip
 from oahuman.evaluation.trial import Trial
 from oahuman.mannequin import Mannequin, Part
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.texturer import TextureSettings
 
 METHODS = {OURS: TextureSettings(), FILL: TextureSettings(learned=False, grain=False)}
@@ -43,7 +43,7 @@ def portrait(bench: Bench, trial: Trial) -> Entry:
     entry, trial = Entry([ALL]), trial.portrait()
     views, photo = NovelViews(trial), trial.view
     made = _drawings(entry, bench, trial, views, METHODS)
-    face = photo.true_visible & (photo.truth.labels == Label.SKIN)
+    face = photo.true_visible & (photo.truth.labels == Covering.SKIN)
     entry.strip = _strip(trial, views, made[OURS])
     if not face.any():
         return entry

@@ -16,7 +16,7 @@ from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import Shot, shoot
 from oahuman.geometry.inputs import SIZE, Window
 from oahuman.mannequin import Mannequin, skin
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.training.dice import Dice
 from oahuman.training.task import Sample
 
@@ -98,6 +98,6 @@ def mislabelled(labels: UInt8[Tensor, "batch h w"]) -> UInt8[Tensor, "batch h w"
     grid = grid + waves[:, :2].permute(0, 2, 3, 1) * dice.between(0, 0.025, 1, 1, 1)
     moved = functional.grid_sample(labels[:, None].float(), grid, "nearest", "border", False)[:, 0]
     moved = torch.where(moved > 0, moved, labels)
-    wrong, instead = dice.between(1, len(Label), 2, 1, 1).floor().unbind(1)
+    wrong, instead = dice.between(1, len(Covering), 2, 1, 1).floor().unbind(1)
     patch = (waves[:, 2] > dice.between(-0.5, 1.5, 1, 1)) & dice.chance(0.4, 1, 1)
     return torch.where((moved == wrong) & patch, instead, moved).byte()

@@ -26,12 +26,12 @@ from oahuman.geometry.prints import (
 )
 from oahuman.mannequin import JOINT
 from oahuman.networks.blocks import Maps
-from oahuman.records import CLOTH, Label
+from oahuman.records import CLOTHING, Covering
 from oahuman.training.dice import Dice
 from oahuman.training.task import Batch, Figures, Sample, Task
 
 WIDTH, HEIGHT, PATCH = 160, 224, 80
-PATTERNED = {Label.TOP: 0.5, Label.BOTTOM: 0.35}
+PATTERNED = {Covering.TOP: 0.5, Covering.BOTTOM: 0.35}
 
 Pairs = Float[Tensor, "batch 2 3 h w"]
 
@@ -45,7 +45,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     focal = FieldFrame.around(posed.vertices, eye, 2 * SIZE).camera.focal * rng.uniform(0.8, 1.3)
     camera = Camera.looking_at(eye, trunk, focal, WIDTH, HEIGHT)
     printed, plain = (replace(shot, scene=scene.in_look(look)).view(camera) for look in looks)
-    cloth = printed.truth.labels * (printed.true_visible & np.isin(printed.truth.labels, CLOTH))
+    cloth = printed.truth.labels * (printed.true_visible & np.isin(printed.truth.labels, CLOTHING))
     layers = printed.picture, plain.picture, printed.visible, cloth
     motif = prints.draw_motif(rng)[16:96, 40:120]
     return {"layers": np.dstack(layers).astype(np.uint8), "motif": motif}
@@ -57,7 +57,7 @@ def _printed_and_plain(look: Look, rng: np.random.Generator) -> tuple[Look, Look
     printed, has_motif = dict(plain), rng.random() < 0.4
     for label, share in PATTERNED.items():
         patterned = rng.random() < share
-        if patterned or (has_motif and label == Label.TOP):
+        if patterned or (has_motif and label == Covering.TOP):
             colour, *inks = (palettes.TOPS.draw(rng) for _ in range(3))
             plain[label] = printed[label] = Dye(colour, rng.uniform(0.1, 0.7), None, np.stack(inks))
         if patterned:

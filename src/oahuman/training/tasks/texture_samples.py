@@ -14,7 +14,7 @@ from oahuman.dataset.shots import shoot
 from oahuman.easing import linear_ramp
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import unit, vertex_normals
-from oahuman.records import Label
+from oahuman.records import Covering
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, cropped, scale_of
 from oahuman.texture.fill import Fill
 from oahuman.texture.materials import refined
@@ -65,9 +65,9 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     target, true_labels = _target(truths, photo, photo.true_visible & (evidence.trust > 0.3))
     fill = refined(Fill.of(evidence, _true_palette(target, true_labels, rng)), evidence)
     sheet = compose(mesh, [View(truth.camera, truth.fragments) for truth in truths], evidence, fill)
-    if not fill.seen[Label.BOTTOM]:
+    if not fill.seen[Covering.BOTTOM]:
         # Legs that the photo says nothing about are dressed, whatever this person really wears.
-        bare = (true_labels == Label.SKIN) & (sheet.labels == Label.BOTTOM)
+        bare = (true_labels == Covering.SKIN) & (sheet.labels == Covering.BOTTOM)
         target[bare] = sheet.fill[bare]
     return vars(sheet) | {"target": target}
 
@@ -104,9 +104,9 @@ def _flawed_labels(
     columns = (np.arange(width) + waves(wander) + 0.5).astype(np.intp).clip(0, width - 1)
     grown = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 13))
     flawed = grown[rows, columns]
-    flawed[flawed == Label.NONE] = Label.TOP
+    flawed[flawed == Covering.NONE] = Covering.TOP
     if rng.random() < 0.25:
-        right, wrong = rng.integers(1, len(Label), 2)
+        right, wrong = rng.integers(1, len(Covering), 2)
         flawed[(flawed == right) & (waves(1.0) > 0.8)] = wrong
     return flawed * visible
 
@@ -120,17 +120,17 @@ def _target(
     shift every real colour toward the average; so it learns to keep colours and remove shading.
     """
     regions = photo.truth.labels[trusted]
-    area = np.bincount(regions, minlength=len(Label))[:, None]
+    area = np.bincount(regions, minlength=len(Covering))[:, None]
 
     def totals(picture: Picture) -> Float[np.ndarray, "labels 3"]:
         colours = picture[trusted].T
-        sums = np.column_stack([np.bincount(regions, colour, len(Label)) for colour in colours])
+        sums = np.column_stack([np.bincount(regions, colour, len(Covering)) for colour in colours])
         return sums + BLACK * area + 100
 
     gains = (totals(photo.picture) / totals(photo.truth.albedo)).astype(np.float32)
     labels, albedo = tile([t.labels for t in truths]), tile([t.albedo for t in truths])
     curves = ((np.arange(256) + BLACK) * gains[..., None] - BLACK + 0.5).clip(0, 255)
-    curves[Label.NONE] = 0
+    curves[Covering.NONE] = 0
     entries = (labels[..., None] * np.int16(3) + np.arange(3, dtype=np.int16)) * 256 + albedo
     return curves.astype(np.uint8).take(entries), labels
 
@@ -142,10 +142,10 @@ def _true_palette(target: Picture, labels: Labels, rng: np.random.Generator) -> 
     """
     palette = draw_palette(int(rng.integers(2**31)))
     target, labels = target[::3, ::3], labels[::3, ::3]
-    for label in (Label.SKIN, Label.HAIR, Label.TOP, Label.BOTTOM, Label.SHOES):
+    for label in (Covering.SKIN, Covering.HAIR, Covering.TOP, Covering.BOTTOM, Covering.SHOES):
         region = target[labels == label]
         if len(region):
             palette[label] = np.median(region, axis=0)
-        elif label in (Label.HAIR, Label.SHOES):
-            palette[label] = palette[Label.SKIN]
+        elif label in (Covering.HAIR, Covering.SHOES):
+            palette[label] = palette[Covering.SKIN]
     return palette

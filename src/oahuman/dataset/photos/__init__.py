@@ -1,0 +1,1 @@
+"""Real photos of people, and real things to hide them behind."""
