@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
-import point_cloud_utils as pcu
 from jaxtyping import Float
 from scipy.spatial import KDTree
 
@@ -110,5 +109,4 @@ def _distances(
     areas = mesh.face_areas(*source).astype(np.float64)
     chosen = np.searchsorted(areas.cumsum(), (np.arange(2000) + 0.5) / 2000 * areas.sum())
     points = source[0][source[1][chosen]].mean(axis=1, dtype=np.float64)
-    surface = goal[0].astype(np.float64), np.ascontiguousarray(goal[1], np.int32)
-    return pcu.closest_points_on_mesh(points, *surface)[0]
+    return mesh.closest_points(points, *goal)[0]

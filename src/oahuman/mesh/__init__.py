@@ -1,8 +1,9 @@
 """Triangle meshes as plain arrays: the rasteriser, normals, connectivity, repair, meshing."""
 
-from oahuman.mesh import threads
+from oahuman.mesh import kernel_cache, threads
 from oahuman.mesh.marching import isosurface
 from oahuman.mesh.normals import face_areas, face_normals, tangents, unit, vertex_normals
+from oahuman.mesh.proximity import closest_points
 from oahuman.mesh.raster import Fragments, rasterize, rasterize_uv, sample
 from oahuman.mesh.repair import cap_holes, weld
 from oahuman.mesh.shapes import Faces, Vertices
@@ -28,6 +29,7 @@ __all__ = [
     "boundary_edges",
     "boundary_loops",
     "cap_holes",
+    "closest_points",
     "compact",
     "components",
     "edges",
@@ -36,6 +38,7 @@ __all__ = [
     "half_edges",
     "is_closed",
     "isosurface",
+    "kernel_cache",
     "rasterize",
     "rasterize_uv",
     "sample",
