@@ -27,7 +27,9 @@ _HAND_KNUCKLES = [5, 9, 13]
 class DetailEstimator:
     def __init__(self, threads: int = 1) -> None:
         self._face = LandmarkNetwork("face_landmark/face_landmark.tflite", threads)
-        self._hand = LandmarkNetwork("hand_landmark/hand_landmark_full.tflite", threads)
+        self._hand = LandmarkNetwork(
+            "hand_landmark/hand_landmark_full.tflite", threads, normalize_z=0.4
+        )
 
     def face(self, pixels: UInt8[np.ndarray, "h w 3"], mask: Mask, pose: Pose) -> Landmarks | None:
         xy, picture = pose.landmarks[:, :2], Image.fromarray(pixels)

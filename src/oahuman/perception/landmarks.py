@@ -4,13 +4,30 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import distribution
 
 import numpy as np
 from jaxtyping import Float
 from PIL import Image
 
+from oahuman.networks.wheels import Wheel
+
 Vector = Float[np.ndarray, "2"]
+
+MEDIAPIPE = Wheel(
+    "mediapipe==0.10.14",
+    folder="mediapipe/modules",
+    sha256={
+        "pose_landmark/pose_landmark_full.tflite": (
+            "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
+        ),
+        "face_landmark/face_landmark.tflite": (
+            "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"
+        ),
+        "hand_landmark/hand_landmark_full.tflite": (
+            "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3"
+        ),
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -54,13 +71,13 @@ class Square:
 
 
 class LandmarkNetwork:
-    """One of the model files in the mediapipe package, whose code is never imported."""
+    """One of MediaPipe's model files. `normalize_z` is what its graph divides the depths by."""
 
-    def __init__(self, file: str, threads: int) -> None:
+    def __init__(self, file: str, threads: int, normalize_z: float = 1.0) -> None:
         from ai_edge_litert.interpreter import Interpreter  # here, as training does without it
 
-        path = distribution("mediapipe").locate_file(f"mediapipe/modules/{file}")
-        self._interpreter = Interpreter(str(path), num_threads=threads)
+        self._normalize_z = normalize_z
+        self._interpreter = Interpreter(model_content=MEDIAPIPE.read(file), num_threads=threads)
         with _without_banner():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]
@@ -76,7 +93,8 @@ class LandmarkNetwork:
     def place(self, xyz: Float[np.ndarray, "n 3"], square: Square) -> Float[np.ndarray, "n 3"]:
         """Landmarks in the network's pixels → x, y and depth in the picture's."""
         unit = xyz / self.size
-        return np.column_stack([square.to_picture(unit[:, :2]), unit[:, 2] * square.side])
+        depth = unit[:, 2] * square.side / self._normalize_z
+        return np.column_stack([square.to_picture(unit[:, :2]), depth])
 
 
 @contextmanager
