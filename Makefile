@@ -1,4 +1,4 @@
-# Each target first sets up what it needs in .venv. PYTHON must be 3.11 or 3.12.
+# Each target first sets up what it needs in .venv. PYTHON must be 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
 # Without compiled bytecode, importing torch and transformers takes three times as long.
@@ -20,13 +20,12 @@ lint: setup
 
 setup: .venv/dev-installed
 
-demo/astronaut.jpg: | .venv/demo-installed
+demo/astronaut.jpg:
 	mkdir -p demo
-	$(BIN)/python -c "from PIL import Image; from skimage.data import astronaut; \
-	Image.fromarray(astronaut()).save('$@', quality=95)"
+	cp src/oahuman/cli/astronaut.jpg $@
 
 .venv/demo-installed: pyproject.toml | $(BIN)/uv
-	$(INSTALL) --editable . scikit-image
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/dev-installed: pyproject.toml | $(BIN)/uv
