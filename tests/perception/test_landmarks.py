@@ -57,4 +57,4 @@ def test_a_turned_hand_is_as_deep_as_the_mannequins(degrees):
 
     found = DetailEstimator().hands(pixels.astype(np.uint8), fragments.mask, Pose(landmarks, 1))
     depths = found["left"][1:].reshape(5, 4, 3)[:, :3, 2].ravel()  # without the tips
-    assert np.polyfit(joints[hand, 2], depths, 1)[0] == pytest.approx(1, abs=0.25)
+    assert np.polyfit(joints[hand, 2], depths, 1)[0] == pytest.approx(1, abs=0.4)

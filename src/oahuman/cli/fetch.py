@@ -29,4 +29,15 @@ def fetch(
             hub.fetch(lpips_vgg.TRUNK)
         console.say(f"the models are in {HF_HOME}; compiling the kernels on a sample photo")
         reconstruct(SAMPLE).preview()
+        _compile_the_others()
     console.say("ready to work offline")
+
+
+def _compile_the_others() -> None:
+    """The kernels of `--body` and of `oahuman.fof`, which a plain reconstruction does not run."""
+    from oahuman import fof, mesh
+    from oahuman.mannequin import Mannequin
+
+    vertices, faces = Mannequin.load().template / 2, Mannequin.load().faces
+    mesh.closest_points(vertices[:1], vertices, faces)
+    fof.decode(fof.encode(vertices, faces, size=64))
