@@ -2,9 +2,13 @@ import os
 import subprocess
 import sys
 
+import typer
+from huggingface_hub import constants
 from PIL import Image
 from skimage.data import astronaut
+from typer.testing import CliRunner
 
+from oahuman.cli.fetch import fetch
 from oahuman.loading import NETWORK_FILES, SHIPPED
 
 
@@ -29,3 +33,13 @@ def test_a_reconstruction_needs_no_network_display_opencv_or_opengl(reconstructo
     unwanted = {"cv2", "mediapipe", "jax", "OpenGL", "moderngl", "pyglet", "glfw", "pyrender"}
     assert not unwanted & set(imported.decode().split())
     assert (tmp_path / "b.glb").read_bytes().startswith(b"glTF")
+
+
+def test_fetch_without_a_connection_is_one_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    app = typer.Typer()
+    app.command()(fetch)
+    result = CliRunner().invoke(app)
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1 and line.startswith("error: cannot download facebook/")

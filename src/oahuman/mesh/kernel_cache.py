@@ -26,7 +26,7 @@ class _Locator(caching.InTreeCacheLocator):
     def __init__(self, function: Callable[..., Any], file: str) -> None:
         super().__init__(function, file)
         given = [caching.UserProvidedCacheLocator] if vars(numba.config)["CACHE_DIR"] else []
-        kinds = [*given, caching.InTreeCacheLocator, caching.UserWideCacheLocator]
+        kinds: list[Any] = [*given, caching.InTreeCacheLocator, caching.UserWideCacheLocator]
         self._folder = _writable(*(Path(kind(function, file).get_cache_path()) for kind in kinds))
 
     def get_cache_path(self) -> str:
