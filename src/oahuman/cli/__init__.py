@@ -9,6 +9,7 @@ from oahuman.cli import console
 from oahuman.cli.benchmark import benchmark
 from oahuman.cli.evaluate import evaluate
 from oahuman.cli.fbx import fbx
+from oahuman.cli.fetch import fetch
 from oahuman.cli.prepare import prepare
 from oahuman.cli.reconstruct import reconstruct
 from oahuman.cli.serve import serve
@@ -41,6 +42,7 @@ def _common(
 app.command()(reconstruct)
 app.command()(serve)
 app.command()(fbx)
+app.command()(fetch)
 app.command()(prepare)
 app.command()(train)
 app.command()(evaluate)

@@ -1,5 +1,6 @@
 """The baked body: its skeleton, its skinning, and fitting it to things."""
 
+import oahuman.mesh.kernel_cache  # noqa: F401
 from oahuman.mannequin.model import Body, Mannequin, Posed, skin
 from oahuman.mannequin.skeleton import (
     JOINT,

@@ -13,6 +13,11 @@ _SURVEY = 4
 """Every so many pixels count toward a share."""
 
 
+def fitted(texture: Picture, width: int, height: int) -> Picture:
+    """Its middle, scaled to that size."""
+    return np.asarray(ImageOps.fit(Image.fromarray(texture), (width, height)))
+
+
 def wall(texture: Picture, person: Mask, share: float, slope: float = 0.0) -> Cover:
     """From side to side, over the lowest `share` of the person's height."""
     height, width = person.shape
@@ -21,7 +26,7 @@ def wall(texture: Picture, person: Mask, share: float, slope: float = 0.0) -> Co
     edge = level + slope * (np.arange(width) - columns.mean())
     top = int(np.clip(edge.min(), 0, height - 1))
     cover = np.zeros((height, width, 4), np.uint8)
-    cover[top:, :, :3] = ImageOps.fit(Image.fromarray(texture), (width, height - top))
+    cover[top:, :, :3] = fitted(texture, width, height - top)
     cover[..., 3] = 255 * (np.arange(height)[:, None] >= edge)
     return cover
 
@@ -30,7 +35,7 @@ def disc(texture: Picture) -> UInt8[np.ndarray, "h w 4"]:
     side = min(texture.shape[:2])
     alpha = Image.new("L", (side, side))
     ImageDraw.Draw(alpha).ellipse((0, 0, side - 1, side - 1), 255)
-    return np.dstack([ImageOps.fit(Image.fromarray(texture), (side, side)), alpha])
+    return np.dstack([fitted(texture, side, side), np.asarray(alpha)])
 
 
 def placed(
