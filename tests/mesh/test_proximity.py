@@ -26,3 +26,16 @@ def test_faces_without_area_are_a_segment_and_a_point():
     assert distances == pytest.approx([1, 2]) and found.tolist() == [0, 1]
     places = np.einsum("nc,ncd->nd", weights, vertices[faces])
     assert places == pytest.approx(np.array([[1.5, 0, 0], [0, 5, 0]]))
+
+
+def test_rays_hit_the_nearest_face_ahead_of_them():
+    box, rng = trimesh.creation.box().subdivide().subdivide(), np.random.default_rng(0)
+    directions = np.concatenate([mesh.unit(rng.normal(size=(200, 3))), np.eye(3)])
+    to_side, centre = 0.5 / np.abs(directions).max(axis=1), 0 * directions
+    for origins, expected in (centre, to_side), (-3 * directions, 3 - to_side):
+        distances, found = mesh.first_hits(origins, directions, box.vertices, box.faces)
+        assert distances == pytest.approx(expected)
+        hits = origins + distances[:, None] * directions
+        assert trimesh.triangles.closest_point(box.triangles[found], hits) == pytest.approx(hits)
+    distances, found = mesh.first_hits(directions, directions, box.vertices, box.faces)
+    assert np.isinf(distances).all() and (found == -1).all()

@@ -11,7 +11,6 @@ MISSING = (
     "gradio",
     "lpips",
     "pi_heif",
-    "point_cloud_utils",
     "skimage",
     "trimesh",
 )

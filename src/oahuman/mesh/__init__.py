@@ -3,7 +3,7 @@
 from oahuman.mesh import kernel_cache, threads
 from oahuman.mesh.marching import isosurface
 from oahuman.mesh.normals import face_areas, face_normals, tangents, unit, vertex_normals
-from oahuman.mesh.proximity import closest_points
+from oahuman.mesh.proximity import closest_points, first_hits
 from oahuman.mesh.raster import Fragments, rasterize, rasterize_uv, sample
 from oahuman.mesh.repair import cap_holes, weld
 from oahuman.mesh.shapes import Faces, Vertices
@@ -35,6 +35,7 @@ __all__ = [
     "edges",
     "face_areas",
     "face_normals",
+    "first_hits",
     "half_edges",
     "is_closed",
     "isosurface",

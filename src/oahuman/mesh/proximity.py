@@ -1,4 +1,4 @@
-"""The closest points on a mesh, found through a bounding volume hierarchy."""
+"""Closest points and the first hits of rays, found through a bounding volume hierarchy."""
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -22,6 +22,19 @@ def closest_points(
     """For each point: its distance to the mesh, the closest face, and barycentric weights on it."""
     corners = np.asarray(vertices, np.float64)[checked(faces, len(vertices))]
     return _closest(frozen(points, np.float64), corners, *_hierarchy(corners))
+
+
+def first_hits(
+    origins: Float[np.ndarray, "n 3"],
+    directions: Float[np.ndarray, "n 3"],
+    vertices: Vertices,
+    faces: Faces,
+) -> tuple[Float[np.ndarray, " n"], Int[np.ndarray, " n"]]:
+    """For each ray: how many lengths of its direction away it meets a face, and which; inf and -1
+    if none."""
+    corners = np.asarray(vertices, np.float64)[checked(faces, len(vertices))]
+    rays = frozen(np.stack([origins, directions], axis=1), np.float64)
+    return _cast(rays, corners, *_hierarchy(corners))
 
 
 def _hierarchy(corners: Corners) -> tuple[Boxes, Leaves]:
@@ -108,3 +121,56 @@ def _to_triangle(point: Float[np.ndarray, "3"], corners: Float[np.ndarray, "3 3"
 @njit(cache=True, nogil=True)
 def _share(part: float, whole: float) -> float:
     return min(max(part / whole, 0.0), 1.0) if whole > 0 else 0.0
+
+
+@njit(cache=True, nogil=True)
+def _cast(
+    rays: Float[np.ndarray, "n 2 3"], corners: Corners, boxes: Boxes, leaves: Leaves
+) -> tuple[Float[np.ndarray, " n"], Int[np.ndarray, " n"]]:
+    first_leaf, stack = len(leaves) - 1, np.empty(64, np.int64)
+    distances, found = np.full(len(rays), np.inf), np.full(len(rays), -1)
+    for index in range(len(rays)):
+        stack[0], size = 0, 1
+        while size:
+            size -= 1
+            node = stack[size]
+            if not _crosses_box(rays[index], boxes[node], distances[index]):
+                continue
+            if node < first_leaf:
+                stack[size], stack[size + 1] = 2 * node + 1, 2 * node + 2
+                size += 2
+                continue
+            for face in leaves[node - first_leaf]:
+                distance = _along_to_triangle(rays[index], corners[face])
+                if distance < distances[index]:
+                    distances[index], found[index] = distance, face
+    return distances, found
+
+
+@njit(cache=True, nogil=True)
+def _crosses_box(ray: Float[np.ndarray, "2 3"], box: Float[np.ndarray, "2 3"], far: float) -> bool:
+    near = 0.0
+    for axis in range(3):
+        low, high, step = box[0, axis] - ray[0, axis], box[1, axis] - ray[0, axis], ray[1, axis]
+        if step:
+            low, high = low / step, high / step
+            near, far = max(near, min(low, high)), min(far, max(low, high))
+        elif not low <= 0 <= high:
+            return False
+    return near <= far
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _along_to_triangle(ray: Float[np.ndarray, "2 3"], corners: Float[np.ndarray, "3 3"]) -> float:
+    """Solves origin + t * direction = a + u * (b - a) + v * (c - a) for t, by Cramer's rule."""
+    whole = t = u = v = 0.0
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        bj, bk = corners[1, j] - corners[0, j], corners[1, k] - corners[0, k]
+        cj, ck = corners[2, j] - corners[0, j], corners[2, k] - corners[0, k]
+        offset, normal = ray[0, i] - corners[0, i], bj * ck - bk * cj
+        whole, t = whole - ray[1, i] * normal, t + offset * normal
+        u += offset * (ray[1, j] * ck - ray[1, k] * cj)
+        v += offset * (bj * ray[1, k] - bk * ray[1, j])
+    t, u, v = t / whole, u / whole, v / whole
+    return t if t >= 0 and u >= 0 and v >= 0 and u + v <= 1 else np.inf

@@ -2,7 +2,6 @@
 
 import fast_simplification
 import numpy as np
-import point_cloud_utils as pcu
 from jaxtyping import Float
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -50,9 +49,7 @@ def _down_to_scalp(points: mesh.Vertices) -> mesh.Vertices:
     """Points that fill the space between these and the head, and reach a little into it."""
     mannequin = Mannequin.load()
     head = mannequin.faces[(mannequin.parts[mannequin.faces] == Part.HEAD).all(axis=1)]
-    distance, face, blend = pcu.closest_points_on_mesh(
-        points.astype(np.float32), mannequin.template, head
-    )
+    distance, face, blend = mesh.closest_points(points, mannequin.template, head)
     normals = mesh.face_normals(mannequin.template, head)[face]
     roots = (blend[..., None] * mannequin.template[head[face]]).sum(axis=1) - 2 * VOXEL * normals
     # A fringe or a brim must not bury the face.

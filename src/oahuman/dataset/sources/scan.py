@@ -5,7 +5,6 @@ from pathlib import Path
 
 import fast_simplification
 import numpy as np
-import point_cloud_utils as pcu
 import trimesh
 from jaxtyping import Float, Int
 from scipy.spatial import KDTree
@@ -53,8 +52,7 @@ class _Scan:
 
     def colours_at(self, points: Points) -> Float[np.ndarray, "n 3"]:
         """Of the nearest places on the scan; NaN where it has none."""
-        _, face, blend = pcu.closest_points_on_mesh(points.astype(float), self.vertices, self.faces)
-        blend = np.nan_to_num(blend, nan=1 / 3)
+        _, face, blend = mesh.closest_points(points, self.vertices, self.faces)
         colours = np.full((len(points), 3), np.nan)
         for piece in self.pieces:
             own = (face >= 0) & (face < len(piece.faces))

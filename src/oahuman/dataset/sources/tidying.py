@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import fast_simplification
 import numpy as np
-import point_cloud_utils as pcu
 from jaxtyping import Bool, Float, Int, UInt8
 
 from oahuman import mesh
@@ -59,11 +58,11 @@ def simplified(
     # Where a piece meets itself along a seam, a nudge toward its own faces picks a vertex's side.
     nudged = points + 0.02 * (mesh.smooth(points, fewer, 1) - points)
     queries = np.concatenate([nudged, points[fewer].mean(axis=1)])
-    _, under, blend = pcu.closest_points_on_mesh(queries, apart, faces)
+    _, under, blend = mesh.closest_points(queries, apart, faces)
     corners, blend = source[faces[under[: len(points)]]], blend[: len(points), :, None]
 
     def carried(values: np.ndarray) -> np.ndarray:
-        return (values[corners] * np.nan_to_num(blend, nan=1 / 3)).sum(axis=1, dtype=np.float32)
+        return (values[corners] * blend).sum(axis=1, dtype=np.float32)
 
     own_piece = piece[faces[under[: len(points)], 0]]
     thinned = replace(

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import point_cloud_utils as pcu
 from jaxtyping import Bool, Int, UInt8
 from PIL import Image
 from scipy import ndimage
@@ -206,14 +205,14 @@ def _covered(
     covered = np.full(len(normals), len(faces) > 0)
     if not len(faces):
         return covered
-    cloth = pcu.RayMeshIntersector(asset.vertices, faces)
+    origins = mannequin.template - 0.012 * normals
     across = mesh.unit(np.cross(normals, np.array([0.3, 0.8, 0.5], np.float32)))
     along = np.cross(normals, across)
     for slant in (0 * across, across, -across, along, -along):
         rays = mesh.unit(normals + 0.5 * slant)
-        face, _, distance = cloth.intersect_rays(mannequin.template - 0.012 * normals, rays)
+        distance, face = mesh.first_hits(origins, rays, asset.vertices, faces)
         # A bare arm looks out at the vest beside it, which is not its cover.
-        under = anchors[faces[face.clip(0, len(faces) - 1), 0]]
+        under = anchors[faces[face, 0]]
         covered &= (distance < 0.25) & ((normals[under] * normals).sum(axis=1) > -0.1)
     # Creases such as the armpits fail that test, and leave small bare islands.
     edges = mesh.edges(mannequin.faces)

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-import point_cloud_utils as pcu
 from jaxtyping import Bool, Float, UInt8
 from numpy.typing import ArrayLike
 
@@ -51,10 +50,8 @@ class Shell:
 
     def nearest(self, points: Points) -> Points:
         """The closest place on the surface to each point, exactly."""
-        # In single precision, a place on a sliver can get weights that are not numbers.
-        points, vertices = (np.ascontiguousarray(it, float) for it in (points, self.vertices))
-        _, faces, weights = pcu.closest_points_on_mesh(points, vertices, self._proper_faces)
-        return _blend(self.vertices[self._proper_faces[faces]], weights)
+        _, faces, weights = mesh.closest_points(points, self.vertices, self.faces)
+        return _blend(self.vertices[self.faces[faces]], weights)
 
     def moved(self, move: Callable[[Points], Points]) -> "Shell":
         return Shell(np.ascontiguousarray(move(self.vertices), np.float32), self.faces)
@@ -92,11 +89,6 @@ class Shell:
         normals = self.normal_map(camera)
         empty = (normals == 0.5).all(axis=2, keepdims=True)
         return np.where(empty, backdrop, 255 * normals).astype(np.uint8)
-
-    @cached_property
-    def _proper_faces(self) -> mesh.Faces:
-        """A place on a face of no area has no barycentric weights."""
-        return np.ascontiguousarray(self.faces[mesh.face_areas(self.vertices, self.faces) > 1e-10])
 
 
 def _blend(corners: Float[np.ndarray, "n 3 3"], weights: Float[np.ndarray, "n 3"]) -> Points:
