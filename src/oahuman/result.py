@@ -11,7 +11,7 @@ from PIL import Image
 from oahuman import __version__
 from oahuman.errors import InputError, OAHumanError
 from oahuman.export import MODEL_SUFFIXES, Character, encoding, model_files, preview
-from oahuman.files import write_atomically
+from oahuman.files import write_together
 
 GENERATOR = f"oahuman {__version__}"
 
@@ -53,15 +53,8 @@ class Result(ABC):
 
 
 def write_all(files: Mapping[Path, bytes]) -> None:
-    """In order, each whole or not at all. If one fails, those that were new are taken back."""
-    new: list[Path] = []
-    for path, contents in files.items():
-        try:
-            existed = path.exists()
-            write_atomically(path, contents)
-        except OSError as error:
-            for written in new:
-                written.unlink()
-            raise OAHumanError(f"cannot write {path}: {error.strerror}") from error
-        if not existed:
-            new.append(path)
+    """All of them change, or none does."""
+    try:
+        write_together(files)
+    except OSError as error:
+        raise OAHumanError(f"cannot write {error.filename}: {error.strerror}") from error

@@ -2,18 +2,15 @@
 
 import hashlib
 import os
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from oahuman.batch.endings import FILE_ENDING, STEM_ENDING
 from oahuman.batch.stamps import stamp_of
 from oahuman.photo import SUFFIXES
 
-_OWN_ENDING = re.compile(
-    r"(\.person-\d+)?(\.(mask|keypoints|body|camera|observed|preview|view-\d+))?$"
-)
 _LONGEST_NAME = 200  # bytes, which leaves room for the endings
 
 
@@ -26,7 +23,7 @@ def find_photos(inputs: Sequence[Path], output: Path) -> tuple[list[Path], dict[
     for path in inputs:
         if not os.path.isdir(path):  # noqa: PTH112  (this one does not raise for odd names)
             from_wildcard = len(inputs) > 1 and real(path.parent) == real(output)
-            photos += [] if from_wildcard and stamp_of(path) else [path]
+            photos += [] if from_wildcard and _is_result(path) else [path]
             continue
         try:
             found = [file for file in sorted(path.iterdir()) if _is_photo(file)]
@@ -66,7 +63,13 @@ def result_names(photos: Sequence[Path]) -> list[str]:
 
 def _is_photo(path: Path) -> bool:
     named_so = path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-    return named_so and not path.is_dir() and stamp_of(path) is None
+    return named_so and not path.is_dir() and not _is_result(path)
+
+
+def _is_result(path: Path) -> bool:
+    """An editor may drop a picture's stamp, but its name still ties it to a report."""
+    name, endings = FILE_ENDING.subn("", path.name)
+    return bool(stamp_of(path) or (endings and stamp_of(path.with_name(f"{name}.json"))))
 
 
 def _choices(photo: Path) -> tuple[str, str, str]:
@@ -85,5 +88,5 @@ def _folded(name: str) -> str:
 
 def _named_like_a_result(key: str, others: Counter[str]) -> bool:
     """Such as a.mask.jpg beside a.jpg: the preview of one would be the mask of the other."""
-    base = _OWN_ENDING.sub("", key, count=1)
+    base = STEM_ENDING.sub("", key, count=1)
     return base != key and base in others

@@ -5,23 +5,18 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from oahuman.batch.endings import STAGE_ENDINGS
 from oahuman.batch.inputs import real
-from oahuman.batch.stamps import stamp_of
+from oahuman.batch.stamps import is_unedited, stamp_of, with_checksum
 from oahuman.errors import InputError
 from oahuman.export import companions, encoding
 from oahuman.export.preview import turntable_angles
 from oahuman.group import Group
 from oahuman.human import NAME, Human
 from oahuman.result import Result, write_all
-
-STAGE_ENDINGS = {
-    "mask": "mask.png",
-    "keypoints": "keypoints.json",
-    "body": "body.obj",
-    "camera": "camera.json",
-}
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ class Outputs:
     name: str
     stamp: str
     inputs: frozenset[Path]
-    """The real paths of all that the batch reads, and of the photos that lie beside those."""
+    """The real paths of all that the batch reads."""
 
     def are_current(self, everyone: bool) -> bool:
         """Whether all of them are there already. Raises if other files are in their way."""
@@ -58,17 +53,27 @@ class Outputs:
             self._check_free(path)
         return not self.destination.overwrite and all(stamp_of(at) == self.stamp for at in paths)
 
-    def write(self, result: Result) -> None:
-        """Writes what is missing, with the report last."""
-        files: dict[Path, bytes] = {}
+    def write(self, result: Result) -> list[str]:
+        """Writes what is missing, all together. Gives a line for each edited file that it kept."""
+        results: dict[str, Result] = {}
         if isinstance(result, Group):
             for person, human in zip(result.names, result.humans, strict=True):
-                files |= self._contents(f"{self.name}.{person}", human)
-        files |= self._contents(self.name, result)
+                results[f"{self.name}.{person}"] = human
+        results[self.name] = result
+        files: dict[Path, bytes] = {}
+        for name, one in results.items():
+            files |= self._contents(name, one)
         for path in files:
             self._check_free(path)
         replace = self.destination.overwrite
         write_all({at: contents for at, contents in files.items() if replace or not at.exists()})
+        return [
+            f"{path} may have edits, so it is kept; use it with --{option}, or delete it"
+            for name, one in results.items()
+            if isinstance(one, Human)
+            for option, path in self._stages(name).items()
+            if path not in files
+        ]
 
     @property
     def model(self) -> Path:
@@ -78,9 +83,10 @@ class Outputs:
         return self.destination.folder / f"{name}.{ending}"
 
     def _preview(self, name: str) -> Path:
-        """It gives way to a photo of its name."""
+        """It gives way to a picture of its name that is not a preview."""
         usual = self._path(name, "png")
-        return self._path(name, "preview.png") if real(usual) in self.inputs else usual
+        taken = real(usual) in self.inputs or _is_foreign(usual)
+        return self._path(name, "preview.png") if taken else usual
 
     def _views(self, name: str) -> list[Path]:
         angles = turntable_angles(self.destination.views)
@@ -89,9 +95,14 @@ class Outputs:
     def _stages(self, name: str) -> dict[str, Path]:
         """A file that was saved before and is now given back is left as it is."""
         paths = {option: self._path(name, ending) for option, ending in STAGE_ENDINGS.items()}
-        paths["observed"] = self._path(name, "observed.png")
         wanted = paths if self.destination.save_stages else {}
         return {option: path for option, path in wanted.items() if real(path) not in self.inputs}
+
+    def _stages_to_write(self, name: str) -> dict[str, Path]:
+        stages = self._stages(name).items()
+        free = {option: at for option, at in stages if not os.path.lexists(at) or is_unedited(at)}
+        observed = {"observed": self._path(name, "observed.png")}
+        return free | observed if self.destination.save_stages else {}
 
     def _paths(self, name: str, people: list[str] | None) -> Iterator[Path]:
         """Those of a scene of these people, or of one person."""
@@ -99,7 +110,7 @@ class Outputs:
         yield from (model, *companions(model, people or [NAME]))
         yield from (self._preview(name), *self._views(name), self._path(name, "json"))
         if people is None:
-            yield from self._stages(name).values()
+            yield from self._stages_to_write(name).values()
         for person in people or ():
             yield from self._paths(f"{name}.{person}", None)
 
@@ -117,11 +128,11 @@ class Outputs:
         for path, view in zip(self._views(name), views, strict=True):
             files[path] = encoding.png(view, self.stamp)
         if isinstance(result, Human):
-            for option, path in self._stages(name).items():
+            for option, path in self._stages_to_write(name).items():
                 files[path] = (
                     encoding.png(result.observed(), self.stamp)
                     if option == "observed"
-                    else result.stages.file(option, self.stamp)
+                    else with_checksum(partial(result.stages.file, option), self.stamp)
                 )
         seconds = result.report["seconds"]
         seconds["export"] = round(seconds["export"] + time.perf_counter() - start, 3)
@@ -130,10 +141,17 @@ class Outputs:
     def _check_free(self, path: Path) -> None:
         if real(path) in self.inputs:
             raise InputError(f"{path} is an input and is never overwritten; choose another folder")
-        if self.destination.overwrite or not os.path.lexists(path):
-            return
-        if (stamp := stamp_of(path)) != self.stamp:
-            origin = (
-                "was made from another photo, options or weights" if stamp else "already exists"
+        if _is_foreign(path):
+            raise InputError(
+                f"{path} was not written by oahuman, so it is never replaced; "
+                "move it, or choose another folder"
             )
-            raise InputError(f"{path} {origin}; pass --overwrite to replace it")
+        if not self.destination.overwrite and stamp_of(path) not in (None, self.stamp):
+            raise InputError(
+                f"{path} was made from another photo, options or weights; "
+                "pass --overwrite to replace it"
+            )
+
+
+def _is_foreign(path: Path) -> bool:
+    return os.path.lexists(path) and stamp_of(path) is None

@@ -12,6 +12,7 @@ from oahuman.batch.outputs import Destination, Outputs
 from oahuman.batch.sharing import Team
 from oahuman.batch.stamps import stamp_for
 from oahuman.errors import OAHumanError
+from oahuman.files import clear_partial_files
 from oahuman.loading import Weights, find_weights, here_to_stay, weights_digest
 from oahuman.options import Options
 from oahuman.photo import Photo, read_photo
@@ -60,7 +61,9 @@ class Batch:
         given = set(map(real, self.options.files.values()))
         photos = [photo for photo in photos if real(photo) not in given] or photos
         jobs = self.team.share(list(zip(photos, result_names(photos), strict=True)))
-        read = partial(self._read, self._protected(photos), weights_digest(self._weights))
+        protected = frozenset({*map(real, photos), *given})
+        read = partial(self._read, protected, weights_digest(self._weights))
+        clear_partial_files(self.destination.folder)
         outcomes: list[Outcome] = []
 
         def finish(outcome: Outcome) -> None:
@@ -89,13 +92,6 @@ class Batch:
     @cached_property
     def _weights(self) -> Path:
         return find_weights(self.weights)
-
-    def _protected(self, photos: list[Path]) -> frozenset[Path]:
-        """Where results go beside a photo, its neighbours are the user's photos too."""
-        folder = real(self.destination.folder)
-        beside = folder in {real(photo.parent) for photo in photos}
-        neighbours = find_photos([folder], folder)[0] if beside else []
-        return frozenset(map(real, [*photos, *neighbours, *self.options.files.values()]))
 
     def _read(
         self, protected: frozenset[Path], weights: str, path: Path, name: str
@@ -134,10 +130,10 @@ class Batch:
 
 def _write(path: Path, outputs: Outputs, result: Result) -> Outcome:
     try:
-        outputs.write(result)
+        kept = outputs.write(result)
     except Exception as error:
         return _failure(path, error)
-    return Outcome(path, "done", str(outputs.model), result.report["warnings"])
+    return Outcome(path, "done", str(outputs.model), result.report["warnings"] + kept)
 
 
 def _failure(path: Path, error: Exception) -> Outcome:
