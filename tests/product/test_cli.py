@@ -1,17 +1,22 @@
 import errno
 import gc
+import itertools
 import json
 import os
+import re
 import subprocess
 import sys
+import time
 import weakref
+from functools import cache
 from pathlib import Path
 
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 from product import doubles
 
-from oahuman import pipeline, result
+from oahuman import files, loading, pipeline, result
+from oahuman.batch.endings import STAGE_ENDINGS
 from oahuman.batch.inputs import result_names
 
 
@@ -110,6 +115,123 @@ def test_a_full_disk_leaves_no_part_of_a_result(oahuman, fake, monkeypatch):
     assert run.exit_code == 1 and "No space left" in run.stderr and os.listdir("out") == []  # noqa: PTH208
 
 
+@pytest.mark.parametrize("failing", ["fsync", "replace"])
+@pytest.mark.parametrize("nth", [2, 3])
+def test_a_failure_while_overwriting_leaves_the_old_result(
+    oahuman, fake, monkeypatch, failing, nth
+):
+    put("a.jpg")
+    oahuman("reconstruct", "a.jpg", "-o", "out")
+    before, calls, real = snapshot(), itertools.count(1), getattr(os, failing)
+
+    def fill_up(*arguments):
+        if next(calls) == nth:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(*arguments)
+
+    monkeypatch.setattr(os, failing, fill_up)
+    run = oahuman("reconstruct", "a.jpg", "-o", "out", "--seed", 3, "--overwrite")
+    assert run.exit_code == 1 and "cannot write out/a." in run.stderr and snapshot() == before
+
+
+def test_a_killed_runs_partial_files_are_cleared_but_not_a_running_ones(oahuman, fake, monkeypatch):
+    put("a.jpg")
+    script = (
+        "import os, runpy, sys, pathlib; write = runpy.run_path(sys.argv[1])['write_atomically']\n"
+        "os.fsync = lambda _: (print(flush=True), input()); write(pathlib.Path('out/b.glb'), b'')"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-I", "-c", script, files.__file__], **pipes) as writer:
+        writer.stdout.readline()
+        oahuman("reconstruct", "a.jpg", "-o", "out")
+        assert len(list(Path("out").glob(".*.partial"))) == 1
+        writer.kill()
+    others = [".0123456789ab.partial", ".download.partial"]
+    for name in others:
+        Path("out", name).touch()
+    oahuman("reconstruct", "a.jpg", "-o", "out")
+    assert listing() == others + results("a")
+    tomorrow = time.time() + 86400
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    oahuman("reconstruct", "a.jpg", "-o", "out")
+    assert listing() == others[1:] + results("a")
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_preview_gives_way_to_the_users_picture(oahuman, fake, linked):
+    put("out/a.png", "out/a.jpg" if linked else "a.jpg")
+    if linked:
+        Path("a.jpg").symlink_to("out/a.jpg")
+    before = snapshot()
+    for flags in ([], ["--overwrite"]):
+        assert oahuman("reconstruct", "a.jpg", "-o", "out", *flags).exit_code == 0
+    assert before.items() < snapshot().items() and "a.preview.png" in listing()
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.json", "a.colour.jpg", "a.view-000.png"])
+def test_the_users_own_file_is_never_replaced(oahuman, fake, name):
+    put("a.jpg")
+    Path("out").mkdir()
+    Path("out", name).write_text("the user's own")
+    before = snapshot()
+    run = oahuman("reconstruct", "a.jpg", "-o", "out", "--format=obj", "--views=1", "--overwrite")
+    assert run.exit_code == 1 and "never replaced" in run.stderr and snapshot() == before
+
+
+def test_edited_stage_files_outlive_an_overwrite_and_the_others_follow_it(oahuman, fake):
+    put("a.jpg")
+    words = ["reconstruct", "a.jpg", "-o", "out", "--save-stages", "--seed"]
+    oahuman(*words, 0)
+    mask, keypoints, body = (Path(f"out/a.{end}") for end in list(STAGE_ENDINGS.values())[:3])
+    painted, notes = Image.open(mask), PngImagePlugin.PngInfo()
+    notes.add_text("Software", painted.text["Software"])  # as editors keep it
+    painted.paste(255, (100, 100, 130, 130))
+    painted.save(mask, pnginfo=notes)
+    keypoints.write_text(keypoints.read_text().replace("0.9", "1", 1))
+    body.write_bytes(re.sub(rb", checksum \w+", b"", body.read_bytes()))  # of an earlier release
+    before = snapshot()
+    run = oahuman(*words, 1, "--overwrite")
+    assert {path for path in before if snapshot()[path] == before[path]} == {mask, keypoints, body}
+    assert run.exit_code == 0 and "a.keypoints.json may have edits" in run.stderr
+    assert "already done" in oahuman(*words, 1).stdout
+    mask.unlink()
+    oahuman(*words, 1)
+    assert "a.mask.png" not in oahuman(*words, 2, "--overwrite").stderr and mask.exists()
+
+
+def test_a_mask_that_an_editor_saved_is_not_a_photo(oahuman, fake):
+    put("in/a.jpg")
+    words = ("-o", "in", "--save-stages")
+    oahuman("reconstruct", "in", *words)
+    Image.open("in/a.mask.png").copy().save("in/a.mask.png")
+    put("in/b.mask.png")
+    for inputs, done in (["in"], 1), (sorted(Path("in").glob("*.*g")), 0):
+        run = oahuman("reconstruct", *inputs, *words)
+        assert run.stdout.endswith(f"{done} done, {2 - done} already done, 0 failed\n")
+
+
+def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu_with_one_line(oahuman, fake, monkeypatch):
+    def too_old(*_, **__):
+        raise RuntimeError("The NVIDIA driver on your system is too old. Please update it.\nMore")
+
+    def load(weights, device):
+        devices.append(loading.find_device(device))
+        return fake
+
+    put("a.jpg")
+    devices = []
+    monkeypatch.setattr(loading, "best_device", cache(loading.best_device.__wrapped__))
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: False)
+    monkeypatch.setattr("torch.ones", too_old)
+    monkeypatch.setattr(pipeline.Reconstructor, "from_pretrained", load)
+    asked = oahuman("reconstruct", "a.jpg", "--device", "cuda")
+    default = oahuman("reconstruct", "a.jpg")
+    assert (asked.exit_code, default.exit_code, devices) == (1, 0, ["cpu"])
+    assert default.stderr.startswith("warning: using the CPU")
+    assert all(run.stderr.count("\n") == 1 and "too old" in run.stderr for run in (asked, default))
+
+
 def test_one_bad_photo_does_not_stop_a_folder_and_names_are_plain_text(oahuman, fake):
     put("in/[red]a :smile:.JPG", "in/写真.webp", "in/.hidden.jpg")
     Path("in/b\x1b[2J\n.jpg").write_text("words")
@@ -142,8 +264,8 @@ def test_a_fault_on_one_photo_does_not_stop_the_rest(oahuman, fake, monkeypatch)
 def test_no_two_photos_share_a_file(names):
     endings = ("png", "mask.png", "person-1.png", "person-1.view-090.png")
     found = result_names([Path(name) for name in [*names, "b.jpg"]])
-    files = [f"{name}.{ending}".lower() for name in found for ending in endings]
-    assert len(set(files)) == len(files) and max(map(len, files)) < 256 and found[-1] == "b"
+    made = [f"{name}.{ending}".lower() for name in found for ending in endings]
+    assert len(set(made)) == len(made) and max(map(len, made)) < 256 and found[-1] == "b"
 
 
 def test_results_beside_the_photos_neither_replace_them_nor_become_them(oahuman, fake):
@@ -173,15 +295,13 @@ def test_a_rerun_does_only_what_is_missing(oahuman, fake, lost):
     assert kept.items() < snapshot().items()
 
 
-@pytest.mark.parametrize("change", ["photo", "options", "weights", "foreign"])
+@pytest.mark.parametrize("change", ["photo", "options", "weights"])
 def test_another_result_is_neither_current_nor_replaced_unasked(oahuman, fake, change):
     put("a.jpg")
     words = ["reconstruct", "a.jpg", "-o", "out"]
     oahuman(*words)
     if change == "photo":
         put("a.jpg", quality=30)
-    elif change == "foreign":
-        Path("out/a.glb").write_text("the user's own")
     else:
         Path("texture.safetensors").write_text("others")
         words += ["--seed", 5] if change == "options" else ["--weights", "."]
@@ -234,13 +354,13 @@ def test_no_exif_reaches_the_results(oahuman, fake):
 
 def test_finished_results_are_let_go(oahuman, fake, monkeypatch):
     put(*(f"in/{index}.png" for index in range(6)))
-    seen, alive, files = [], [], result.Result.files
+    seen, alive, make = [], [], result.Result.files
 
     def watched(self, path, generator):
         if path.suffix == ".glb":
             seen.append(weakref.ref(self))
             alive.append(sum(one() is not None for one in seen))
-        return files(self, path, generator)
+        return make(self, path, generator)
 
     monkeypatch.setattr(result.Result, "files", watched)
     gc.disable()

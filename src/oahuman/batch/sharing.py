@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
+from oahuman.loading import best_device
+
 Item = TypeVar("Item")
 
 
@@ -20,13 +22,11 @@ class Team:
     def join(cls) -> "Team":
         if int(os.environ.get("WORLD_SIZE", 1)) <= 1:
             return cls()
-        import torch
         from accelerate import PartialState
 
         # Only the summary is exchanged, so the CPU's backend serves; it may be long in coming.
         state = PartialState(cpu=True, timeout=timedelta(days=7))
-        gpus = torch.cuda.device_count()
-        device = f"cuda:{state.local_process_index % gpus}" if gpus else None
+        device = best_device(state.local_process_index)
         return cls(state.process_index, state.num_processes, device)
 
     def share(self, items: Sequence[Item]) -> Sequence[Item]:

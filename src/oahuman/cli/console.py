@@ -1,5 +1,6 @@
 """What all commands share: plain lines, progress bars, errors, and common options."""
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -40,7 +41,11 @@ Workers = Annotated[
 ]
 Weights = Annotated[
     str | None,
-    typer.Option(metavar="DIR_OR_HUB_ID", help="Trained weights.", show_default="those shipped"),
+    typer.Option(
+        metavar="DIR_OR_HUB_ID",
+        help="Trained weights: a folder, or hf://owner/name.",
+        show_default="those shipped",
+    ),
 ]
 
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -61,6 +66,14 @@ def say(line: str) -> None:
 
 def warn(line: str) -> None:
     err.print(plain(f"warning: {line}", err.encoding), style="yellow")
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+logging.getLogger("oahuman").addHandler(_Warnings(logging.WARNING))
 
 
 def complain(line: str) -> None:

@@ -6,8 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from oahuman.errors import OAHumanError
 from oahuman.evaluation.speed.rows import Row
@@ -29,13 +32,33 @@ def python(*arguments: object, status: int = 0, **environment: str) -> Finished:
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | environment
     ) as child:
-        output = child.stdout.read().decode(errors="replace") if child.stdout else ""
-        _, code, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(code)
+        written, peak = _waited_for(child) if hasattr(os, "wait4") else _watched(child)
+    output = written.decode(errors="replace")
     if child.returncode != status:
         last_line = output.strip().rpartition("\n")[2].removeprefix("error: ")
         raise OAHumanError(last_line or f"a measured process ended with {child.returncode}")
-    return Finished(time.perf_counter() - start, usage.ru_maxrss * _RSS_UNIT / 1e9, output)
+    return Finished(time.perf_counter() - start, peak / 1e9, output)
+
+
+def _waited_for(child: subprocess.Popen[bytes]) -> tuple[bytes, int]:
+    """Its output, and the peak of its memory in bytes."""
+    written = child.stdout.read() if child.stdout else b""
+    _, code, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(code)
+    return written, usage.ru_maxrss * _RSS_UNIT
+
+
+def _watched(child: subprocess.Popen[bytes]) -> tuple[bytes, int]:
+    """The same on Windows, which forgets a process's peak when it ends."""
+    process, peak = psutil.Process(child.pid), 0
+    while True:
+        with suppress(psutil.Error):
+            # There, a virtual environment's python only starts the real one.
+            for one in (process, *process.children(recursive=True)):
+                memory = one.memory_info()
+                peak = max(peak, getattr(memory, "peak_wset", memory.rss))
+        with suppress(subprocess.TimeoutExpired):
+            return child.communicate(timeout=0.1)[0], peak
 
 
 def reconstruct(photo: Path, flags: list[str], compiled: bool) -> tuple[Finished, dict[str, float]]:
