@@ -30,8 +30,11 @@ class Corrections:
         if options.keypoints is not None:
             keypoints = read_keypoints(options.keypoints, size, _whereabouts(options, mask))
         camera = None if options.camera is None else read_camera(options.camera, size)
-        body, exact = (None, False) if options.body is None else read_body(options.body)
-        if body is not None and camera is not None:
+        if options.body is None:
+            return cls(mask, keypoints, camera=camera)
+        body, exact, metres_per_unit = read_body(options.body)
+        if camera is not None:
+            camera = camera.moved(np.zeros(3), metres_per_unit)  # it is in the body's units
             _check_in_view(body, camera)
         return cls(mask, keypoints, body, exact, camera)
 

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 from product import doubles
 from product.glb_reading import Glb
@@ -11,7 +12,7 @@ from oahuman.camera import Camera
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.export import render
 from oahuman.loading import SHIPPED, find_device, find_weights, weights_digest
-from oahuman.mannequin import KEYPOINTS
+from oahuman.mannequin import KEYPOINTS, Mannequin
 
 STAGES = ["perception", "body", "geometry", "surface", "texture", "export"]
 
@@ -115,3 +116,24 @@ def test_weights_and_devices_are_checked(tmp_path):
     assert weights_digest(find_weights(tmp_path)) != weights_digest(SHIPPED)
     with pytest.raises(InputError, match="not available"):
         find_device("cuda:99")
+
+
+def test_only_a_marked_id_goes_to_the_hub(tmp_path, monkeypatch):
+    asked = []
+    (tmp_path / "texture.safetensors").touch()
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda name, **_: asked.append(name) or tmp_path
+    )
+    with pytest.raises(InputError, match="runs/tuend are not a folder"):
+        find_weights("runs/tuend")
+    assert find_weights("hf://owner/name") == tmp_path and asked == ["owner/name"]
+
+
+def test_a_camera_is_in_the_units_of_its_body(fake, tmp_path):
+    mannequin = Mannequin.load()
+    vertices = 100 * mannequin.pose(doubles.striding()).vertices
+    trimesh.Trimesh(vertices, mannequin.faces, process=False).export(tmp_path / "cm.ply")
+    camera = doubles.CAMERA.moved(np.zeros(3), 100)
+    human = fake(doubles.photo(), body=tmp_path / "cm.ply", camera=camera)
+    assert human.hidden_fraction < 0.03 and human.warnings == []
+    assert human.height == pytest.approx(doubles.character().height, abs=0.01)

@@ -5,7 +5,7 @@ import json
 import re
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,13 +13,16 @@ from scipy.spatial.transform import Rotation
 from oahuman.errors import InputError
 from oahuman.export.obj import rows
 from oahuman.mannequin import Body, Mannequin
-from oahuman.mesh import Faces, Vertices
+from oahuman.mesh import Faces, Vertices, face_areas
 from oahuman.stage_files.reading import read_bytes
 
 TOLERANCE = 0.02
 """Metres, on average, between a given mesh and the mannequin fitted to it."""
 
 MESH_SUFFIXES = (".obj", ".ply", ".glb", ".stl", ".off")
+_UNITS = (1.0, 0.01, 0.001)  # metres
+_ADULT_AREAS = (0.65, 1.55)
+"""The least and the most skin that adults have, for each square metre of the mean one's."""
 _NOTE = "# mannequin "
 
 
@@ -32,10 +35,18 @@ def body_file(body: Body, generator: str) -> bytes:
     return (head + vertices + rows("f %d %d %d", mannequin.faces + 1)).encode()
 
 
-def read_body(source: Any) -> tuple[Body, bool]:
-    """The body, and whether it is exact, which one that `body_file` saved is not."""
+class GivenBody(NamedTuple):
+    body: Body
+    exact: bool
+    """One that `body_file` saved is only an estimate."""
+    metres_per_unit: float = 1.0
+    """What the file's coordinates were multiplied by."""
+
+
+def read_body(source: Any) -> GivenBody:
+    """From a `Body`, or a mesh at any scale."""
     if isinstance(source, Body):
-        return source, True
+        return GivenBody(source, True)
     if not isinstance(source, str | PathLike):
         raise InputError(f"a body is the path of a mesh, not {type(source).__name__}")
     # Only those who give a body wait for these imports.
@@ -45,18 +56,32 @@ def read_body(source: Any) -> tuple[Body, bool]:
     contents = read_bytes(path)
     vertices, faces = mesh_in(contents, path)
     if saved := _noted_body(contents, vertices):
-        return saved, False
-    span = float(np.linalg.norm(np.ptp(vertices, axis=0)))
-    if not 0.7 < span < 4:
-        raise InputError(f"{path} is {span:.3g} units across; a body must be in metres")
-    body, error = register(vertices, faces)
+        return GivenBody(saved, False)
+    scale = _metres_per_unit(vertices, faces)
+    body, error = register(scale * vertices, faces)
     if error > TOLERANCE:
         distance = f"{100 * error:.1f} cm" if np.isfinite(error) else "far"
         raise InputError(
             f"{path} is not a body that the mannequin can fit within {100 * TOLERANCE:.0f} cm "
             f"(the best fit is {distance} off)"
         )
-    return body, True
+    return GivenBody(body, True, scale)
+
+
+def _metres_per_unit(vertices: Vertices, faces: Faces) -> float:
+    """A usual unit if that makes an adult; else what gives it the mean adult's area of skin.
+
+    Unlike its length, a body's area is the same in every pose.
+    """
+    mannequin = Mannequin.load()
+    area = face_areas(vertices, faces).sum() / face_areas(mannequin.template, mannequin.faces).sum()
+    if not 0 < area < np.inf:
+        return 1.0
+    # Meshes are often scaled to fill a cube of side 1 or 2, or the unit ball.
+    side, radius = np.ptp(vertices, axis=0).max(), np.linalg.norm(vertices, axis=1).max()
+    normalised = np.isclose([side, side / 2, radius], 1, atol=1e-4).any()
+    adult = (unit for unit in _UNITS if _ADULT_AREAS[0] < area * unit**2 < _ADULT_AREAS[1])
+    return float(area**-0.5 if normalised else next(adult, area**-0.5))
 
 
 def mesh_in(contents: bytes, path: Path) -> tuple[Vertices, Faces]:

@@ -1,4 +1,4 @@
-"""Keypoints as COCO and OpenPose write them."""
+"""Keypoints as a file, and the person whom a file of several means."""
 
 from os import PathLike
 from pathlib import Path
@@ -9,15 +9,10 @@ from jaxtyping import Float
 
 from oahuman.errors import InputError
 from oahuman.mannequin import KEYPOINTS
+from oahuman.stage_files.keypoint_formats import Keypoints, SeveralPhotosError, people_in
 from oahuman.stage_files.reading import read_json
 
-Keypoints = Float[np.ndarray, "23 3"]
-
 _COCO = 17
-_OPENPOSE_18 = (0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10)
-_OPENPOSE_25 = (0, 16, 15, 18, 17, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11, 19, 20, 21, 22, 23, 24)
-_LAYOUTS = {17: range(17), 18: _OPENPOSE_18, 23: range(23), 25: _OPENPOSE_25, 133: range(23)}
-"""By the number of points, where each of ours is; 133 is COCO-WholeBody."""
 
 
 def keypoints_document(keypoints: Keypoints) -> dict[str, Any]:
@@ -38,15 +33,20 @@ def read_keypoints(
     if isinstance(source, str | PathLike):
         name, source = str(source), read_json(Path(source))
     try:
-        people = [one for one in map(_ours, _people(source, name)) if one[:, 2].any()]
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        people = [one for one in people_in(source) if one[:, 2].any()]
+    except SeveralPhotosError as error:
+        raise InputError(
+            f"{name}: the keypoints are of several photos; keep only this one's"
+        ) from error
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InputError(
             f"{name}: expected x, y and confidence of COCO's 17, 23 or 133 keypoints, "
-            "or of OpenPose's 18 or 25"
+            "OpenPose's 18 or 25, Halpe's 26 or 136, or MediaPipe's 33"
         ) from error
     if not people:
         raise InputError(f"{name}: no keypoint is marked as seen")
-    if max(np.abs(person[:, :2]).max() for person in people) <= 1.5:  # shares of the photo's size
+    # Shares of the photo's size run to a few where the person goes on out of frame.
+    if max(np.abs(person[person[:, 2] > 0, :2]).max() for person in people) < 5:
         people = [person * (*size, 1) for person in people]
 
     def unlikeliness(person: Keypoints) -> float:
@@ -61,34 +61,3 @@ def read_keypoints(
     if ((seen >= 0) & (seen <= size)).all(axis=1).mean() < 0.25:
         raise InputError(f"{name}: the points lie outside the {size[0]}×{size[1]} photo")
     return chosen
-
-
-def _people(document: Any, name: str) -> list[Any]:
-    """Each person's numbers, flat or in rows."""
-    if isinstance(document, dict):
-        document = document.get("people", document.get("annotations", [document]))
-    if len(document) == 0:
-        return []
-    if not isinstance(document[0], dict):
-        return list(document) if np.ndim(document) == 3 else [document]
-    if len({entry.get("image_id") for entry in document}) > 1:
-        raise InputError(f"{name}: the keypoints are of several photos; keep only this one's")
-    return [
-        entry["pose_keypoints_2d"]
-        if "pose_keypoints_2d" in entry
-        else [*entry["keypoints"], *entry.get("foot_kpts", ())]
-        for entry in document
-    ]
-
-
-def _ours(numbers: Any) -> Keypoints:
-    rows = np.array(numbers, float)
-    if rows.shape[1:] == (2,):
-        rows = np.column_stack([rows, np.ones(len(rows))])
-    rows = rows.reshape(-1, 3)
-    rows[~(np.isfinite(rows).all(axis=1) & rows[:, :2].any(axis=1))] = 0  # missed ones lie at 0, 0
-    order, keypoints = list(_LAYOUTS[len(rows)]), np.zeros((len(KEYPOINTS), 3))
-    keypoints[: len(order)] = rows[order]
-    # COCO's flags: 2 is visible, and 1 is marked though hidden.
-    keypoints[:, 2] = keypoints[:, 2].clip(0) / max(1, keypoints[:, 2].max())
-    return keypoints
