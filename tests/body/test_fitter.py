@@ -30,3 +30,13 @@ def test_bad_input_is_named(fitter):
         fitter(SITTING.photo, nobody)
     with pytest.raises(InputError, match="fast or high"):
         fitter(SITTING.photo, SITTING.observation, quality="best")
+
+
+def test_a_photo_that_is_upside_down_gives_the_same_body(fitter):
+    seen = SITTING.observation
+    keypoints = seen.keypoints * [-1, -1, 1] + [*SITTING.photo.original_size, 0]
+    turned = replace(seen, mask=seen.mask[::-1, ::-1].copy(), keypoints=keypoints)
+    fits = fitter(SITTING.photo, seen), fitter(SITTING.photo.upside_down(), turned)
+    usual, found = (MANNEQUIN.pose(fitted.body).keypoints for fitted in fits)
+    assert np.linalg.norm(found - usual, axis=1).mean() < 0.02
+    assert np.abs(fits[1].camera.project(found) - keypoints)[:, :2].mean() < 5

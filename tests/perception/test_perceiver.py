@@ -111,3 +111,38 @@ def test_where_boxes_overlap_the_points_person_wins(perceiver):
     photo, behind, in_front = read_photo(pair), (260, 290), (340, 420)
     for point, other in (behind, in_front), (in_front, behind):
         assert covers(perceiver.observe(photo, points=[point]), point, other) == [True, False]
+
+
+def test_somebody_upside_down_is_seen_as_they_are_upright(perceiver, photo, result):
+    crop, seen = perceiver.observe(photo.upside_down())
+    turned = crop.mask_to_original(seen.mask)[::-1, ::-1]
+    upright = result[0].mask_to_original(result[1].mask)
+    assert (turned & upright).sum() > 0.97 * (turned | upright).sum()
+    assert 512 - crop.to_original(seen.keypoints[0, :2]) == pytest.approx([224, 124], abs=12)
+    assert 512 - crop.to_original(seen.face[1, :2]) == pytest.approx([224, 126], abs=8)
+
+
+def enlarged(path, box):
+    with Image.open(path) as image:
+        part = image.crop(box)
+    return read_photo(part.resize((3 * part.width, 3 * part.height), Image.Resampling.BICUBIC))
+
+
+def test_in_a_close_up_the_mask_is_the_head_and_not_the_background(perceiver, data):
+    photo = enlarged(data / "photos/000000199055.jpg", (190, 25, 310, 140))
+    assert covers(perceiver.observe(photo), (190, 240), (15, 15), (345, 15)) == [True, False, False]
+
+
+def test_a_lone_hand_is_too_little_of_a_person(perceiver, data):
+    with pytest.raises(NoPersonError, match="too little"):
+        perceiver.observe(enlarged(data / "coco/000000000436.jpg", (35, 148, 238, 352)))
+
+
+def test_a_doubtful_detection_with_a_clear_pose_is_a_person(perceiver, data):
+    ball_gown = read_photo(data / "fashion/train/15312.jpg")
+    assert covers(perceiver.observe(ball_gown), (410, 100), (340, 750)) == [True, True]
+
+
+def test_an_animal_in_a_box_is_not_a_person(perceiver, data):
+    with pytest.raises(NoPersonError, match="bear"):
+        perceiver.observe(read_photo(data / "objects/000000000285.jpg"), box=(0, 60, 586, 640))

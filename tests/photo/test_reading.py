@@ -68,6 +68,14 @@ def test_grey_of_any_depth_keeps_its_tones(tmp_path, dtype, white, suffix):
     assert difference(read_photo(saved(grey, tmp_path / f"a{suffix}")), COLOURS[..., :1]) < 1
 
 
+@pytest.mark.parametrize(("white", "highlight"), [(1, 1.02), (1, 40), (1, np.inf), (255, 256)])
+def test_a_highlight_does_not_darken_a_float_picture(tmp_path, white, highlight):
+    grey = (COLOURS[..., 0] * (white / 255)).astype("f4")
+    grey[0, 0] = highlight
+    photo = read_photo(saved(Image.fromarray(grey), tmp_path / "a.tiff"))
+    assert difference(photo, COLOURS[..., :1]) < 1
+
+
 def test_a_profile_is_applied_and_a_broken_one_ignored(tmp_path):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
@@ -108,17 +116,33 @@ def test_focal_length_from_the_user_then_exif(tmp_path):
         read_photo(path, 0)
 
 
-def test_focal_length_from_the_sensor(tmp_path):
+def with_sensor(path, width, height, focal=50.0, pixels_per_mm=200.0, stated=0):
     exif = exif_with(
-        FocalLengthIn35mmFilm=0,
-        FocalLength=50.0,
-        FocalPlaneXResolution=200.0,
+        FocalLengthIn35mmFilm=stated,
+        FocalLength=focal,
+        FocalPlaneXResolution=pixels_per_mm,
         FocalPlaneResolutionUnit=4,
-        ExifImageWidth=6400,
-        ExifImageHeight=4800,
+        ExifImageWidth=width,
+        ExifImageHeight=height,
     )
-    photo = read_photo(saved(PICTURE, tmp_path / "a.jpg", exif=exif))
-    assert photo.intrinsics[0, 0] == pytest.approx(100)
+    return read_photo(saved(PICTURE, path / "a.jpg", exif=exif))
+
+
+def test_focal_length_from_the_sensor(tmp_path):
+    assert with_sensor(tmp_path, 7200, 5400).intrinsics[0, 0] == pytest.approx(50 / 36 * 64)
+    compact = with_sensor(tmp_path, 3000, 4000, focal=5.0, pixels_per_mm=640.0)
+    assert compact.intrinsics[0, 0] == pytest.approx(5 / 6.25 * 64)
+
+
+@pytest.mark.parametrize("width", [64, 1280, 2048, 4000])
+def test_a_photo_whose_exif_was_resized_has_no_known_lens(tmp_path, width):
+    assert not with_sensor(tmp_path, width, width * 3 // 4).focal_known
+
+
+@pytest.mark.parametrize("stated", [0, 26])
+def test_a_cropped_photo_has_no_known_lens(tmp_path, stated):
+    assert with_sensor(tmp_path, 7200, 5400, stated=stated).focal_known
+    assert not with_sensor(tmp_path, 7200, 4800, stated=stated).focal_known
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF"])

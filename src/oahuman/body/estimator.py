@@ -16,15 +16,21 @@ from oahuman.records import Box
 FILL = 0.86
 
 
-def crop_camera(camera: Camera, box: Box) -> Camera:
+def _up(camera: Camera, upside_down: bool) -> Float[np.ndarray, "3"]:
+    return camera.rotation[1] if upside_down else -camera.rotation[1]
+
+
+def crop_camera(camera: Camera, box: Box, upside_down: bool = False) -> Camera:
     """Turned to look straight at the visible part of a person."""
     corners = np.array([[x, y, 1.0] for x in box[::2] for y in box[1::2]])
-    up = -camera.rotation[1]
+    up = _up(camera, upside_down)
     return Camera.framing(camera.unproject(corners), camera.eye, CROP, CROP, FILL, up)
 
 
-def lens_of(camera: Camera, crop: Camera, focal_known: bool) -> Float[np.ndarray, "5"]:
-    up = crop.to_view(-camera.rotation[1])
+def lens_of(
+    camera: Camera, crop: Camera, focal_known: bool, upside_down: bool = False
+) -> Float[np.ndarray, "5"]:
+    up = crop.to_view(_up(camera, upside_down))
     return np.array([CROP / 2 / crop.focal, focal_known, *up], dtype=np.float32)
 
 
@@ -49,10 +55,12 @@ class Estimator:
         keypoints: Float[np.ndarray, "23 3"],
         camera: Camera,
         focal_known: bool,
+        upside_down: bool = False,
     ) -> Estimate:
         """The network looks at the mirrored picture too, which steadies left and right."""
         rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-        crop = crop_camera(camera, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1))
+        box = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+        crop = crop_camera(camera, box, upside_down)
         picture, visible, in_frame = (
             torch.from_numpy(np.atleast_3d(camera.warp(layer, crop))).permute(2, 0, 1) / 255
             for layer in (pixels, mask * np.uint8(255), np.full(mask.shape, 255, np.uint8))
@@ -62,7 +70,7 @@ class Estimator:
         places = crop.project(camera.unproject(rays)) * 2 / CROP - 1
         # The network does better without the detector's keypoints than with them.
         places[:, 2] = keypoints[:, 2] >= CERTAIN
-        lens = lens_of(camera, crop, focal_known)
+        lens = lens_of(camera, crop, focal_known, upside_down)
         parts = (on_grey(picture, visible), visible, in_frame.round(), np.nan_to_num(places), lens)
         device = self.network.device
         seen = Evidence(*(torch.as_tensor(part).float()[None].to(device) for part in parts))

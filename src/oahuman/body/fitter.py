@@ -17,6 +17,7 @@ from oahuman.errors import InputError, NoPersonError
 from oahuman.mannequin import Body
 from oahuman.networks import SHIPPED
 from oahuman.photo import Photo
+from oahuman.photo.orientation import is_upside_down
 from oahuman.records import FittedBody, Observation
 
 
@@ -39,6 +40,7 @@ class BodyFitter:
         and the lowest point at y = 0. A given `camera`, in the photo's pixels, brings its own
         world, whose up is taken to be +Y; a `body` given with it stays as it is. A `body` alone
         gives the pose and the shape, in any frame: the photo decides which way it faces and leans.
+        A photo that shows the person upside down is taken to be by a camera that was.
         """
         if quality not in QUALITIES:
             raise InputError(f"the quality is {' or '.join(QUALITIES)}, not {quality!r}")
@@ -52,6 +54,7 @@ class BodyFitter:
             observation.keypoints,
             camera,
             photo.focal_known or known,
+            is_upside_down(observation.keypoints),
         )
         return fit_estimate(estimate, observation, camera, settings, height, body, known)
 

@@ -16,6 +16,8 @@ Cells = Bool[np.ndarray, "grid grid"]
 
 MOST_RIVALS = 6
 """Other detections that SAM is asked about, at some 10 ms each."""
+FILLING = 0.85
+"""The share of SAM's window from which a box says nothing of where the person is."""
 WORN = ("tie",)
 SURE_THING = 0.7
 SPECK = 0.003
@@ -45,6 +47,9 @@ class Claims:
     people: Logits
     """The strongest claim of any other person."""
     things: Logits
+    figure: XY
+    ground: XY
+    """Points on and off the person that SAM needs, where a box alone gives the background."""
 
     @classmethod
     def of(cls, encoding: Encoding, person: Detection, others: list[Detection]) -> "Claims":
@@ -56,13 +61,17 @@ class Claims:
         rivals.sort(key=lambda other: -boxes.share_inside(box, local(other)) * other.score)
         rivals = rivals[:MOST_RIVALS]
         own, *claimed = encoding.each([box, *map(local, rivals)])
+        figure = ground = NO_POINTS
+        if len(corners := _background_corners(encoding, box, own)):
+            figure, ground = boxes.centre(box)[None], corners
+            own = encoding.one(box, figure, ground)
         people, things = np.full((2, GRID, GRID), ABSENT, np.float32)
         for rival, logits in zip(rivals, claimed, strict=True):
             # A box about a chair or a bicycle often gives the person on it.
             if ((logits > 0) & (own > 0)).sum() < 0.5 * (own > 0).sum():
                 layer = people if rival.name == "person" else things
                 np.maximum(layer, logits, out=layer)
-        return cls(encoding, box, own, people, things)
+        return cls(encoding, box, own, people, things, figure, ground)
 
     def settled(self, logits: Logits) -> Logits:
         """Another person wins a pixel by the stronger claim; a thing wins by any firm one."""
@@ -89,7 +98,8 @@ class Claims:
         hints = sure[sure[:, 2] > SURE_KEYPOINT, :2]
         free = self._at(np.maximum(self.people, self.things), hints) < 0
         hints = hints[free & (self._at(self.own, hints) > PLAUSIBLE)]
-        logits = self.settled(self.encoding.one(self.box, hints, NO_POINTS, self.own) + LENIENCY)
+        asked = self.encoding.one(self.box, np.vstack([hints, self.figure]), self.ground, self.own)
+        logits = self.settled(asked + LENIENCY)
         for point in off:
             hints = hints[np.linalg.norm(hints - point, axis=1) > 0.15 * boxes.long_side(self.box)]
         return self._corrected(logits, hints, on, off)
@@ -137,6 +147,19 @@ class Claims:
         cells = self.encoding.to_grid(xy)[:, ::-1].T - 0.5
         values = ndimage.map_coordinates(logits, cells, order=1, mode="nearest")
         return np.where(boxes.contains(self.encoding.window, xy), values, ABSENT)
+
+
+def _background_corners(encoding: Encoding, box: Corners, logits: Logits) -> XY:
+    """Points in the box's top corners, where a mask is there rather than in the middle.
+
+    In a close-up the box is the whole picture, which fits the background as well as the person.
+    """
+    if boxes.share_inside(encoding.window, box) < FILLING:
+        return NO_POINTS
+    places = box[:2] + np.array([[0.5, 0.5], [0.06, 0.06], [0.94, 0.06]]) * (box[2:] - box[:2])
+    columns, rows = encoding.to_grid(places).astype(int).clip(0, GRID - 1).T
+    held = ndimage.uniform_filter((logits > 0).astype(np.float32), GRID // 8)[rows, columns]
+    return places[1:][held[1:] > 0.3] if held[0] < 0.5 else NO_POINTS
 
 
 def _is_rival(other: Detection, its_box: Corners, box: Corners, window: Corners) -> bool:

@@ -12,6 +12,10 @@ SURE = 0.85
 """The score from which a detection is a person without the user's word for it."""
 SMALLEST = 16.0
 """Pixels along the box's long side."""
+ANIMALS = frozenset(
+    {"bear", "bird", "cat", "cow", "dog", "elephant", "giraffe", "horse", "sheep", "teddy bear"}
+    | {"zebra"}
+)
 
 
 def distinct_people(detections: list[Detection], least_score: float = SURE) -> list[Detection]:
@@ -31,6 +35,19 @@ def _doubles(found: Detection, surer: Detection) -> bool:
     return overlap > 0.85 or (
         found.score < 0.97 and (overlap > 0.6 or (nested > 0.9 and overlap > 0.3))
     )
+
+
+def overlooked(detections: list[Detection]) -> list[Detection]:
+    """Doubtful people who are larger than every sure one, surest first. Odd clothes raise doubt."""
+    largest = max((boxes.area(one.box) for one in distinct_people(detections)), default=0.0)
+    found = distinct_people(detections, least_score=0)
+    return [one for one in found if one.score < SURE and boxes.area(one.box) > largest]
+
+
+def animal_in(detections: list[Detection], box: Corners) -> str | None:
+    """The kind of animal that fills a box."""
+    animals = (one for one in detections if one.name in ANIMALS and one.score >= SURE)
+    return next((one.name for one in animals if boxes.iou(one.box, box) > 0.5), None)
 
 
 def by_prominence(people: list[Detection], width: int, height: int) -> list[Detection]:
@@ -58,10 +75,14 @@ def numbered(people: list[Detection], index: int) -> Detection:
     return people[index]
 
 
+def at_box(people: list[Detection], box: Corners, least_iou: float = 0.7) -> Detection | None:
+    best = max(people, key=lambda person: boxes.iou(person.box, box), default=None)
+    return best if best and boxes.iou(best.box, box) >= least_iou else None
+
+
 def in_box(people: list[Detection], box: Corners) -> Detection:
     """The detection that the user's box means; the box itself where DETR saw no such person."""
-    best = max(people, key=lambda person: boxes.iou(person.box, box), default=None)
-    if best is None or boxes.iou(best.box, box) < 0.25:
+    if (best := at_box(people, box, least_iou=0.25)) is None:
         return Detection("person", 0.0, box)
     tight = boxes.iou(best.box, box) > 0.7
     return Detection("person", best.score, box if tight else boxes.intersection(best.box, box))

@@ -1,7 +1,7 @@
 """The perception stage: who is in a photo, and what it shows of one of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import RLock
 from weakref import WeakKeyDictionary
@@ -13,15 +13,25 @@ from numpy.typing import ArrayLike
 
 from oahuman.errors import InputError, NoPersonError
 from oahuman.networks import SHIPPED
-from oahuman.perception import boxes, people
+from oahuman.perception import boxes, people, tiling
 from oahuman.perception.boxes import Corners
 from oahuman.perception.details import DetailEstimator
 from oahuman.perception.detection import LOWEST_SCORE, Detection, Detector
+from oahuman.perception.lone_hand import LoneHandFinder
 from oahuman.perception.masking import Claims
-from oahuman.perception.pose import NOBODY, TO_KEYPOINTS, Pose, PoseEstimator, distance_to
+from oahuman.perception.pose import (
+    CLEAR,
+    NOBODY,
+    SOMEBODY,
+    TO_KEYPOINTS,
+    Pose,
+    PoseEstimator,
+    distance_to,
+)
 from oahuman.perception.segmentation import XY, Segmenter
 from oahuman.perception.strays import StrayFinder
 from oahuman.photo import Photo
+from oahuman.photo.orientation import is_upside_down
 from oahuman.records import Box, Observation
 
 Mask = Bool[np.ndarray, "h w"]
@@ -39,7 +49,9 @@ class _Memory:
     """The slow results for one photo, kept for as long as the photo itself."""
 
     detections: list[Detection] | None = None
+    people: list[Detection] | None = None
     claims: dict[tuple[float, ...], Claims] = field(default_factory=dict)
+    upside_down: Photo | None = None
 
 
 class Perceiver:
@@ -55,13 +67,20 @@ class Perceiver:
         self._strays = StrayFinder(weights, torch.device(device))
         self._poses = PoseEstimator(torch.get_num_threads())
         self._details = DetailEstimator(torch.get_num_threads())
+        self._lone_hand = LoneHandFinder()
         self._memories: WeakKeyDictionary[Photo, _Memory] = WeakKeyDictionary()
         self._turn = RLock()
 
     def people(self, photo: Photo) -> list[Detection]:
         """Everyone in the photo, the most prominent first."""
-        found = people.distinct_people(self._detections(photo))
-        return people.by_prominence(found, *photo.original_size)
+        with self._turn:
+            detections, memory = self._detections(photo), self._memories[photo]
+            if memory.people is None:
+                memory.people = people.distinct_people(detections)
+                for doubtful in people.overlooked(detections)[:1]:
+                    if self._is_somebody_else(photo, doubtful, memory.people):
+                        memory.people.append(replace(doubtful, score=people.SURE))
+            return people.by_prominence(memory.people, *photo.original_size)
 
     def observe(
         self,
@@ -91,6 +110,9 @@ class Perceiver:
                 crop, visible, pose = self._segment(photo, chosen, on, off, keypoints)
             found = pose.keypoints(visible) if keypoints is None else _in_crop(crop, keypoints)
             face = self._details.face(crop.pixels, visible, pose)
+            unclear = face is None and keypoints is None and pose.quality < SOMEBODY
+            if unclear and self._lone_hand(crop.pixels, visible):
+                raise NoPersonError("too little of a person is visible: only a hand")
             hands = self._details.hands(crop.pixels, visible, pose)
         return crop, Observation(visible, found, face, hands)
 
@@ -98,8 +120,18 @@ class Perceiver:
         with self._turn:
             memory = self._memories.setdefault(photo, _Memory())
             if memory.detections is None:
-                memory.detections = self._detector(photo)
+                memory.detections = tiling.detect(self._detector, photo)
             return memory.detections
+
+    def _is_somebody_else(self, photo: Photo, doubtful: Detection, sure: list[Detection]) -> bool:
+        """Whether its box holds a clear pose, which is not that of somebody who is known."""
+        claims = self._claims(photo, doubtful)
+        crop, mask = claims.encoding.photo, claims.encoding.mask(claims.settled(claims.own))
+        if not mask.any():
+            return False
+        extent = crop.to_original(boxes.of_mask(mask).reshape(2, 2)).ravel()
+        known = any(boxes.iou(extent, one.box) > 0.5 for one in sure)
+        return not known and self._poses(crop.pixels, mask).quality >= CLEAR
 
     def _choose(
         self, photo: Photo, index: int | None, on: XY, box: Box | None, keypoints: Keypoints | None
@@ -150,7 +182,13 @@ class Perceiver:
         return known[key]
 
     def _segment(
-        self, photo: Photo, person: Detection, on: XY, off: XY, keypoints: Keypoints | None
+        self,
+        photo: Photo,
+        person: Detection,
+        on: XY,
+        off: XY,
+        keypoints: Keypoints | None,
+        may_turn: bool = True,
     ) -> tuple[Photo, Mask, Pose]:
         beyond = on[~boxes.contains(boxes.grown(person.box, CLICK_SLACK), on)]
         reach = boxes.of_points(np.concatenate([person.box.reshape(2, 2), beyond]))
@@ -158,12 +196,39 @@ class Perceiver:
         crop, to_mask = claims.encoding.photo, claims.encoding.mask
         first = _bounded(to_mask(claims.settled(claims.own)), crop)
         pose = self._poses(crop.pixels, first, to_mask(claims.people))
-        if person.score == 0 and keypoints is None and pose.quality < NOBODY:
-            raise NoPersonError("there is nobody in the box")
+        if keypoints is None:
+            _check_somebody(person, pose, self._detections(photo))
         hints = pose.landmarks[TO_KEYPOINTS] if keypoints is None else _in_crop(crop, keypoints)
+        if may_turn and is_upside_down(hints):
+            return self._segment_upside_down(photo, person, on, off, keypoints)
         logits = claims.refined(hints, crop.from_original(on), crop.from_original(off))
         mask = _bounded(to_mask(logits), crop)
         return crop, mask & ~self._strays(crop.pixels, mask, crop.from_original(on)), pose
+
+    def _segment_upside_down(
+        self, photo: Photo, person: Detection, on: XY, off: XY, keypoints: Keypoints | None
+    ) -> tuple[Photo, Mask, Pose]:
+        """Segments the turned photo, and turns the results back."""
+        memory, size = self._memories[photo], np.array(photo.original_size)
+        turned = memory.upside_down = memory.upside_down or photo.upside_down()
+        box = boxes.of_points(size - person.box.reshape(2, 2))
+        likely = people.distinct_people(self._detections(turned), LOWEST_SCORE)
+        again = people.at_box(likely, box) or replace(person, box=box)
+        if keypoints is not None:
+            keypoints = keypoints * [-1, -1, 1] + [*size, 0]
+        crop, mask, pose = self._segment(turned, again, size - on, size - off, keypoints, False)
+        pose = pose.upside_down(crop.width, crop.height)
+        return crop.upside_down(), mask[::-1, ::-1].copy(), pose
+
+
+def _check_somebody(person: Detection, pose: Pose, detections: list[Detection]) -> None:
+    """Where the detector does not vouch for a person, their pose must."""
+    if person.score >= people.SURE or pose.quality >= CLEAR:
+        return
+    if animal := people.animal_in(detections, person.box):
+        raise NoPersonError(f"what was chosen is an animal ({animal}), not a person")
+    if person.score == 0 and pose.quality < NOBODY:
+        raise NoPersonError("there is nobody in the box")
 
 
 def _bounded(mask: Mask, crop: Photo) -> Mask:

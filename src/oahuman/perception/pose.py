@@ -6,6 +6,7 @@ the passes by the height of their heat maps, which foretells their accuracy well
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
@@ -35,8 +36,9 @@ GREY = (128, 128, 128)
 AGREEMENT = 0.04
 """Passes this share of the crop apart give each other half their support."""
 POOR_PEAK, GOOD_PEAK = 0.25, 0.68
-NOBODY, SOMEBODY = 0.35, 0.5
-"""Furniture and animals stay below the first quality, and most people are above the second."""
+NOBODY, SOMEBODY, CLEAR = 0.35, 0.5, 0.62
+"""Furniture stays below the first quality, and most people are above the second. Animals, and
+people who are read the wrong way up, stay below the third."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,13 @@ class Pose:
         nearness = 1 - distance_to(mask, keypoints[:, :2], reach) / reach
         in_frame = boxes.contains(np.array([0, 0, *mask.shape[::-1]]), keypoints[:, :2])
         keypoints[:, 2] *= in_frame * (0.25 + 0.75 * nearness)
+        keypoints[:, 2] = keypoints[:, 2].clip(max=0.99)  # 1 is for points that a person placed
         keypoints[SMALL_TOES, 2] = 0
         return keypoints.astype(np.float32)
+
+    def upside_down(self, width: int, height: int) -> "Pose":
+        """The same pose after its picture is turned by half a turn."""
+        return replace(self, landmarks=self.landmarks * [-1, -1, 1] + [width, height, 0])
 
 
 @dataclass(frozen=True)
@@ -80,12 +87,20 @@ class PoseEstimator:
         picture = Image.fromarray(pixels)
         picture.paste(GREY, mask=Image.fromarray(fading))
         silhouette, area = Image.fromarray(mask).convert("L"), int(np.count_nonzero(mask))
-        passes = []
-        for square in _guesses(mask):
-            for mirror_next in (False, True, False):
-                passes.append(self._look(picture, silhouette, area, square))
-                square = replace(passes[-1].advice, mirrored=mirror_next)
-        return _consensus(passes)
+        look = partial(self._look, picture, silhouette, area)
+
+        def followed(first: _Pass) -> list[_Pass]:
+            second = look(first.advice)
+            return [first, second, look(replace(second.advice, mirrored=True))]
+
+        pose = _consensus([one for square in _guesses(mask) for one in followed(look(square))])
+        if pose.quality >= CLEAR:
+            return pose
+        tries = map(look, _guesses_upside_down(mask))
+        firsts = [one for one in tries if one.quality > pose.quality]
+        passes = [one for first in firsts for one in followed(first)]
+        better = any(one.quality > max(SOMEBODY, 1.15 * pose.quality) for one in passes)
+        return _consensus(passes) if better else pose
 
     def _look(self, picture: Image.Image, mask: Image.Image, area: int, square: Square) -> _Pass:
         raw, _, its_mask, heat, _ = self._network(picture, square)
@@ -118,6 +133,12 @@ def _guesses(mask: Mask) -> list[Square]:
     ]
     lying = [Square(centre, 1.35 * width, np.array([head, 0.0])) for head in (1, -1)]
     return upright + lying if width > 1.3 * height else upright
+
+
+def _guesses_upside_down(mask: Mask) -> list[Square]:
+    size = np.array(mask.shape[::-1])
+    upright = [square for square in _guesses(mask[::-1, ::-1]) if square.up[1]]
+    return [Square(size - square.centre, square.side, -square.up) for square in upright]
 
 
 def on_heat(

@@ -75,12 +75,13 @@ class Encoding:
         corners = self._to_input(np.reshape(prompts, (-1, 2)))
         return self._decode(input_boxes=corners.reshape(1, -1, 4))[:, 0]
 
-    def one(self, box: Corners, on: XY, off: XY, prior: Logits) -> Logits:
+    def one(self, box: Corners, on: XY, off: XY, prior: Logits | None = None) -> Logits:
         """A better mask of the thing in a box, given points `on` it and `off` it."""
         labels = [2, 3] + [1] * len(on) + [0] * len(off)  # 2 and 3 are SAM's box corners
         prompts = self._points(np.concatenate([box.reshape(2, 2), on, off]), labels)
-        masks = torch.tensor(prior, device=self.network.device)[None, None]
-        return self._decode(input_masks=masks, **prompts)[0, 0]
+        if prior is not None:
+            prompts["input_masks"] = torch.tensor(prior, device=self.network.device)[None, None]
+        return self._decode(**prompts)[0, 0]
 
     def parts(self, point: Float[np.ndarray, "2"], off: XY) -> Float[np.ndarray, "3 grid grid"]:
         """Three things that a point may mean, the likeliest first."""

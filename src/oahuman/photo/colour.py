@@ -37,12 +37,17 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.nan_to_num(np.array(image, np.float32), copy=False)
-    if image.mode.startswith("I;16"):
-        white = 65535
-    else:  # 32-bit files do not say what white is
-        white = next((top for top in (1, 255, 65535) if values.max() <= top), values.max())
+    white = 65535 if image.mode.startswith("I;16") else _white_of(values)
+    values.clip(0, white, out=values)
     values *= 255 / white
-    return Image.fromarray(values.clip(0, 255, out=values).round(out=values).astype(np.uint8))
+    return Image.fromarray(values.round(out=values).astype(np.uint8))
+
+
+def _white_of(values: np.ndarray) -> float:
+    """32-bit files do not say what white is, and their highlights may overshoot it."""
+    bright = float(np.quantile(values[:: 1 + len(values) // 512], 0.99))
+    usual = next((top for top in (1, 255, 65535) if bright <= 1.5 * top), bright)
+    return usual if usual == 1 or bright > usual / 8 else bright
 
 
 def _apply_profile(image: Image.Image, data: bytes) -> Image.Image:

@@ -84,6 +84,19 @@ class Photo:
             placement=self.placement @ steps,
         )
 
+    def upside_down(self) -> "Photo":
+        """The same part of the original, had that been turned by half a turn."""
+        intrinsics, placement = self.intrinsics.copy(), self.placement.copy()
+        intrinsics[:2, 2] = (self.width, self.height) - intrinsics[:2, 2]
+        placement[:2, 2] = self.original_size - self.to_original((self.width, self.height))
+        return replace(
+            self,
+            pixels=self.pixels[::-1, ::-1].copy(),
+            alpha=None if self.alpha is None else self.alpha[::-1, ::-1].copy(),
+            intrinsics=intrinsics,
+            placement=placement,
+        )
+
     def thumbnail(self, longest: int) -> UInt8[np.ndarray, "h w 3"]:
         """The pixels at a given long side, at a cost that does not grow with the photo."""
         scale = longest / max(self.width, self.height)

@@ -5,22 +5,19 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
 from oahuman.camera import pinhole
 from oahuman.errors import InputError
 from oahuman.photo.colour import to_srgb
 from oahuman.photo.files import MAX_PIXELS, TOO_LARGE, explained, open_image
+from oahuman.photo.lens import FILM_DIAGONAL_MM, FOCAL_RANGE_MM, exif_focal, plausible
 from oahuman.photo.photo import Photo
 
 PhotoSource = str | PathLike[str] | Image.Image | np.ndarray
 
-FILM_DIAGONAL_MM = math.hypot(36, 24)
 TYPICAL_FOCAL_MM = 43.0
 """A normal lens: between the wide angle of phones and the longer lenses of portraits."""
-FOCAL_RANGE_MM = (5.0, 5000.0)
-
-_MM_PER_EXIF_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 
 
 def read_photo(source: PhotoSource, focal_mm: float | None = None) -> Photo:
@@ -28,11 +25,11 @@ def read_photo(source: PhotoSource, focal_mm: float | None = None) -> Photo:
 
     An array is grey, RGB or RGBA with its channels last: integers, or floats from 0 to 1.
     """
-    if focal_mm is not None and not _plausible(focal_mm):
+    if focal_mm is not None and not plausible(focal_mm):
         low, high = FOCAL_RANGE_MM
         raise InputError(f"the focal length must be from {low:g} to {high:g} mm, not {focal_mm:g}")
     image = _upright_image(source)
-    focal_mm = focal_mm or _exif_focal(image.getexif())
+    focal_mm = focal_mm or exif_focal(image)
     image, alpha = to_srgb(image)
     focal = (focal_mm or TYPICAL_FOCAL_MM) / FILM_DIAGONAL_MM * math.hypot(*image.size)
     return Photo(
@@ -75,24 +72,3 @@ def _check_size(width: int, height: int) -> None:
         raise InputError("the image is empty")
     if width * height > MAX_PIXELS:
         raise InputError(f"the image {TOO_LARGE}")
-
-
-def _exif_focal(exif: Image.Exif) -> float | None:
-    """The 35 mm equivalent as the camera states it, or else from the size of its sensor."""
-    tags, tag = exif.get_ifd(ExifTags.IFD.Exif), ExifTags.Base
-
-    def number(key: int) -> float:
-        try:
-            return float(tags[key])
-        except (KeyError, TypeError, ValueError, ZeroDivisionError):
-            return math.nan
-
-    stated = number(tag.FocalLengthIn35mmFilm)
-    unit = _MM_PER_EXIF_UNIT.get(tags.get(tag.FocalPlaneResolutionUnit, 2), math.nan)
-    focal_pixels = number(tag.FocalLength) * number(tag.FocalPlaneXResolution) / unit
-    diagonal = math.hypot(number(tag.ExifImageWidth), number(tag.ExifImageHeight)) or math.nan
-    return next(filter(_plausible, (stated, focal_pixels / diagonal * FILM_DIAGONAL_MM)), None)
-
-
-def _plausible(focal_mm: float) -> bool:
-    return FOCAL_RANGE_MM[0] <= focal_mm <= FOCAL_RANGE_MM[1]
