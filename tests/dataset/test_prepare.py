@@ -104,3 +104,60 @@ def test_an_avatar_and_a_garment_are_prepared_and_drawn(data, tmp_path):
     studio = Studio(PreparedSet.open(tmp_path), Split.TRAIN)
     assert {item.kind for item in studio.items} == {Kind.PERSON, Kind.BOTTOM}
     assert studio.scene(np.random.default_rng(0)).figure.items[0].source == "rocketbox"
+
+
+@pytest.fixture
+def scans_read(monkeypatch):
+    """Empty files pass for scans; this notes the files of each."""
+    seen = {}
+
+    def read(files, settings, path, source):
+        seen[files.name] = files
+        clip = read_motion(write_bvh(path.with_suffix(".txt"), [pose(**STEP)]), source)
+        return replace(clip, name=files.name)
+
+    monkeypatch.setattr("oahuman.dataset.prepare._person", read)
+    return seen
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return [folder / name for name in names]
+
+
+@pytest.mark.parametrize("wildcard", ["", "*/*.obj"])
+def test_scans_get_their_bodies_from_another_source(tmp_path, scans_read, wildcard):
+    touch(tmp_path, "release/0007/0007.obj", "release/0007/._0007.obj")
+    fit = touch(tmp_path, "fits/0007/mesh_smplx.obj", "fits/0007/smplx_param.pkl")
+    touch(tmp_path, "other/0008.ply", "other/0008_smpl.obj", "release/0008/0008.obj")
+    scans = sorted(tmp_path.glob("release/*/0*.obj" if wildcard else "release"))
+    outcome = prepare([tmp_path / "other", tmp_path / "fits", *scans], tmp_path / "set", OFFLINE)
+    assert len(outcome.added) == 3 and not outcome.skipped
+    assert [scans_read["0007"].body, scans_read["0007"].parameters] == fit
+    assert scans_read["0008"].body is None
+
+
+@pytest.mark.parametrize("roots", [["2K2K"], ["2K2K/train", "2K2K/test/1M"]])
+def test_2k2k_has_its_bodies_and_its_own_test_split(tmp_path, scans_read, roots):
+    folder, held_out = tmp_path / "test", [f"{number:05}" for number in range(1, 9)]
+    touch(folder, *(f"2K2K/test/1M/{name}/{name}.ply" for name in held_out))
+    touch(folder, "2K2K/train/1M/00012/00012.ply")
+    (body,) = touch(folder, "2K2K/train/1M/00012/smplx10475_rigid_mesh.obj")
+    prepare([folder / root for root in roots], tmp_path / "set", OFFLINE)
+    assert sorted(scans_read) == [*held_out, "00012"] and scans_read["00012"].body == body
+    tested = PreparedSet.open(tmp_path / "set").clips(Split.TEST)
+    assert [clip.name for clip in tested] == held_out
+
+
+def test_preparing_again_takes_a_test_folder_out_of_training(motions, tmp_path, monkeypatch):
+    root = tmp_path / "theirs"
+    shutil.copytree(motions, root / "test")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("oahuman.dataset.prepare.HELD_OUT_FOLDERS", {})
+        prepare([root], tmp_path / "set", OFFLINE)
+    assert PreparedSet.open(tmp_path / "set").clips(Split.TRAIN)
+    prepare([root], tmp_path / "set", OFFLINE)
+    assert clips_in(tmp_path / "set") == [("theirs.test", name) for name in "abc"]
+    assert len(PreparedSet.open(tmp_path / "set").clips(Split.TEST)) == 3

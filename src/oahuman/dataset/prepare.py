@@ -1,8 +1,9 @@
 """Turns avatars, scans, MakeHuman wardrobes and BVH clips into a prepared set."""
 
+import glob
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,9 +13,15 @@ from oahuman.dataset.sources.avatar import COMPACT, FULL, read_avatar
 from oahuman.dataset.sources.motion import read_motion
 from oahuman.dataset.sources.rigged import is_rigged
 from oahuman.dataset.sources.scan import read_scan
-from oahuman.dataset.sources.scan_layouts import SUFFIXES, ScanFiles, find_scans
+from oahuman.dataset.sources.scan_layouts import (
+    RESOLUTION,
+    SUFFIXES,
+    ScanFiles,
+    find_scans,
+    lone_bodies,
+)
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
-from oahuman.dataset.splits import split_of
+from oahuman.dataset.splits import HELD_OUT_FOLDERS, split_of
 from oahuman.dataset.store import Packed, PreparedSet
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
@@ -61,6 +68,10 @@ class _Job:
     read: Callable[[Path, str], Item | Clip]
     name: str = ""
     """Of a scan, whose folders may name it."""
+    body: Path | None = None
+    """Of a scan."""
+    whole_source: str | None = None
+    """Where `source` is the part that a set holds out, the source of the rest."""
 
 
 def prepare(
@@ -72,13 +83,12 @@ def prepare(
     """Adds all that lies under `sources` to the set in `folder`; `progress` follows each file.
 
     A file's source is named after the nearest folder above it that holds a licence, or else
-    after the folder given. The source "scans" goes whole into the test split.
+    after the folder given. The source "scans" goes whole into the test split, and so does a set's
+    own folder "test".
     """
-    scans_in = cache(find_scans)  # a wildcard gives many files of one folder
-    found = {job.path: job for root in sources for job in _find(root.resolve(), settings, scans_in)}
     jobs = [
         job
-        for job in found.values()
+        for job in _find([root.resolve() for root in sources], settings)
         if settings.split in (None, split_of(job.name or job.path.stem, job.source))
     ]
     prepared, outcome, journal = PreparedSet.create(folder), Outcome(), folder / JOURNAL
@@ -110,6 +120,7 @@ def prepare(
                 outcome.skipped[job.path] = f"{job.path} has the same name as {first}; rename one"
             else:
                 prepared.add(entry)
+                _withdraw_from_training(job, names, folder)
                 taken[entry.name, entry.source], names[str(job.path)] = job.path, entry.name
                 write_atomically(journal, json.dumps(names, indent=0).encode())
                 outcome.added.append(job.path)
@@ -120,6 +131,14 @@ def prepare(
         if not (folder / lpips_vgg.CARRIED_FILE).exists():
             lpips_vgg.write_carried(folder)
     return outcome
+
+
+def _withdraw_from_training(job: _Job, names: dict[str, str], folder: Path) -> None:
+    """A set that was prepared without regard to held-out folders has this file once already."""
+    name = names.get(str(job.path))
+    if job.whole_source is not None and [*names.values()].count(name or "") == 1:
+        for path in folder.glob("*/*/" + glob.escape(f"{job.whole_source}.{name}.npz")):
+            path.unlink()
 
 
 def _read_journal(path: Path) -> dict[str, str]:
@@ -140,25 +159,45 @@ def _pack(job: _Job) -> Packed | str:
     return reason if job.path.name in reason else f"{job.path}: {reason}"
 
 
-def _find(root: Path, settings: PrepareSettings, scans_in: ScansIn) -> list[_Job]:
-    if not root.exists():
-        raise InputError(f"{root} does not exist")
-    jobs = list(_in_folder(root, settings) if root.is_dir() else _in_file(root, settings, scans_in))
-    if not jobs:
-        raise InputError(f"{root} has no avatar, scan, MakeHuman asset or BVH clip")
-    return jobs
+def _find(roots: list[Path], settings: PrepareSettings) -> list[_Job]:
+    elsewhere = lone_bodies(filter(Path.is_dir, roots))
+    scans_in = cache(partial(find_scans, elsewhere=elsewhere))  # a wildcard repeats one folder
+    found = {}
+    for root in roots:
+        if not root.exists():
+            raise InputError(f"{root} does not exist")
+        jobs = (_in_folder if root.is_dir() else _in_file)(root, settings, scans_in)
+        found[root] = [_held_out(job, root) for job in jobs]
+    unique = {job.path: job for jobs in found.values() for job in jobs}.values()
+    bodies = {job.body for job in unique if job.body}
+    for root, its_jobs in found.items():
+        if not its_jobs and not any(body.is_relative_to(root) for body in bodies):
+            raise InputError(f"{root} has no avatar, scan, MakeHuman asset or BVH clip")
+    return [job for job in unique if job.path not in bodies]
 
 
-def _in_folder(root: Path, settings: PrepareSettings) -> Iterator[_Job]:
+def _held_out(job: _Job, root: Path) -> _Job:
+    """Folders above the one given do not count, unless that holds only a person or a resolution."""
+    while root == job.path or root.name == job.path.stem or RESOLUTION.fullmatch(root.name):
+        root = root.parent
+    folders = (name.lower() for name in job.path.relative_to(root.parent).parts[:-1])
+    split = next(filter(None, map(HELD_OUT_FOLDERS.get, folders)), None)
+    if split is None or job.source in (SCANS, WARDROBE):
+        return job
+    name = root.parent.name if job.source.lower() in HELD_OUT_FOLDERS else job.source
+    return replace(job, source=f"{name}.{split}", whole_source=job.source)
+
+
+def _in_folder(root: Path, settings: PrepareSettings, scans_in: ScansIn) -> Iterator[_Job]:
     for path in sorted(root.rglob("*.[bB][vV][hH]")):
         yield _Job(path, _source_of(path, root), read_motion)
     for path in find_wearables(root):
         yield _Job(path, WARDROBE, read_wearable)
     assets = {path.parent for suffix in _WEARABLE_SUFFIXES for path in root.rglob(f"*{suffix}")}
-    for files in find_scans(root):
+    for files in scans_in(root):
         if files.mesh.parent not in assets:
             read = partial(_person, files, settings)
-            yield _Job(files.mesh, _source_of(files.mesh, root), read, files.name)
+            yield _Job(files.mesh, _source_of(files.mesh, root), read, files.name, files.body)
 
 
 def _in_file(path: Path, settings: PrepareSettings, scans_in: ScansIn) -> Iterator[_Job]:
@@ -170,7 +209,7 @@ def _in_file(path: Path, settings: PrepareSettings, scans_in: ScansIn) -> Iterat
     elif suffix in SUFFIXES:
         with_body = (files for files in scans_in(path.parent) if files.mesh == path)
         files = next(with_body, ScanFiles(path.stem, path))
-        yield _Job(path, source, partial(_person, files, settings), files.name)
+        yield _Job(path, source, partial(_person, files, settings), files.name, files.body)
 
 
 def _person(files: ScanFiles, settings: PrepareSettings, path: Path, source: str) -> Item:

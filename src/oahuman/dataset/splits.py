@@ -14,12 +14,17 @@ from importlib.resources import files
 from oahuman.dataset.items import SCANS, Split
 
 TEST_PERCENT, VALIDATION_PERCENT = 15, 10
+HELD_OUT_FOLDERS = {"test": Split.TEST, "val": Split.VALIDATION, "validation": Split.VALIDATION}
+"""What a set holds out itself, in such a folder, is a source of its own: NAME.test and so on."""
 
 
 def split_of(name: str, source: str) -> Split:
     """The split of an item or a clip; a name that is not listed goes by its hash."""
     if source == SCANS:
         return Split.TEST
+    for split in (Split.TEST, Split.VALIDATION):
+        if source.endswith(f".{split}"):
+            return split
     for split, pattern in _patterns():
         if fnmatchcase(name, pattern):
             return split

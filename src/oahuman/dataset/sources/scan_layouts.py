@@ -2,12 +2,14 @@
 
 THuman2.0      <any>/0000/0000.obj              <any>/0000/mesh_smplx.obj, smplx_param.pkl
 CustomHumans   mesh/<take>/mesh-f00101.obj      smplx/<take>/mesh-f00101_smpl.obj
-2K2K, others   <any>/<name>.ply, .obj or .glb   <any>/<name>_smpl.obj or smpl/<name>.obj
+2K2K           <any>/00012/00012.ply or .obj    <any>/00012/smplx10475_rigid_mesh.obj
+Others         <any>/<name>.ply, .obj or .glb   <any>/<name>_smpl.obj or smpl/<name>.obj
 """
 
 import pickle
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,10 @@ import numpy as np
 from oahuman.errors import InputError
 
 SUFFIXES = (".obj", ".ply", ".glb")
+RESOLUTION = re.compile(r"\d+[KM]", re.IGNORECASE)
+"""The name of a folder of copies, such as 1M or 100K."""
+_PARAMETERS = "smplx_param.pkl"
+_BODY_STEM = re.compile(r"smpl-?x?(.*_rigid_mesh)?", re.IGNORECASE)
 _BODY_SUFFIX = re.compile(r"[_-]smpl-?x?$", re.IGNORECASE)
 _BODY_FOLDER = re.compile(r"(^|[_ -])smpl-?x?($|[_ -])", re.IGNORECASE)
 
@@ -31,45 +37,66 @@ class ScanFiles:
     """THuman2.0's fit, which holds the scale of each scan."""
 
 
-def find_scans(folder: Path) -> list[ScanFiles]:
-    """Of files that differ only in suffix or in resolution, as 2K2K's do, the smallest is taken."""
-    scans: dict[str, list[Path]] = defaultdict(list)
-    bodies = {}
-    for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in SUFFIXES:
-            folders = path.relative_to(folder).parts[:-1]
-            if _BODY_SUFFIX.search(path.stem) or any(map(_BODY_FOLDER.search, folders)):
-                bodies[_name(path)] = path
-            else:
-                scans[_name(path)].append(path)
-    fits = {path.parent.name: path for path in folder.rglob("smplx_param.pkl")}
+def find_scans(folder: Path, elsewhere: Mapping[str, list[Path]] = {}) -> list[ScanFiles]:
+    """Of files that differ only in suffix or in resolution, as 2K2K's do, the smallest is taken.
+
+    A scan with no body in `folder` gets the one of its name from `elsewhere`.
+    """
+    scans, bodies = _meshes(folder)
+    scales = {path.parent.name: path for path in folder.rglob(_PARAMETERS)}
     found = []
     for name, paths in scans.items():
         homes = {_home(path, folder) for path in paths}
         for home in sorted(homes):
             copies = [path for path in paths if _home(path, folder) == home]
             smallest = min(copies, key=lambda path: path.stat().st_size)
+            fits = bodies[name] or elsewhere.get(name, [])
             # Namesakes in different folders are different people; each one's body lies beside it.
-            body = bodies.get(name)
             if len(homes) > 1:
-                beside = (p for p in smallest.parent.glob("*") if _BODY_SUFFIX.search(p.stem))
-                body = next((p for p in beside if _name(p) == name and p.suffix in SUFFIXES), None)
+                fits = [path for path in bodies[name] if _home(path, folder) == home]
+            beside = (path.with_name(_PARAMETERS) for path in (*fits[-1:], smallest))
+            parameters = next(filter(Path.exists, beside), scales.get(name))
             unique = name if len(homes) == 1 else "_".join([*home, name])
-            found.append(ScanFiles(unique, smallest, body, fits.get(name)))
+            found.append(ScanFiles(unique, smallest, fits[-1] if fits else None, parameters))
     return found
+
+
+def lone_bodies(folders: Iterable[Path]) -> dict[str, list[Path]]:
+    """By name, those whose folder lacks their scan: a set's bodies are often another download."""
+    found = defaultdict(list)
+    for scans, bodies in map(_meshes, folders):
+        for name in bodies.keys() - scans.keys():
+            found[name] += bodies[name]
+    return found
+
+
+def _meshes(folder: Path) -> tuple[dict[str, list[Path]], dict[str, list[Path]]]:
+    """The scans and the bodies, by the name of their person."""
+    scans, bodies = defaultdict(list), defaultdict(list)
+    for path in sorted(folder.rglob("*")):
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
+            folders = path.relative_to(folder).parts[:-1]
+            is_body = (
+                _BODY_SUFFIX.search(path.stem)
+                or _BODY_STEM.fullmatch(path.stem)
+                or _BODY_STEM.fullmatch(folder.name)
+                or any(map(_BODY_FOLDER.search, folders))
+            )
+            (bodies if is_body else scans)[_name(path)].append(path)
+    return scans, bodies
 
 
 def _name(path: Path) -> str:
     stem = _BODY_SUFFIX.sub("", path.stem)
-    if stem == "mesh":
+    if stem == "mesh" or _BODY_STEM.fullmatch(path.stem):
         return path.parent.name
     return f"{path.parent.name}_{stem}" if re.fullmatch(r"mesh-f\d+", stem) else stem
 
 
 def _home(path: Path, folder: Path) -> tuple[str, ...]:
-    """A file's folders, less those that name a resolution, such as 1M or 100K."""
+    """A file's folders, less those that name a resolution."""
     folders = path.relative_to(folder).parts[:-1]
-    return tuple(name for name in folders if not re.fullmatch(r"\d+[KM]", name, re.IGNORECASE))
+    return tuple(name for name in folders if not RESOLUTION.fullmatch(name))
 
 
 class _ArraysOnly(pickle.Unpickler):
