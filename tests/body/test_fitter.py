@@ -39,4 +39,5 @@ def test_a_photo_that_is_upside_down_gives_the_same_body(fitter):
     fits = fitter(SITTING.photo, seen), fitter(SITTING.photo.upside_down(), turned)
     usual, found = (MANNEQUIN.pose(fitted.body).keypoints for fitted in fits)
     assert np.linalg.norm(found - usual, axis=1).mean() < 0.02
-    assert np.abs(fits[1].camera.project(found) - keypoints)[:, :2].mean() < 5
+    places = [fitted.camera.project(found)[:, :2] for fitted in fits]
+    assert np.abs(places[0] + places[1] - SITTING.photo.original_size).mean() < 4

@@ -75,7 +75,7 @@ def numbered(people: list[Detection], index: int) -> Detection:
     return people[index]
 
 
-def at_box(people: list[Detection], box: Corners, least_iou: float = 0.7) -> Detection | None:
+def at_box(people: list[Detection], box: Corners, least_iou: float) -> Detection | None:
     best = max(people, key=lambda person: boxes.iou(person.box, box), default=None)
     return best if best and boxes.iou(best.box, box) >= least_iou else None
 

@@ -1,6 +1,7 @@
 """The perception stage: who is in a photo, and what it shows of one of them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import RLock
@@ -201,6 +202,12 @@ class Perceiver:
         hints = pose.landmarks[TO_KEYPOINTS] if keypoints is None else _in_crop(crop, keypoints)
         if may_turn and is_upside_down(hints):
             return self._segment_upside_down(photo, person, on, off, keypoints)
+        if may_turn and keypoints is None and pose.perhaps_upside_down:
+            # Upside down, the detector and SAM err too, so only a new start can tell.
+            with suppress(NoPersonError):
+                turned = self._segment_upside_down(photo, person, on, off, keypoints)
+                if turned[2].quality > max(SOMEBODY, 1.15 * pose.quality):
+                    return turned
         logits = claims.refined(hints, crop.from_original(on), crop.from_original(off))
         mask = _bounded(to_mask(logits), crop)
         return crop, mask & ~self._strays(crop.pixels, mask, crop.from_original(on)), pose
@@ -213,7 +220,7 @@ class Perceiver:
         turned = memory.upside_down = memory.upside_down or photo.upside_down()
         box = boxes.of_points(size - person.box.reshape(2, 2))
         likely = people.distinct_people(self._detections(turned), LOWEST_SCORE)
-        again = people.at_box(likely, box) or replace(person, box=box)
+        again = people.at_box(likely, box, least_iou=0.3) or replace(person, box=box)
         if keypoints is not None:
             keypoints = keypoints * [-1, -1, 1] + [*size, 0]
         crop, mask, pose = self._segment(turned, again, size - on, size - off, keypoints, False)

@@ -47,6 +47,8 @@ class Pose:
     """BlazePose's: x, y and a confidence."""
     quality: float
     """From 0 to 1: how clearly the network sees a person who fills the mask."""
+    perhaps_upside_down: bool = False
+    """Whether it sees one a little more clearly the other way up."""
 
     def keypoints(self, mask: Mask) -> Float[np.ndarray, "23 3"]:
         """As `Observation.keypoints`: unsure off the visible mask, and 0 out of frame."""
@@ -97,10 +99,12 @@ class PoseEstimator:
         if pose.quality >= CLEAR:
             return pose
         tries = map(look, _guesses_upside_down(mask))
-        firsts = [one for one in tries if one.quality > pose.quality]
+        firsts = [one for one in tries if one.quality > 0.9 * pose.quality]
         passes = [one for first in firsts for one in followed(first)]
-        better = any(one.quality > max(SOMEBODY, 1.15 * pose.quality) for one in passes)
-        return _consensus(passes) if better else pose
+        turned = max((one.quality for one in passes), default=0.0)
+        if turned > max(SOMEBODY, 1.15 * pose.quality):
+            return _consensus(passes)
+        return replace(pose, perhaps_upside_down=turned > pose.quality)
 
     def _look(self, picture: Image.Image, mask: Image.Image, area: int, square: Square) -> _Pass:
         raw, _, its_mask, heat, _ = self._network(picture, square)

@@ -63,7 +63,7 @@ def find_scans(folder: Path, elsewhere: Mapping[str, list[Path]] = {}) -> list[S
 
 def lone_bodies(folders: Iterable[Path]) -> dict[str, list[Path]]:
     """By name, those whose folder lacks their scan: a set's bodies are often another download."""
-    found = defaultdict(list)
+    found = defaultdict[str, list[Path]](list)
     for scans, bodies in map(_meshes, folders):
         for name in bodies.keys() - scans.keys():
             found[name] += bodies[name]
@@ -72,7 +72,7 @@ def lone_bodies(folders: Iterable[Path]) -> dict[str, list[Path]]:
 
 def _meshes(folder: Path) -> tuple[dict[str, list[Path]], dict[str, list[Path]]]:
     """The scans and the bodies, by the name of their person."""
-    scans, bodies = defaultdict(list), defaultdict(list)
+    scans, bodies = defaultdict[str, list[Path]](list), defaultdict[str, list[Path]](list)
     for path in sorted(folder.rglob("*")):
         if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
             folders = path.relative_to(folder).parts[:-1]
