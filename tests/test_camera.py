@@ -79,3 +79,10 @@ def test_a_fields_cube_holds_the_body_and_its_rays_run_along_z():
     nearer = frame.to_cube(POINTS + 0.1 * (EYE - POINTS)) - cube
     assert np.abs(nearer[:, :2]).max() < 1e-9 and nearer[:, 2].min() > 0
     assert np.corrcoef(cube[:, 1], POINTS[:, 1])[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("distance", [0.3, 0.5, 3.0])
+def test_a_field_holds_the_whole_body_from_close_to_its_face(distance):
+    body = np.random.default_rng(0).uniform((-0.25, 0, -0.1), (0.25, 1.75, 0.1), (2000, 3))
+    frame = FieldFrame.around(body, np.array([0, 1.6, distance]), 256)
+    assert frame.camera.focal > 20 and np.abs(frame.to_cube(body)).max() < 1.01

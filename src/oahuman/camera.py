@@ -49,9 +49,12 @@ class Camera:
     ) -> "Camera":
         """The camera at `eye` in which the points are centred and take `fill` of the picture."""
         camera = cls.looking_at(eye, points.mean(axis=0), 1.0, width, height, up)
-        seen = camera.project(points)
-        middle = camera.unproject((seen.min(axis=0) + seen.max(axis=0)) / 2)
-        camera = cls.looking_at(eye, middle, 1.0, width, height, up)
+        # By angles, not pixels: from close to a face, the feet lie near or behind the image plane.
+        x, y, z = camera.to_camera(points).T
+        angles = np.stack([np.arctan2(x, np.hypot(y, z)), np.arctan2(y, z)])
+        yaw, pitch = (angles.min(axis=1) + angles.max(axis=1)) / 2
+        forward = np.array([np.tan(yaw), np.sin(pitch), np.cos(pitch)]) @ camera.rotation
+        camera = cls.looking_at(eye, eye + forward, 1.0, width, height, up)
         half = np.array([width, height]) / 2
         reach = np.abs(camera.project(points)[:, :2] - half).max(axis=0)
         return replace(camera, intrinsics=pinhole(fill * (half / reach).min(), width, height))

@@ -38,7 +38,7 @@ class Reconstructor:
 
     @classmethod
     def from_pretrained(cls, weights: Weights = None, device: Any = None) -> "Reconstructor":
-        """By default the shipped weights (else a folder or a hub id) on the best device present."""
+        """By default the shipped weights (else a folder or hf://owner/name) on the best device."""
         where = find_weights(weights), find_device(device)
         return cls(Perceiver(*where), BodyFitter(*where), Geometer(*where), Texturer(*where))
 

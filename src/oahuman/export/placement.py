@@ -27,7 +27,9 @@ def place(
         one.moved(camera.world_to_camera[:3, 3], rotation=camera.rotation)
         for one, camera in zip(characters, cameras, strict=True)
     ]
-    up, scales = _agree(seen, np.array([camera.rotation @ UP for camera in cameras]))
+    ups = np.array([camera.rotation @ UP for camera in cameras])
+    ups[ups @ ups[0] < 0] *= [-1, -1, 1]  # somebody upside down was fitted with a rolled camera
+    up, scales = _agree(seen, ups)
     right = mesh.unit(np.cross([0.0, 0.0, 1.0], up))
     to_world = np.stack([right, up, np.cross(right, up)])
     placed = [one.moved(np.zeros(3), s, to_world) for one, s in zip(seen, scales, strict=True)]

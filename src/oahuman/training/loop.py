@@ -17,6 +17,7 @@ from accelerate.utils import broadcast
 from oahuman.dataset.items import Split
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
+from oahuman.loading import best_device
 from oahuman.networks.hub import quick_dtype
 from oahuman.networks.network import channels_last
 from oahuman.processes import usable_cores
@@ -75,7 +76,7 @@ class Run:
         self.schedule, self.batch_size = schedule, schedule.batch_size or task.batch_size
         self.accelerator = Accelerator(
             # Unless told so, processes on CPUs do not find each other, and each trains alone.
-            cpu=not torch.accelerator.is_available(),
+            cpu=best_device() == "cpu",
             mixed_precision="bf16" if schedule.mixed_precision else "no",
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
