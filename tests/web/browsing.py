@@ -1,4 +1,4 @@
-"""Chromium, with WebGL in software, and a visitor's gestures."""
+"""Chromium, with WebGL in software and its back/forward cache on, and a visitor's gestures."""
 
 import shutil
 from contextlib import contextmanager
@@ -19,9 +19,18 @@ FLAGS = [
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=FLAGS,
+            ignore_default_args=["--disable-back-forward-cache"],
+        )
         yield browser
         browser.close()
+
+
+def visit(page, url):
+    page.goto(url)
+    page.locator("[data-ready]").wait_for()
 
 
 def choose_file(page, name, contents):
@@ -30,16 +39,23 @@ def choose_file(page, name, contents):
     chooser.value.set_files({"name": name, "mimeType": "image/jpeg", "buffer": contents})
 
 
-def click_photo(page, x, y):
-    """At shares of its sides."""
-    box = page.locator(".photo").bounding_box()
-    page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
 
 
-def turn_model(page, pixels):
-    box = page.locator("#viewer canvas").bounding_box()
-    x, y = box["x"] + box["width"] / 4, box["y"] + box["height"] / 2
-    page.mouse.move(x, y)
+def position(page, selector, x, y):
+    """In the window, from shares of an element's sides."""
+    page.locator(selector).scroll_into_view_if_needed()
+    box = page.locator(selector).bounding_box()
+    return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+
+def click_photo(page, x, y, times=1):
+    page.mouse.click(*position(page, ".photo", x, y), click_count=times)
+
+
+def drag(page, selector, start, end):
+    page.mouse.move(*position(page, selector, *start))
     page.mouse.down()
-    page.mouse.move(x + pixels, y, steps=4)
+    page.mouse.move(*position(page, selector, *end), steps=3)
     page.mouse.up()

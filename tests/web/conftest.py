@@ -20,8 +20,14 @@ def stand_in():
     return StandIn()
 
 
+@pytest.fixture
+def server(running_server, stand_in):
+    yield running_server
+    stand_in.hurry()  # or a test that failed would hold up the next
+
+
 @pytest.fixture(scope="module")
-def server(stand_in, scratch):
+def running_server(stand_in, scratch):
     """Afterwards, checks that this process looked up no host but the server itself."""
     hosts, look_up = set(), socket.getaddrinfo
 

@@ -1,61 +1,92 @@
 """The server, through the requests that the page makes."""
 
 import io
-import json
 import re
-import secrets
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from html import unescape
 
 import httpx
 import numpy as np
 import pytest
 import trimesh
 from PIL import ExifTags, Image
-from web.stand_in import encoded, eventually, pair
+from web.stand_in import PATIENCE, encoded, eventually, pair
 
 from oahuman.web import transfer
-from oahuman.web.actions import ADD, CHOOSE, REMOVE
+from oahuman.web.settings import Garment, guessed_garments
+from oahuman.web.view.controls import STAGES
+
+NOBODY = encoded(Image.new("L", (64, 64)))
 
 
 class Visitor:
+    """Its gestures do not wait for their work; `settle` does."""
+
     def __init__(self, server):
-        self.http = httpx.Client(base_url=server.url, trust_env=False, verify=False, timeout=60)
-        self.page = secrets.token_hex(6)
-        events = self.http.get("config").json()["dependencies"]
-        self.events = {event["api_name"]: event["id"] for event in events}
+        self.http = httpx.Client(
+            base_url=server.url, trust_env=False, verify=False, timeout=PATIENCE
+        )
+        self.view = self.http.put("visits").json()
+        self.address = f"visits/{self.view['token']}"
 
-    def post(self, route, action, *data, **event):
-        body = {"data": data, "event_data": event, "fn_index": self.events[action]}
-        return self.http.post(f"gradio_api/{route}", json=body | {"session_hash": self.page})
+    @property
+    def html(self):
+        return unescape(self.view["left"] + self.view["right"])
 
-    def do(self, action, *data, **event):
-        return self.post("run/predict", action, *data, **event).json()["data"]
+    @property
+    def problems(self):
+        return re.findall(r'role="alert">(.*?)<', self.html)
 
-    def start(self, height=""):
-        return self.post("queue/join", "reconstruct", "photo", "even", "fast", height)
+    @property
+    def outdated(self):
+        return "".join(re.findall(r"before you changed the (.*?)\.", self.html))
 
-    def outcome(self):
-        lines = self.http.get(f"gradio_api/queue/data?session_hash={self.page}").text.split("\n\n")
-        messages = [json.loads(line.removeprefix("data:")) for line in lines if line]
-        (last,) = (message for message in messages if message["msg"] == "process_completed")
-        return last["output"]["data"]
+    def _take(self, answer):
+        self.view = answer.raise_for_status().json()
+        return self
+
+    def send(self, kind, **fields):
+        address = f"{self.address}/gestures/{self.view['gestures']}"
+        return self.http.put(address, json={"kind": kind} | fields)
+
+    def do(self, kind, value=None, **fields):
+        return self._take(self.send(kind, value=value, **fields))
+
+    def click(self, tool, x, y):
+        return self.do("tool", tool).do("click", at=(x, y), reach=0.02)
 
     def upload(self, contents, name="photo.png"):
-        return self.http.put("visits", params={"name": name}, content=contents).json()
+        address = f"{self.address}/photo"
+        return self._take(self.http.put(address, params={"name": name}, content=contents))
 
-    def drop(self, contents, name="photo.png"):
-        self.do("show_photo", **self.upload(contents, name))
-        return self.do("find_people")
+    def look(self):
+        return self._take(self.http.get(self.address))
 
-    def reconstruct(self, height=""):
-        self.start(height)
-        return self.outcome()
+    def wait_for(self, words):
+        eventually(lambda: words in self.look().html)
+
+    def settle(self):
+        eventually(lambda: not self.look().view["busy"])
+        return self
+
+    def drop(self, contents=None, name="photo.png"):
+        return self.upload(contents or encoded(pair()), name).settle()
+
+    def make(self):
+        return self.do("make").settle()
+
+    def model(self):
+        return self.http.get(self.view["model"]["address"]).raise_for_status().content
 
 
 @pytest.fixture
 def visitor(server):
     return Visitor(server)
+
+
+def asked(stand_in, *names):
+    return tuple(stand_in.calls[-1][1].get(name, "not passed") for name in names)
 
 
 def texels(glb):
@@ -67,9 +98,7 @@ def test_eight_uploads_of_one_name_at_once_each_get_their_own_result(server, scr
     shirts = [(r, g, b) for r in (0, 255) for g in (0, 255) for b in (0, 255)]
 
     def visit(shirt):
-        visitor = Visitor(server)
-        visitor.drop(encoded(pair(shirt)))
-        return visitor.http.get(visitor.reconstruct()[1]).content
+        return Visitor(server).drop(encoded(pair(shirt))).make().model()
 
     with ThreadPoolExecutor(8) as pool:
         models = list(pool.map(visit, shirts))
@@ -86,78 +115,177 @@ def test_the_focal_length_and_orientation_are_kept_and_the_exif_is_not_given_out
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = 85
-    picture = visitor.drop(encoded(pair().rotate(90, expand=True), kind, exif=exif.tobytes()))[0]
-    assert "480 × 320 · 85 mm lens · 2 people" in picture
-    shown = visitor.http.get(re.search(r'src="(visits/.*?)"', picture)[1]).content
-    assert not Image.open(io.BytesIO(shown)).getexif()
-    visitor.reconstruct()
+    visitor.drop(encoded(pair().rotate(90, expand=True), kind, exif=exif.tobytes()))
+    assert "480 × 320 · 85 mm lens · 4 people" in visitor.html
+    shown = visitor.http.get(re.search(r'src="(visits/.*?)"', visitor.html)[1])
+    assert not Image.open(io.BytesIO(shown.content)).getexif()
+    assert shown.headers["cache-control"] == "no-store"
+    visitor.make()
     assert stand_in.calls[-1][0].focal_known
 
 
 def test_the_sample_formats_are_read(visitor, data):
     for name in ("pillow_heif/arrow.heic", "pillow_heif/L_16__128x128.png", "pillow/flower.webp"):
-        assert "token" in visitor.upload((data / "formats" / name).read_bytes(), name)
+        visitor.upload((data / "formats" / name).read_bytes(), name)
+        assert f"<b>{name.split('/')[1]}</b>" in visitor.html
 
 
-def test_clicks_reach_the_reconstruction_and_undo_takes_them_back(visitor, stand_in):
-    visitor.drop(encoded(pair()))
-    visitor.do("click", CHOOSE, person=1)
-    visitor.do("click", ADD, x=0.75, y=0.5)
-    visitor.do("click", REMOVE, x=0.75, y=0.25)
-    visitor.do("click", REMOVE, x=0.8, y=0.8)
-    visitor.do("undo")
-    assert "nobody was found" in visitor.do("click", CHOOSE, x=0.5, y=0.01)[1]
-    assert "1.62 m" in visitor.reconstruct(height="1,62")[0]
-    asked = stand_in.calls[-1][1]
-    assert (asked.person, asked.point, asked.not_point) == (1, ((360, 160),), ((360, 80),))
+def test_make_waits_for_the_clicks_before_it(visitor, stand_in):
+    stand_in.may_look.clear()
+    assert "Finding the people" in visitor.upload(encoded(pair())).html
+    visitor.do("person", 1).click("add", 0.75, 0.5).click("remove", 0.75, 0.25)
+    visitor.click("remove", 0.8, 0.8).do("undo").do("height", "1,62 m").do("make")
+    assert visitor.html.count('class="pending"') == 3 and "Waiting for the outline" in visitor.html
+    stand_in.may_look.set()
+    assert "<b>1.62 m" in visitor.settle().html and not visitor.outdated
+    assert asked(stand_in, "person", "point", "not_point") == (1, ((360, 160),), ((360, 80),))
+
+
+def test_nothing_is_made_after_a_click_that_fails(visitor, stand_in):
+    visitor.drop()
+    stand_in.may_look.clear()
+    visitor.click("choose", 0.5, 0.01).do("make")
+    stand_in.may_look.set()
+    click, model = visitor.settle().problems
+    assert "nobody was found" in click and "no model was made" in model
+    assert visitor.view["model"] is None
+
+
+def test_a_gesture_that_is_sent_again_is_taken_once(visitor):
+    visitor.drop().click("add", 0.2, 0.5).click("add", 0.3, 0.5)
+    assert [visitor.send("undo").status_code for _ in range(2)] == [200, 200]
+    assert visitor.settle().html.count('class="added"') == 1
+
+
+def test_a_model_is_marked_for_as_long_as_the_choices_are_not_its_own(visitor, stand_in):
+    visitor.drop().do("height", "162").make()
+    assert visitor.do("height", "1.62").do("look", "observed").outdated == ""
+    assert visitor.do("option", "rest", name="pose").do("height", "x").outdated == "pose and height"
+    visitor.do("option", "photo", name="pose").do("height", "162")
+    assert visitor.click("remove", 0.25, 0.5).settle().outdated == "mask"
+    assert visitor.do("person", 1).settle().outdated == "person"
+    assert "Download the earlier GLB" in visitor.html
+    assert visitor.do("undo").do("undo").settle().outdated == ""
+
+    stand_in.may_paint.clear()
+    visitor.do("make").wait_for(STAGES["texture"])
+    assert "for your earlier choices" in visitor.do("option", "high", name="quality").html
+    stand_in.may_paint.set()
+    assert visitor.settle().outdated == "quality"
+
+
+def test_another_photo_stops_the_running_and_the_queued_job(visitor, server, stand_in):
+    queued = Visitor(server).drop().do("height", "175")
+    stand_in.may_paint.clear()
+    calls, finished = len(stand_in.calls), stand_in.finished
+    visitor.drop().do("make").wait_for(STAGES["texture"])
+    queued.do("make").wait_for("number 2 in the queue")
+    for each in (queued, visitor):
+        assert "<progress" not in each.drop(encoded(pair((0, 0, 0)))).html
+    queued.do("make")
+    stand_in.may_paint.set()
+    assert queued.settle().view["model"] and not visitor.look().view["model"]
+    assert (len(stand_in.calls), stand_in.finished) == (calls + 2, finished + 1)
+    assert (
+        asked(stand_in, "height") == ("not passed",) and not stand_in.calls[-1][0].pixels[0, 0, 0]
+    )
+
+
+def test_a_click_on_a_marker_or_on_the_chosen_person_loses_nothing(visitor, stand_in):
+    visitor.drop().click("add", 0.25, 0.5).click("add", 0.255, 0.5).click("remove", 0.25, 0.25)
+    visitor.click("remove", 0.25, 0.75).click("add", 0.25, 0.76)
+    visitor.click("choose", 0.25, 0.4).do("person", 0).make()
+    added, removed = ((120, 160), (120, 243.2)), ((120, 80),)
+    assert asked(stand_in, "person", "point", "not_point") == (0, added, removed)
+
+
+def test_removing_the_point_that_chose_a_person_keeps_the_person(visitor, stand_in):
+    visitor.drop().click("choose", 0.75, 0.5).click("remove", 0.75, 0.5).make()
+    point, not_point, box = asked(stand_in, "point", "not_point", "box")
+    assert (point, not_point) == ((), ((360, 160),)) and 240 < box[0] < 360 < box[2]
+
+
+def test_guessed_garments_can_be_chosen_until_the_person_or_the_photo_changes(visitor, stand_in):
+    assert "Legwear" not in visitor.drop().html
+    assert "Legwear" in visitor.make().html and "Footwear" not in visitor.html
+    assert asked(stand_in, "wear", "animation") == ("not passed", "not passed")
+    assert visitor.do("colour", "#803030", name="legwear").outdated == "legwear"
+    visitor.do("garment", "skirt", name="legwear").do("garment", "boots", name="footwear")
+    visitor.click("add", 0.25, 0.5).do("option", "walk", name="animation").make()
+    assert asked(stand_in, "wear", "animation") == ({"skirt": "#803030"}, "walk")
+    assert "the guess is trousers" in visitor.html
+    visitor.do("colour", "", name="legwear").make()
+    assert asked(stand_in, "wear") == ({"skirt": None},)
+    assert "Legwear" not in visitor.do("person", 1).settle().html
+    visitor.make()
+    assert asked(stand_in, "wear") == ("not passed",)
+    assert "Legwear" not in visitor.do("garment", "dress", name="legwear").drop().html
+    visitor.make()
+    assert asked(stand_in, "wear") == ("not passed",)
+
+
+def test_only_hidden_legwear_and_footwear_count_as_guessed():
+    seen = {"top": False, "skirt": True, "tights": False, "boots": False}
+    garments = [{"kind": kind, "colour": "#202430", "seen": seen[kind]} for kind in seen]
+    report = {"outfit": {"garments": garments}}
+    assert guessed_garments(report) == {"footwear": Garment("boots", "#202430")}
 
 
 def test_every_download_is_the_file_that_it_says(visitor):
-    visitor.drop(encoded(pair()), "夏の 写真.JPG")
-    panel, model = visitor.reconstruct()
-    glb, obj, ply, report, preview = map(visitor.http.get, re.findall(r'href="(.*?)"', panel))
+    visitor.drop(name="夏の 写真.JPG").make()
+    links = re.findall(r'href="(.*?)"', visitor.html)
+    glb, obj, ply, report, preview = map(visitor.http.get, links)
     assert glb.headers["content-disposition"].endswith("%E3%81%AE%20%E5%86%99%E7%9C%9F.glb")
-    assert {"human.obj", "human.mtl"} < set(zipfile.ZipFile(io.BytesIO(obj.content)).namelist())
+    archive = zipfile.ZipFile(io.BytesIO(obj.content))
+    assert "mtllib 夏の_写真.mtl\n" in archive.read("夏の_写真.obj").decode()
+    assert all(name.startswith("夏の_写真.") for name in archive.namelist())
     assert ply.content.startswith(b"ply") and preview.content.startswith(b"\x89PNG")
     assert report.json()["options"]["person"] == 0
-    tinted = visitor.http.get(model.removesuffix("glb") + "observed.glb").content
+    tinted = visitor.do("look", "observed").model()
     assert 0.2 < (np.abs(texels(tinted) - texels(glb.content)).max(axis=1) > 30).mean() < 0.9
 
 
 def test_each_failure_is_one_line(visitor, stand_in, monkeypatch, caplog):
-    assert "no longer holds this photo" in visitor.reconstruct()[0]
-    assert visitor.upload(b"text", "notes.jpg")["error"].startswith("notes.jpg is not an intact")
     cut = encoded(pair(), "JPEG")[:3000]
-    assert visitor.upload(cut, "a/cut.jpg") == {"error": "cut.jpg is truncated or damaged"}
-    assert "no person was found" in visitor.drop(encoded(Image.new("L", (64, 64))))[1]
-    assert "click on a person first" in visitor.do("click", ADD, x=0.5, y=0.5)[1]
-    visitor.drop(encoded(pair()))
-    assert "must be a number of metres" in visitor.reconstruct(height="tall")[0]
-    assert "from 1.0 to 2.5, not 175" in visitor.reconstruct(height="175")[0]
+    assert visitor.upload(cut, "a/cut.jpg").problems == ["cut.jpg is truncated or damaged"]
+    (line,) = visitor.drop(NOBODY).problems
+    assert "no person was found" in line and "drag a box" in line
+    (line,) = visitor.click("add", 0.5, 0.5).settle().problems
+    assert "click on a person first" in line
+    (line,) = visitor.drop().do("height", "tall").make().problems
+    assert "give a height from 1 to 2.5 m" in line and not visitor.do("height", "").problems
     monkeypatch.setattr(stand_in, "silhouette", None)
-    assert "see the server" in visitor.reconstruct()[0] and "TypeError" in caplog.text
+    (line,) = visitor.make().problems
+    assert "see the server" in line and "TypeError" in caplog.text
     monkeypatch.setattr(transfer, "MAX_UPLOAD_BYTES", 10**6)
-    assert visitor.upload(bytes(10**6 + 1), "b") == {"error": "b is larger than the limit of 1 MB"}
+    assert "b is larger than the limit of 1 MB" in visitor.upload(bytes(10**6 + 1), "b").problems
 
 
-def test_a_result_is_never_shown_beside_a_later_photo(visitor, stand_in):
-    visitor.drop(encoded(pair()))
-    stand_in.may_paint.clear()
-    before = len(stand_in.calls)
-    visitor.start()
-    eventually(lambda: len(stand_in.calls) > before)
-    visitor.drop(encoded(pair((0, 0, 0))))
-    stand_in.may_paint.set()
-    assert "visits/" not in json.dumps(visitor.outcome())
+def test_a_photo_of_nobody_does_not_hide_a_broken_file(visitor, stand_in):
+    stand_in.may_look.clear()
+    visitor.upload(NOBODY).upload(b"text", "notes.jpg")
+    stand_in.may_look.set()
+    file, photo = visitor.settle().problems
+    assert file.startswith("notes.jpg is not an intact") and photo.startswith("no person")
 
 
 def test_files_go_with_their_result_and_their_photo(visitor):
-    visitor.drop(encoded(pair()))
-    first, second = (visitor.reconstruct()[1] for _ in range(2))
+    visitor.drop()
+    first, second = (visitor.make().view["model"]["address"] for _ in range(2))
     assert [visitor.http.get(at).status_code for at in (first, second)] == [404, 200]
-    assert visitor.http.get(re.sub("/.*?/", "/guess/", second, count=1)).status_code == 404
-    visitor.drop(encoded(pair()))
+    assert visitor.http.get(re.sub("/.*?/", "/unknown/", second, count=1)).status_code == 404
+    visitor.drop()
     assert visitor.http.get(second).status_code == 404
+
+
+def test_gestures_that_the_page_does_not_offer_are_refused(visitor):
+    for kind, fields in (
+        ("option", {"name": "mask", "value": "mask.png"}),
+        ("garment", {"name": "legwear", "value": "none"}),
+        ("colour", {"name": "legwear", "value": "red"}),
+        ("click", {"at": (2, 0), "reach": 0}),
+    ):
+        assert visitor.send(kind, **fields).status_code == 422
 
 
 def test_gradio_gives_out_and_takes_in_no_file(visitor, server, scratch):
@@ -165,10 +293,10 @@ def test_gradio_gives_out_and_takes_in_no_file(visitor, server, scratch):
     (other := scratch / "gradio" / "of-another-app.txt").write_text("private")
     for place in (other, server.url):
         assert visitor.http.get(f"gradio_api/file={place}").status_code == 404
-        named = {"path": str(place), "meta": {"_type": "gradio.FileData"}}
-        assert visitor.start(height=named).status_code == 400
     other.unlink()
     assert visitor.http.post("gradio_api/upload", files={"files": b"text"}).status_code == 404
+    for route in ("queue/join", "run/predict"):
+        assert visitor.http.post(f"gradio_api/{route}", json={"data": []}).status_code == 404
 
 
 def test_the_page_answers_only_to_its_own_name_and_forbids_other_hosts(visitor):

@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING
 import gradio as gr
 import uvicorn
 from fastapi import Depends, FastAPI
+from fastapi.staticfiles import StaticFiles
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from oahuman.errors import OAHumanError
-from oahuman.web import guard, transfer
-from oahuman.web.actions import Actions
+from oahuman.web import guard
 from oahuman.web.page import ASSETS, THEME, build_page
-from oahuman.web.visit import Limits, Visits
+from oahuman.web.routes import visit_routes
+from oahuman.web.view import view_of
+from oahuman.web.visit import Visit
+from oahuman.web.visits import Limits, Visits
+from oahuman.web.workers import Workers
 
 if TYPE_CHECKING:
     from oahuman.pipeline import Reconstructor
@@ -39,12 +43,12 @@ class PageServer(uvicorn.Server):
         host = f"[{host}]" if ":" in host else host
         self.url = f"http://{host}:{port}/"
 
-        app = FastAPI(openapi_url=None)
-        app.include_router(transfer.routes(self.visits))
+        app, workers = FastAPI(openapi_url=None), Workers(reconstructor)
+        app.include_router(visit_routes(self.visits, workers))
+        app.mount("/page", StaticFiles(directory=ASSETS))
         if self.is_private:  # or a site could point a name of its own at this machine
             app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host])
-        page = build_page(Actions(reconstructor, self.visits))
-        page.state_session_capacity = Limits.visits  # or it keeps what 10,000 pages last showed
+        page = build_page(view_of(Visit(workers)))
         page._queue.sleep_when_free = 0.05  # or it looks for work a thousand times a second
         gr.mount_gradio_app(
             app,
@@ -62,8 +66,7 @@ class PageServer(uvicorn.Server):
             mcp_server=False,
             pwa=False,
         )
-        self._gradio = app.routes[-1].app  # type: ignore[attr-defined]
-        super().__init__(uvicorn.Config(guard.with_content_policy(app), log_level="warning"))
+        super().__init__(uvicorn.Config(guard.with_policies(app), log_level="warning"))
 
     def run_until_stopped(self) -> None:
         self.run([self.listener])
@@ -73,5 +76,5 @@ class PageServer(uvicorn.Server):
         return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._gradio.stop_event.set()  # ends the streams that open pages hold, or they would wait
+        self.visits.clear()  # stops their work, which the process would wait for
         await super().shutdown(sockets)

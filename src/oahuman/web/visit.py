@@ -1,144 +1,252 @@
-"""One photo on one open page: whom the visitor chose in it, and what was made of them."""
+"""The one state of an open page, and how each gesture changes it.
 
+Only the server's event loop touches a visit, so it needs no lock. A gesture returns at once; its
+slow part runs later, in the order in which the gestures were made.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from secrets import token_urlsafe
-from threading import Lock
-from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
-from oahuman.errors import InputError
-from oahuman.export.sighting import Sighting
+import numpy as np
+
+from oahuman.errors import InputError, NoPersonError, OAHumanError
 from oahuman.human import Human
 from oahuman.photo import Photo
-from oahuman.stopwatch import Progress
+from oahuman.web.choice import Choice, Point, Selection
+from oahuman.web.settings import Garment, Settings, guessed_garments
+from oahuman.web.workers import Progress, Workers
 
 if TYPE_CHECKING:
     from oahuman.perception import Detection
-    from oahuman.pipeline import Reconstructor
 
-Point = tuple[float, float]
+Tool = Literal["choose", "box", "add", "remove"]
+Look = Literal["finished", "observed"]
+Place = Literal["file", "photo", "height", "model"]
+"""What a problem is about. One never hides another."""
 
 
 @dataclass(frozen=True)
-class Choice:
-    """The options of a reconstruction that clicks set, in the whole photo's pixels."""
+class Order:
+    """All that a model depends on, besides the photo."""
 
-    person: int | None = None
-    point: tuple[Point, ...] = ()
-    not_point: tuple[Point, ...] = ()
+    selection: Selection
+    settings: Settings
 
-    def adding(self, point: Point) -> "Choice":
-        return replace(self, point=(*self.point, point))
 
-    def removing(self, point: Point) -> "Choice":
-        return replace(self, not_point=(*self.not_point, point))
+@dataclass(eq=False)
+class Job:
+    task: "asyncio.Task[None]" = field(init=False)
+    order: Order | None = None
+    """None until the clicks before it are done."""
+    progress: Progress = field(default_factory=Progress)
+
+
+@dataclass(frozen=True, eq=False)
+class Made:
+    order: Order
+    human: Human
+    key: str = field(default_factory=lambda: token_urlsafe(6))
+    """Gives each model addresses of its own, so that no link changes its meaning."""
+
+    @cached_property
+    def radius(self) -> float:
+        """Of a sphere that holds the model, about the centre of its bounds, in metres."""
+        (character,) = self.human.characters.values()
+        vertices = character.surface.vertices
+        centre = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+        posed = float(np.linalg.norm(vertices - centre, axis=1).max())
+        return max(posed, 0.55 * self.human.height) if self.order.settings.animation else posed
+
+
+@dataclass(frozen=True)
+class Step:
+    """Work on the photo that is waiting or running."""
+
+    words: str
+    at: Point | None = None
+
+
+@dataclass(eq=False)
+class Picture:
+    """A photo, and all that goes when it does."""
+
+    name: str
+    photo: Photo
+    key: str = field(default_factory=lambda: token_urlsafe(6))
+    people: "list[Detection]" = field(default_factory=list)
+    selections: list[Selection] = field(default_factory=list)
+    """The current one is last; the others are there to go back to."""
+    steps: "dict[asyncio.Task[None], Step]" = field(default_factory=dict)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    job: Job | None = None
+    made: Made | None = None
+    guessed: dict[str, Garment] = field(default_factory=dict)
+    """The chosen person's garments that the visitor may replace."""
+
+    @property
+    def selection(self) -> Selection:
+        if not self.selections:
+            raise InputError("click on a person first, or drag a box about them")
+        return self.selections[-1]
+
+    def shows(self, earlier: Selection) -> bool:
+        """Whether the chosen person is the one of an earlier selection."""
+        now = self.selection.uncorrected
+        return now is earlier.uncorrected or earlier.shows(now)
+
+    def stop_job(self) -> None:
+        if self.job is not None:
+            self.job.task.cancel()
+            self.job = None
 
 
 @dataclass(eq=False)
 class Visit:
-    name: str
-    photo: Photo
+    workers: Workers
     token: str = field(default_factory=token_urlsafe)
-    """The secret in the addresses of this visit's files."""
-    people: "list[Detection]" = field(default_factory=list)
-    choices: list[Choice] = field(default_factory=list)
-    """The current one is last; the others are there to go back to."""
-    sighting: Sighting | None = None
-    human: Human | None = None
-    result_number: int = 0
-    """Gives each result addresses of its own, so that no link changes its meaning."""
+    """The secret in this visit's addresses."""
+    gestures: int = 0
+    """How many were taken. The page sends one again when its answer is lost."""
+    picture: Picture | None = None
+    settings: Settings = field(default_factory=Settings)
+    tool: Tool = "choose"
+    look: Look = "finished"
+    problems: dict[Place, str] = field(default_factory=dict)
+
+    def changes_since(self, order: Order) -> list[str]:
+        """The names of what was chosen otherwise since an order, or is about to be."""
+        assert self.picture is not None
+        changed = self.settings.changes(order.settings)
+        if not self.picture.shows(order.selection):
+            return ["person", *changed]
+        if self.picture.selection.choice != order.selection.choice:
+            return ["mask", *changed]
+        return ["selection", *changed] if self.picture.steps else changed
 
     @property
-    def choice(self) -> Choice:
-        if not self.choices:
-            raise InputError("click on a person first")
-        return self.choices[-1]
+    def is_making_this(self) -> bool:
+        """Whether a model of the present choices is on its way."""
+        job = self.picture and self.picture.job
+        return job is not None and not (job.order and self.changes_since(job.order))
 
-    def find_people(self, reconstructor: "Reconstructor") -> None:
-        """Starts with the most prominent one chosen."""
-        self.people = reconstructor.people(self.photo)
-        self.choose(reconstructor, Choice(person=0))
+    def show(self, name: str, photo: Photo) -> None:
+        """Starts again with another photo, in which the most prominent person is chosen."""
+        if self.picture is not None:
+            self.settings = replace(self.settings, height="", wear={})
+        self.drop_picture()
+        self.picture, self.tool = Picture(name, photo), "choose"
 
-    def choose(self, reconstructor: "Reconstructor", choice: Choice) -> None:
-        """A choice that fails changes nothing."""
-        whom = choice.person, choice.point, choice.not_point
-        crop, seen = reconstructor.perceiver.observe(self.photo, *whom)
-        self.sighting = Sighting(crop, seen.mask)
-        if [choice] != self.choices[-1:]:
-            self.choices.append(choice)
+        async def find_people(picture: Picture) -> None:
+            picture.people = await self.workers.people(photo)
+            try:
+                await self._choose(picture, Choice(person=0))
+            except NoPersonError as error:
+                advice = "if somebody is there, drag a box about them"
+                raise NoPersonError(f"{error}; {advice}") from error
 
-    def undo(self, reconstructor: "Reconstructor") -> None:
-        if len(self.choices) > 1:
-            self.choices.pop()
-            self.choose(reconstructor, self.choice)
+        self._later(Step("Finding the people"), find_people)
 
-    def reconstruct(
-        self, reconstructor: "Reconstructor", progress: Progress, **options: Any
-    ) -> None:
-        self.human = reconstructor(self.photo, progress=progress, **vars(self.choice), **options)
-        self.result_number += 1
+    def drop_picture(self) -> None:
+        """Also stops all work on it."""
+        if self.picture is not None:
+            self.picture.stop_job()
+            for task in self.picture.steps:
+                task.cancel()
+        self.picture = None
+
+    def choose(self, choice: Choice) -> None:
+        step = Step("Outlining the person", *choice.point)
+        self._later(step, lambda picture: self._choose(picture, choice))
+
+    def click(self, at: Point, reach: float) -> None:
+        """`reach` is a marker's radius, in the photo's pixels like `at`."""
+        if (tool := self.tool) not in ("add", "remove"):
+            return self.choose(Choice(point=(at,)))
+
+        async def correct(picture: Picture) -> None:
+            before = picture.selection
+            if (choice := before.corrected(at, reach, tool == "add")) != before.choice:
+                outline = await self.workers.outline(picture.photo, choice)
+                picture.selections.append(Selection(choice, outline, before.uncorrected))
+
+        self._later(Step("Correcting the mask", at), correct)
+
+    def undo(self) -> None:
+        async def go_back(picture: Picture) -> None:
+            if len(picture.selections) > 1:
+                self._leave(picture, picture.selections.pop())
+
+        self._later(Step("Going back"), go_back)
+
+    def make(self) -> None:
+        """Reconstructs once the clicks so far are done, in place of any earlier job."""
+        if (picture := self.picture) is None or self.is_making_this:
+            return
+        self.problems.clear()
+        picture.stop_job()
+        picture.job = job = Job()
+        job.task = asyncio.create_task(self._make(picture, job))
+
+    async def _make(self, picture: Picture, job: Job) -> None:
+        place: Place = "height"
+        try:
+            async with picture.turn:
+                options = self.settings.options()
+                place = "model"
+                job.order = order = Order(picture.selection, self.settings)
+            options |= vars(order.selection.choice)
+            human = await self.workers.reconstruct(picture.photo, options, job.progress)
+            if picture.shows(order.selection):
+                # A model in chosen clothes no longer tells what the guess was.
+                chosen = order.settings.wear | self.settings.wear
+                kept = {part: guess for part, guess in picture.guessed.items() if part in chosen}
+                picture.guessed = guessed_garments(human.report) | kept
+            picture.made = Made(order, human)
+        except Exception as error:
+            self.problems[place] = _line(error)
+        picture.job = None
+
+    async def _choose(self, picture: Picture, choice: Choice) -> None:
+        """A click on the person who is chosen keeps their corrections."""
+        outline = await self.workers.outline(picture.photo, choice)
+        before = picture.selections[-1] if picture.selections else None
+        if before is None or choice.box is not None or not before.shows(outline):
+            picture.selections.append(Selection(choice, outline, outline))
+            if before is not None:
+                self._leave(picture, before)
+
+    def _leave(self, picture: Picture, selection: Selection) -> None:
+        """The clothes that were chosen for one person are not the next one's."""
+        if not picture.shows(selection):
+            picture.guessed, self.settings = {}, replace(self.settings, wear={})
+
+    def _later(self, step: Step, work: Callable[[Picture], Awaitable[None]]) -> None:
+        """Work that fails changes nothing."""
+        if (picture := self.picture) is None:
+            return
+
+        async def run() -> None:
+            async with picture.turn:
+                try:
+                    await work(picture)
+                except Exception as error:
+                    self.problems["photo"] = _line(error)
+                    if picture.job is not None and picture.job.order is None:
+                        picture.stop_job()  # or it would be of the earlier choice
+                        self.problems["model"] = "no model was made, as the step before it failed"
+                del picture.steps[task]
+
+        self.problems.clear()
+        picture.steps[task := asyncio.create_task(run())] = step
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Past these, the visits that have lain idle longest are forgotten."""
-
-    idle_seconds: float = 3600
-    visits: int = 32
-    pixels: int = 600_000_000
-    """Of all photos together, at three bytes each."""
-
-
-class Visits:
-    """All that the server knows of its visitors. It is held in memory alone."""
-
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._last_used: dict[Visit, float] = {}
-        self._of_page: dict[str, Visit] = {}
-        self._lock = Lock()
-
-    def __len__(self) -> int:
-        return len(self._last_used)
-
-    def add(self, visit: Visit) -> None:
-        with self._lock:
-            self._last_used[visit] = monotonic()
-        self.tidy()
-
-    def with_token(self, token: str) -> Visit | None:
-        with self._lock:
-            return next((visit for visit in self._last_used if visit.token == token), None)
-
-    def show(self, page: str, token: str) -> None:
-        """Gives a page its new photo in place of the last one."""
-        visit = self.with_token(token)
-        self.close(page)
-        if visit is not None:
-            with self._lock:
-                self._of_page[page] = visit
-
-    def on(self, page: str) -> Visit | None:
-        with self._lock:
-            if (visit := self._of_page.get(page)) is not None:
-                self._last_used[visit] = monotonic()
-            return visit
-
-    def close(self, page: str) -> None:
-        with self._lock:
-            if page in self._of_page:
-                self._forget(self._of_page[page])
-
-    def tidy(self) -> None:
-        limits, pixels = self._limits, 0
-        with self._lock:
-            newest_first = sorted(self._last_used.items(), key=lambda pair: -pair[1])
-            for rank, (visit, used) in enumerate(newest_first):
-                pixels += visit.photo.width * visit.photo.height
-                idle = monotonic() - used > limits.idle_seconds
-                if idle or rank >= limits.visits or pixels > limits.pixels:
-                    self._forget(visit)
-
-    def _forget(self, visit: Visit) -> None:
-        self._last_used.pop(visit, None)
-        self._of_page = {page: kept for page, kept in self._of_page.items() if kept is not visit}
+def _line(error: Exception) -> str:
+    if isinstance(error, OAHumanError):
+        return str(error)
+    logging.getLogger(__name__).error("a request from the page failed", exc_info=error)
+    return "this failed for a reason that is not your photo's; see the server's log"
