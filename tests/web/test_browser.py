@@ -125,7 +125,7 @@ def test_from_a_photo_to_a_download(page, stand_in):
     press(page, "Skirt")
     page.get_by_label("Colour of the legwear").fill("#803030")
     press(page, "Walk")
-    expect(page.locator(".outdated")).to_contain_text("changed the animation and legwear")
+    expect(page.locator(".outdated")).to_contain_text("changed the pose, animation and legwear")
     press(page, "Make it again")
     expect(page.locator(".outdated")).to_have_count(0)
     asked = stand_in.calls[-1][1]

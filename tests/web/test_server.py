@@ -214,8 +214,8 @@ def test_guessed_garments_can_be_chosen_until_the_person_or_the_photo_changes(vi
     visitor.click("add", 0.25, 0.5).do("option", "walk", name="animation").make()
     assert asked(stand_in, "wear", "animation") == ({"skirt": "#803030"}, "walk")
     assert "the guess is trousers" in visitor.html
-    visitor.do("colour", "", name="legwear").make()
-    assert asked(stand_in, "wear") == ({"skirt": None},)
+    visitor.do("colour", "", name="legwear").do("option", "photo", name="pose").make()
+    assert asked(stand_in, "wear", "animation") == ({"skirt": None}, "not passed")
     assert "Legwear" not in visitor.do("person", 1).settle().html
     visitor.make()
     assert asked(stand_in, "wear") == ("not passed",)

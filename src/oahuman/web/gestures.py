@@ -87,7 +87,7 @@ class SetOption(BaseModel):
         return self
 
     def apply(self, visit: Visit) -> None:
-        visit.settings = replace(visit.settings, **{self.name: self.value})  # type: ignore[arg-type]
+        visit.settings = visit.settings.switched(self.name, self.value)
 
 
 class SetGarment(BaseModel):

@@ -42,6 +42,15 @@ class Settings:
         options["wear"] = {garment.kind: garment.colour for garment in self.wear.values()}
         return {name: value for name, value in options.items() if value}
 
+    def switched(self, name: str, value: str) -> "Settings":
+        """An animation starts from the T-pose, so it and the photo's pose exclude each other."""
+        changes: dict[str, Any] = {name: value}
+        if name == "animation" and value:
+            changes["pose"] = "rest"
+        elif name == "pose" and value != "rest":
+            changes["animation"] = ""
+        return replace(self, **changes)
+
     def wearing(self, part: str, garment: Garment | None) -> "Settings":
         others = {name: kept for name, kept in self.wear.items() if name != part}
         return replace(self, wear=others | {part: garment} if garment else others)

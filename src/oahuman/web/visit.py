@@ -8,7 +8,6 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from secrets import token_urlsafe
 from typing import TYPE_CHECKING, Literal
 
@@ -50,17 +49,10 @@ class Job:
 class Made:
     order: Order
     human: Human
+    radius: float
+    """Of a sphere that holds the model, about the centre of its bounds, in metres."""
     key: str = field(default_factory=lambda: token_urlsafe(6))
     """Gives each model addresses of its own, so that no link changes its meaning."""
-
-    @cached_property
-    def radius(self) -> float:
-        """Of a sphere that holds the model, about the centre of its bounds, in metres."""
-        (character,) = self.human.characters.values()
-        vertices = character.surface.vertices
-        centre = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
-        posed = float(np.linalg.norm(vertices - centre, axis=1).max())
-        return max(posed, 0.55 * self.human.height) if self.order.settings.animation else posed
 
 
 @dataclass(frozen=True)
@@ -201,12 +193,13 @@ class Visit:
                 job.order = order = Order(picture.selection, self.settings)
             options |= vars(order.selection.choice)
             human = await self.workers.reconstruct(picture.photo, options, job.progress)
+            made = Made(order, human, await asyncio.to_thread(_radius, human))
             if picture.shows(order.selection):
                 # A model in chosen clothes no longer tells what the guess was.
                 chosen = order.settings.wear | self.settings.wear
                 kept = {part: guess for part, guess in picture.guessed.items() if part in chosen}
                 picture.guessed = guessed_garments(human.report) | kept
-            picture.made = Made(order, human)
+            picture.made = made
         except Exception as error:
             self.problems[place] = _line(error)
         picture.job = None
@@ -243,6 +236,13 @@ class Visit:
 
         self.problems.clear()
         picture.steps[task := asyncio.create_task(run())] = step
+
+
+def _radius(human: Human) -> float:
+    (character,) = human.characters.values()
+    vertices = character.surface.vertices
+    centre = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+    return float(np.linalg.norm(vertices - centre, axis=1).max())
 
 
 def _line(error: Exception) -> str:

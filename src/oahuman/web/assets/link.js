@@ -2,7 +2,7 @@
 // which they were made and an older view never replaces a newer one.
 
 const PAUSES = { busy: 250, cutOff: 1000, idle: 10_000 }; // milliseconds between requests
-const PATIENCE = 20_000;
+const PATIENCE = 10_000;
 const KEY = "oahuman-visit";
 
 export class Link {
