@@ -123,7 +123,7 @@ class Visit:
     @property
     def is_making_this(self) -> bool:
         """Whether a model of the present choices is on its way."""
-        job = self.picture and self.picture.job
+        job = self.picture.job if self.picture else None
         return job is not None and not (job.order and self.changes_since(job.order))
 
     def show(self, name: str, photo: Photo) -> None:

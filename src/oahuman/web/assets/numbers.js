@@ -7,7 +7,8 @@ const STRAYING = 3; // the added cost of each pixel to the side of the person's 
 export function spreadNumbers(element) {
   const photo = element.querySelector(".photo");
   const taken = [];
-  const isFree = (x, y) => taken.every(([u, v]) => Math.abs(x - u) > SIZE || Math.abs(y - v) > SIZE);
+  const isFree = (x, y) =>
+    taken.every(([u, v]) => Math.abs(x - u) > SIZE || Math.abs(y - v) > SIZE);
   for (const person of element.querySelectorAll(".person")) {
     const { offsetLeft: left, offsetTop: top, offsetWidth: width } = person;
     const ends = [photo.clientWidth - SIZE, photo.clientHeight - SIZE];

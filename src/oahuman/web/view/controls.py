@@ -36,7 +36,7 @@ def problems(visit: Visit, *places: Place) -> str:
 
 
 def job_in_words(visit: Visit, job: Job) -> str:
-    if job.order is None:
+    if job.order is None and visit.picture and visit.picture.steps:
         return "Waiting for the outline"
     if ahead := visit.workers.ahead_of(job.progress):
         return f"Waiting: number {ahead + 1} in the queue"

@@ -108,7 +108,7 @@ def _height(visit: Visit) -> str:
 def _make(visit: Visit) -> str:
     """It also tells the progress, since a narrow screen has the viewer out of sight."""
     picture, label = visit.picture, "Make the 3D model"
-    ready = picture and (picture.selections or picture.steps)
+    ready = bool(picture and (picture.selections or picture.steps))
     if picture and picture.job and visit.is_making_this:
         ready, label = False, f"{job_in_words(visit, picture.job)}…"
     return f'<button id="make" data-kind="make"{"" if ready else " disabled"}>{label}</button>'
