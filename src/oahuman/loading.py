@@ -11,7 +11,7 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from oahuman.errors import InputError, OAHumanError
+from oahuman.errors import InputError
 from oahuman.mannequin.model import BAKED
 from oahuman.options import check_device
 
@@ -110,9 +110,8 @@ def here_to_stay() -> Iterator[None]:
 
 def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
-    try:
+    from oahuman.networks import hub
+
+    with hub.downloading(f"the weights {name}"):
         return Path(snapshot_download(name, allow_patterns=list(NETWORK_FILES)))
-    except (HfHubHTTPError, HFValidationError, OSError) as error:
-        raise OAHumanError(f"the weights {name} could not be fetched from the hub") from error

@@ -60,6 +60,18 @@ def test_points_correct_the_mask_without_the_slow_networks(perceiver, photo, res
     assert covers(corrected, FACE, SUIT, visor, badge) == [True, True, True, False]
 
 
+def test_a_later_point_never_undoes_an_earlier_one(perceiver, photo, result):
+    badge, visor, sleeve = (168, 348), (340, 440), (60, 400)
+    on, off, before = [], [], result[1].mask
+    for points, point in ((off, badge), (on, visor), (off, sleeve), (off, sleeve), (on, SUIT)):
+        points.append(point)
+        after = perceiver.observe(photo, 0, on, off)
+        assert covers(after, *on, *off) == [True] * len(on) + [False] * len(off)
+        undone = before & ~after[1].mask if points is on else after[1].mask & ~before
+        assert undone.sum() < 0.002 * before.sum()
+        before = after[1].mask
+
+
 def test_a_given_mask_and_keypoints_are_kept(perceiver, photo):
     mask = np.zeros((512, 512), bool)
     mask[60:160, 180:270] = True

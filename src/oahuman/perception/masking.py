@@ -100,42 +100,60 @@ class Claims:
         hints = hints[free & (self._at(self.own, hints) > PLAUSIBLE)]
         asked = self.encoding.one(self.box, np.vstack([hints, self.figure]), self.ground, self.own)
         logits = self.settled(asked + LENIENCY)
-        for point in off:
-            hints = hints[np.linalg.norm(hints - point, axis=1) > 0.15 * boxes.long_side(self.box)]
         return self._corrected(logits, hints, on, off)
 
-    def _corrected(self, logits: Logits, hints: XY, on: XY, off: XY) -> Logits:
-        """Each point that the mask contradicts changes one patch about itself, and nothing else."""
-        clicks = [(1, point) for point in on] + [(-1, point) for point in off]
+    def _corrected(self, first: Logits, hints: XY, on: XY, off: XY) -> Logits:
+        """Each point that the mask contradicts changes one patch about itself, and nothing else.
 
-        def contradicted() -> list[tuple[int, XY]]:
-            return [(sign, xy) for sign, xy in clicks if sign * self._at(logits, xy[None]) <= 0]
-
-        if not contradicted():
-            return logits
-        box, known = (
-            boxes.of_points(np.vstack([self.box.reshape(2, 2), on])),
-            np.vstack([hints, on]),
-        )
-        asked = self.encoding.one(box, known, off, self.own) + LENIENCY
-        corners = self.encoding.to_grid(self.box.reshape(2, 2))
-        for sign, point in contradicted():
-            # SAM's new answer as a whole; or, if it will not heed the point, the thing under it.
-            offers, most = [sign * asked], LARGEST_PATCH * (self.own > 0).sum()
-            if sign * self._at(asked, point[None]) <= 0:
-                offers = list(self.encoding.parts(point, off if sign > 0 else known))
-            elif sign > 0:
-                most = max(most, LARGEST_GARMENT * np.prod(np.ptp(corners, axis=0)))
-            for offer in offers:
-                patch = self._piece((offer > 0) & (sign * logits <= 0), point)
-                if 0 < patch.sum() < most:
-                    logits = np.where(patch, sign * offer, logits)
-                    break
-        cells = np.stack(np.meshgrid(np.arange(GRID), np.arange(GRID)), axis=-1) + 0.5
-        for sign, point in contradicted():
-            dab = DAB - np.linalg.norm(cells - self.encoding.to_grid(point), axis=-1)
-            logits = sign * np.maximum(sign * logits, 4 * dab.astype(np.float32))
+        SAM is asked about one point at a time, so that no point alters another's patch.
+        """
+        ways, changed = ((1, on, off), (-1, off, on)), []
+        for sign, points, _ in ways:
+            logits = first
+            for point in points:
+                if sign * self._at(logits, point[None]) <= 0:
+                    logits = self._heeding(logits, sign, point, hints, NO_POINTS)
+            changed.append(logits)
+        logits = np.where(first > 0, changed[1], changed[0])
+        # A point in the patch of an opposite one takes back a part of it that is nearer to itself.
+        for sign, points, opposite in ways:
+            for point in points:
+                if sign * self._at(logits, point[None]) <= 0:
+                    nearer = (self._distances(point[None]) <= self._distances(opposite)).all(axis=2)
+                    taken = self._heeding(logits, sign, point, hints, opposite)
+                    logits = np.where(nearer, taken, logits)
         return logits
+
+    def _heeding(self, logits: Logits, sign: int, point: XY, hints: XY, opposite: XY) -> Logits:
+        """With a patch about a point added (`sign` 1) or taken away (-1), or else a dab."""
+        if sign > 0:
+            on, off = np.vstack([hints, point]), opposite
+        else:
+            far = np.linalg.norm(hints - point, axis=1) > 0.15 * boxes.long_side(self.box)
+            on, off = np.vstack([hints[far], opposite]), point[None]
+        box = boxes.of_points(np.vstack([self.box.reshape(2, 2), point])) if sign > 0 else self.box
+        asked = self.encoding.one(box, on, off, self.own) + LENIENCY
+        # SAM's new answer as a whole; or, if it will not heed the point, the thing under it.
+        offers, most = [sign * asked], LARGEST_PATCH * (self.own > 0).sum()
+        if sign * self._at(asked, point[None]) <= 0:
+            offers = list(self.encoding.parts(point, off if sign > 0 else on))
+        elif sign > 0:
+            corners = self.encoding.to_grid(self.box.reshape(2, 2))
+            most = max(most, LARGEST_GARMENT * np.prod(np.ptp(corners, axis=0)))
+        for offer in offers:
+            patch = self._piece((offer > 0) & (sign * logits <= 0), point)
+            if 0 < patch.sum() < most:
+                logits = np.where(patch, sign * offer, logits)
+                break
+        if sign * self._at(logits, point[None]) > 0:
+            return logits
+        dab = DAB - self._distances(point[None])[..., 0]
+        return sign * np.maximum(sign * logits, 4 * dab.astype(np.float32))
+
+    def _distances(self, points: XY) -> Float[np.ndarray, "grid grid points"]:
+        """From each cell's centre, in cells."""
+        cells = np.stack(np.meshgrid(np.arange(GRID), np.arange(GRID)), axis=-1) + 0.5
+        return np.linalg.norm(cells[:, :, None] - self.encoding.to_grid(points), axis=-1)
 
     def _piece(self, region: Cells, point: XY) -> Cells:
         """The connected piece of a region that a point lies on."""

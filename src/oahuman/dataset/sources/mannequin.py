@@ -265,6 +265,8 @@ def bake(path: Path = BAKED) -> None:
 
     bones = model.vertex_bone_indices.numpy(), model.vertex_bone_weights.double().numpy()
     weights = shares_of(*bones, len(JOINTS))
+    # Anny ties a vertex of one hand faintly to the other, which spoils viewers' bounds.
+    weights[source[0, :, :1] * joints[0, :, 0] < -0.05] = 0
     skin_joints, skin_weights = _as_blend(sculpture.blend @ weights, 4)
 
     coco = torch.load(ANNY_DATA / "keypoints" / "coco.pth")
