@@ -18,7 +18,13 @@ from oahuman.errors import NoPersonError
 from oahuman.export import render
 from oahuman.mannequin import JOINT
 
-STAGE_FILES = {"mask": "png", "keypoints": "json", "body": "obj", "camera": "json"}
+STAGE_FILES = {
+    "mask": "png",
+    "keypoints": "json",
+    "body": "obj",
+    "camera": "json",
+    "outfit": "json",
+}
 
 
 @pytest.fixture(scope="module")
@@ -77,11 +83,13 @@ def test_the_same_photo_gives_the_same_file(reconstructor, human, tmp_path):
 
 def test_the_options_shape_the_model(oahuman):
     words = "--point 220,350 --pose rest --height 1.7 --faces 8000 --texture-size 512 --format obj"
-    more = "--lighting photo --quality high --focal 85 --seed 3"
+    more = "--lighting photo --quality high --focal 85 --seed 3 --wear skirt=#803030"
     assert oahuman("eileen.png", "-o", "out", *words.split(), *more.split()).exit_code == 0
     vertices, faces = closed_surface("out/eileen.obj")
     assert abs(len(faces) - 8000) <= 2 and np.ptp(vertices[:, 1]) == pytest.approx(1.7, abs=1e-4)
     assert np.ptp(vertices[:, 0]) > 1.4 and Image.open("out/eileen.colour.jpg").size == (512, 512)
+    garments = json.loads(Path("out/eileen.json").read_text())["outfit"]["garments"]
+    assert ("skirt", "#803030") in [(garment["kind"], garment["colour"]) for garment in garments]
 
 
 def test_saved_stages_give_the_same_person(oahuman):

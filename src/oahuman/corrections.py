@@ -1,6 +1,6 @@
 """The results of stages that the user gave, read and checked against the photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -11,7 +11,9 @@ from oahuman.export.sighting import in_crop
 from oahuman.mannequin import Body, Mannequin
 from oahuman.options import Options
 from oahuman.photo import Photo
-from oahuman.stage_files import read_body, read_camera, read_keypoints, read_mask
+from oahuman.records import Wishes
+from oahuman.stage_files import read_body, read_camera, read_keypoints, read_mask, read_outfit
+from oahuman.wear.wishes import wishes_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,7 @@ class Corrections:
     exact: bool = False
     """Whether the body is a known one, rather than an estimate that was saved."""
     camera: Camera | None = None
+    wishes: Wishes = field(default_factory=Wishes)
 
     @classmethod
     def read(cls, options: Options, photo: Photo) -> "Corrections":
@@ -36,7 +39,10 @@ class Corrections:
         if camera is not None:
             camera = camera.moved(np.zeros(3), metres_per_unit)  # it is in the body's units
             _check_in_view(body, camera)
-        return cls(mask, keypoints, body, exact, camera)
+        wishes = (
+            wishes_of(options.wear or {}) if options.outfit is None else read_outfit(options.outfit)
+        )
+        return cls(mask, keypoints, body, exact, camera, wishes)
 
     def camera_in(self, crop: Photo) -> Camera | None:
         return self.camera and in_crop(self.camera, crop)

@@ -45,6 +45,7 @@ class Group(Result):
                     "keypoints": report.keypoints_entry(placed),
                     "height": round(human.height * placed.scale / human.character.scale, 4),
                     "hidden_fraction": human.report["hidden_fraction"],
+                    "outfit": human.report["outfit"],
                 }
             )
             warnings += [f"{name}: {warning}" for warning in human.warnings]

@@ -14,7 +14,7 @@ from oahuman.export.rendering import tinted
 from oahuman.export.sighting import Sighting, in_original
 from oahuman.options import Options
 from oahuman.photo import Photo
-from oahuman.records import FittedBody, Model, Observation
+from oahuman.records import DressedBody, Model, Observation
 from oahuman.result import GENERATOR, Result
 
 NAME = "human"
@@ -26,7 +26,7 @@ class Stages:
 
     sighting: Sighting
     observation: Observation
-    fitted: FittedBody
+    fitted: DressedBody
 
     def file(self, option: str, generator: str) -> bytes:
         """The contents of the file that this option reads."""
@@ -39,6 +39,8 @@ class Stages:
         if option == "keypoints":
             keypoints = np.column_stack([crop.to_original(keypoints[:, :2]), keypoints[:, 2]])
             document = stage_files.keypoints_document(keypoints)
+        elif option == "outfit":
+            document = stage_files.outfit_document(self.fitted.outfit)
         else:
             document = report.camera_entry(in_original(self.fitted.camera, crop))
         return encoding.json_text({"generator": generator} | document)
@@ -76,7 +78,7 @@ class Human(Result):
         character = character.moved(scale * lift, scale).grounded()
         camera = in_original(camera, sighting.crop).moved(np.zeros(3), scale)
         hidden, covered = report.overlap(character, camera, sighting)
-        warnings = report.warnings(sighting.box, hidden, covered)
+        warnings = [*report.warnings(sighting.box, hidden, covered), *fitted.outfit.warnings]
         thumbnail = preview.thumbnail(photo)
         return cls(
             character, camera, scale * height, hidden, warnings, seconds, options, stages, thumbnail
@@ -99,6 +101,7 @@ class Human(Result):
             "keypoints": report.keypoints_entry(self.characters[NAME]),
             "height": round(self.height, 4),
             "hidden_fraction": round(self.hidden_fraction, 3),
+            "outfit": stage_files.outfit_entry(self.stages.fitted.outfit),
             "seconds": self.seconds,
             "warnings": self.warnings,
             "options": self.options.to_json(),

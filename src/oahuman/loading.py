@@ -16,9 +16,9 @@ from oahuman.mannequin.model import BAKED
 from oahuman.options import check_device
 
 SHIPPED = BAKED.parent
-NETWORK_FILES = tuple(
-    f"{name}.safetensors" for name in ("strays", "body", "prints", "geometry", "texture")
-)
+_NETWORKS = ("parsing", "strays", "body", "outfit", "prints", "geometry", "texture")
+"""Earlier releases saved the parser as `strays`."""
+NETWORK_FILES = tuple(f"{name}.safetensors" for name in _NETWORKS)
 Weights = str | PathLike[str] | None
 HUB = "hf://"
 """Marks a hub id, so that the name of a mistyped folder is never sent anywhere."""

@@ -16,7 +16,7 @@ Pose = Literal["photo", "rest"]
 Lighting = Literal["even", "photo"]
 Quality = Literal["fast", "high"]
 
-STAGE_OPTIONS = ("mask", "keypoints", "body", "camera")
+STAGE_OPTIONS = ("mask", "keypoints", "body", "camera", "outfit")
 HEIGHT_RANGE = (1.0, 2.5)
 TEXTURE_SIZE_RANGE = (256, 8192)
 _CONFLICTS = (
@@ -24,6 +24,7 @@ _CONFLICTS = (
     ("person", "keypoints"),
     ("mask", "not_point"),
     ("focal", "camera"),
+    ("wear", "outfit"),
 )
 
 
@@ -47,6 +48,10 @@ class Options:
     """A mesh file of a posed body, or a `Body`."""
     camera: Any = None
     """JSON as in a report, or a `Camera`."""
+    outfit: Any = None
+    """JSON as in a report, or a report's "outfit"."""
+    wear: Any = None
+    """Garments for hidden parts, such as `{"skirt": "#803030", "boots": None}`."""
     height: float | None = None
     """Standing, with hair and shoes, in metres."""
     focal: float | None = None
@@ -61,6 +66,7 @@ class Options:
     def __post_init__(self) -> None:
         # Here and not above, because numba would make `oahuman --help` wait.
         from oahuman.surface import FEWEST_FACES, MOST_FACES
+        from oahuman.wear.wishes import checked_wear
 
         for name, choices in (("pose", Pose), ("lighting", Lighting), ("quality", Quality)):
             if (given := getattr(self, name)) not in get_args(choices):
@@ -82,6 +88,8 @@ class Options:
             if len(box) != 1 or box[0][0] >= box[0][2] or box[0][1] >= box[0][3]:
                 raise InputError(rule)
             object.__setattr__(self, "box", box[0])
+        if self.wear is not None:
+            object.__setattr__(self, "wear", checked_wear(self.wear) or None)
         self._check_conflicts()
 
     def given(self, *names: str) -> list[str]:
@@ -93,7 +101,9 @@ class Options:
         return [name for name, empty in zip(names, unset, strict=True) if not empty]
 
     def check_for_everyone(self) -> None:
-        for name in self.given("person", "point", "not_point", "box", "height", *STAGE_OPTIONS):
+        for name in self.given(
+            "person", "point", "not_point", "box", "height", "wear", *STAGE_OPTIONS
+        ):
             raise InputError(f"{name.replace('_', '-')} is for one person, not for all of them")
 
     @property

@@ -14,6 +14,7 @@ from oahuman.group import Group
 from oahuman.human import Human, Stages
 from oahuman.loading import Weights, find_device, find_weights
 from oahuman.options import Options
+from oahuman.outfit.dresser import Dresser
 from oahuman.perception import Detection, Perceiver
 from oahuman.photo import Photo, PhotoSource, read_photo
 from oahuman.records import Model
@@ -33,6 +34,7 @@ class Reconstructor:
 
     perceiver: Perceiver
     fitter: BodyFitter
+    dresser: Dresser
     geometer: Geometer
     texturer: Texturer
 
@@ -40,7 +42,13 @@ class Reconstructor:
     def from_pretrained(cls, weights: Weights = None, device: Any = None) -> "Reconstructor":
         """By default the shipped weights (else a folder or hf://owner/name) on the best device."""
         where = find_weights(weights), find_device(device)
-        return cls(Perceiver(*where), BodyFitter(*where), Geometer(*where), Texturer(*where))
+        return cls(
+            Perceiver(*where),
+            BodyFitter(*where),
+            Dresser(*where),
+            Geometer(*where),
+            Texturer(*where),
+        )
 
     @_NUMPYS_BLAS.wrap(limits=1)
     def __call__(
@@ -58,10 +66,15 @@ class Reconstructor:
             known = given.body, given.camera_in(crop)
             fitted = self.fitter(crop, seen, asked.height, asked.quality, *known)
             fitted = replace(fitted, exact=given.exact)
+        with stage("outfit"):
+            assert seen.parsing is not None
+            fitted = self.dresser(crop.pixels, fitted, seen.parsing, given.wishes, asked.seed)
         with stage("geometry"):
             field = self.geometer(crop.pixels, fitted, mirrored_too)
         with stage("surface"):
-            surface = build_surface(field, fitted.body, SurfaceSettings(faces=asked.faces))
+            surface = build_surface(
+                field, fitted.body, fitted.outfit, SurfaceSettings(faces=asked.faces)
+            )
         with stage("texture"):
             settings = TextureSettings(asked.texture_size, asked.lighting, asked.seed, steps)
             textures = self.texturer(crop.pixels, fitted, surface, field, settings)

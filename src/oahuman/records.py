@@ -10,6 +10,8 @@ from oahuman.camera import Camera, FieldFrame
 from oahuman.mannequin import Body
 
 Box = tuple[float, float, float, float]
+Colour = tuple[int, int, int]
+"""sRGB."""
 
 
 class Label(IntEnum):
@@ -44,11 +46,42 @@ class Covering(IntEnum):
     SHOES = 5
 
 
+class Pattern(IntEnum):
+    PLAIN = 0
+    """Also with a print on it."""
+    STRIPED = 1
+    """In bands round the body."""
+    PATTERNED = 2
+
+
 CLOTHING = (Covering.TOP, Covering.BOTTOM)
+CLOTH = (Label.TOP, Label.OUTER, Label.DRESS, Label.SKIRT, Label.TROUSERS, Label.TIGHTS)
+LAYERS = (
+    *(Label.SKIN, Label.TIGHTS, Label.SHOES, Label.TROUSERS, Label.SKIRT, Label.DRESS),
+    *(Label.TOP, Label.OUTER, Label.HAIR, Label.HAT),
+)
+"""From the innermost outward."""
 LEGWEAR = (Label.TROUSERS, Label.SKIRT, Label.DRESS)
 """Everybody wears one of these."""
 CARRIED = len(Label)
 """The parser's one class that is no `Label`: a bag or another thing that the person carries."""
+
+
+@dataclass(frozen=True)
+class Parsing:
+    """What the parser makes of a person in a photo."""
+
+    window: tuple[int, int, int, int]
+    """The pixels x0, y0, x1, y1 that `probabilities` span; it may reach beyond the photo."""
+    probabilities: Float[np.ndarray, "rows columns classes"]
+    """Of each `Label`, and of `CARRIED`. `NONE` is all that is not this person."""
+    legwear: Float[np.ndarray, " legwear"]
+    """The probability of each of `LEGWEAR`, whether it shows or not."""
+    patterns: Float[np.ndarray, "labels patterns"]
+    """The probability of each `Pattern` on what shows of each label."""
+    colours: Float[np.ndarray, "labels choices 3"]
+    """The sRGB colours that each label may have if it is hidden."""
+    colour_probabilities: Float[np.ndarray, "labels choices"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +95,8 @@ class Observation:
     """MediaPipe's face mesh: x, y, and a relative depth in pixels that grows away from us."""
     hands: dict[str, Float[np.ndarray, "21 3"]] = field(default_factory=dict)
     """MediaPipe's hand landmarks, like `face`, under "left" and "right" where seen."""
+    parsing: Parsing | None = None
+    """The body stage does without."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +111,62 @@ class FittedBody:
     """Whether the body was given. Geometry then trusts it more than an estimate."""
     face_placed: bool = False
     """Whether dense landmarks put the face where the photo has it."""
+
+
+@dataclass(frozen=True)
+class Garment:
+    """One thing that is worn. The hair and the skin are described alike."""
+
+    label: Label
+    colour: Colour
+    pattern: Pattern = Pattern.PLAIN
+    seen: bool = False
+    """Whether the photo shows any of it."""
+    end: int | None = None
+    """The row of the body map at its hem, or at the top of a shoe; None where nothing shows it."""
+    sleeve: int | None = None
+    """The row at its cuffs."""
+    recoloured: bool = False
+    """Whether the user gave it another colour than the photo shows."""
+
+
+@dataclass(frozen=True)
+class Outfit:
+    """What the person wears, seen or not. The later stages read it and decide none of it."""
+
+    garments: dict[Label, Garment]
+    """Innermost first. It always has the skin, and one of `LEGWEAR`."""
+    labels: Float[np.ndarray, "rows columns labels"]
+    """Each label's share of each cell of the body map."""
+    seen: Bool[np.ndarray, "rows columns"]
+    """The cells that the photo shows."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def colours(self) -> Float[np.ndarray, "labels 3"]:
+        """Each label's; the skin's for one that is not worn."""
+        skin = self.garments[Label.SKIN]
+        return np.array([self.garments.get(label, skin).colour for label in Label], np.float32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DressedBody(FittedBody):
+    outfit: Outfit
+    garments: UInt8[np.ndarray, "h w"]
+    """A `Label` of the outfit for each pixel of the photo; `labels` are coarsened from these."""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user says of the outfit. It is of hidden parts: what the photo shows stays."""
+
+    colours: dict[Label, Colour] = field(default_factory=dict)
+    patterns: dict[Label, Pattern] = field(default_factory=dict)
+    ends: dict[Label, int] = field(default_factory=dict)
+    sleeves: dict[Label, int] = field(default_factory=dict)
+    worn: frozenset[Label] = frozenset()
+    complete: bool = False
+    """Whether nothing but `worn` is worn, whatever the parser makes of the photo."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +201,8 @@ class Surface:
     """The mannequin's vertex that each vertex covers."""
     canonical: Float[np.ndarray, "v 3"]
     """That place on `Mannequin.canonical`, smooth from vertex to vertex."""
+    labels: Float[np.ndarray, "v labels"]
+    """Each `Label`'s share. A hem is the line on which the two largest are equal."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +212,8 @@ class Textures:
     """In the tangent space of `mesh.tangents`, with glTF's signs."""
     observed: UInt8[np.ndarray, "size size"]
     """The photo's share in each texel: 255 where it was seen, 0 where it was completed."""
+    labels: UInt8[np.ndarray, "size size"]
+    """The `Label` of each texel."""
 
 
 @dataclass(frozen=True)

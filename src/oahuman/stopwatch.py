@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 Progress = Callable[[str, float], object]
 """Hears the name of each stage as it starts, and the share of the work that is done."""
 
-STARTS = {"perception": 0, "body": 0.23, "geometry": 0.35, "surface": 0.45, "texture": 0.72}
-STARTS |= {"export": 0.95}
+STARTS = {"perception": 0, "body": 0.23, "outfit": 0.33, "geometry": 0.35, "surface": 0.45}
+STARTS |= {"texture": 0.72, "export": 0.95}
 """About how far through a reconstruction each stage starts."""
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from outfits import labels_on, outfit
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial.transform import Rotation
@@ -14,7 +15,7 @@ from oahuman.errors import NoPersonError
 from oahuman.export import Character, render
 from oahuman.export.sighting import in_crop
 from oahuman.mannequin import JOINT, Body, Mannequin
-from oahuman.records import FittedBody, Model, Observation, Surface, Textures
+from oahuman.records import DressedBody, FittedBody, Label, Model, Observation, Surface, Textures
 
 SHIRT, TROUSERS, SKIN = (200, 50, 40), (60, 110, 200), (210, 160, 130)
 CAMERA = Camera.looking_at(np.array([0.0, 1.5, 3.5]), np.array([0.0, 1.0, 0.0]), 500, 240, 320)
@@ -42,8 +43,11 @@ def surface_of(body):
     pairs = np.column_stack([it.faces.ravel(), it.uv_faces.ravel()])
     pairs, corners = np.unique(pairs, axis=0, return_inverse=True)
     unwrapped = it.uv[pairs[:, 1]], corners.reshape(-1, 3).astype(np.int32)
+    labels = np.eye(len(Label), dtype="f4")[labels_on(it.canonical, 0.64, waist=0.95)]
     rig = it.skin_joints, it.skin_weights, np.arange(len(vertices)), it.canonical
-    return Surface(vertices, it.faces, mesh.vertex_normals(vertices, it.faces), *unwrapped, *rig)
+    return Surface(
+        vertices, it.faces, mesh.vertex_normals(vertices, it.faces), *unwrapped, *rig, labels
+    )
 
 
 @cache
@@ -56,7 +60,9 @@ def textures(size=256):
     colour = np.where((y < 0.95)[..., None], TROUSERS, SHIRT).astype(np.uint8)
     colour[(y > 1.47) | (np.abs(x) > 0.64)] = SKIN
     flat = np.full((size, size, 3), (128, 128, 255), np.uint8)
-    return Textures(colour, flat, (z > 0.04) * np.uint8(255))
+    return Textures(
+        colour, flat, (z > 0.04) * np.uint8(255), labels_on(np.dstack([x, y, z]), 0.64, waist=0.95)
+    )
 
 
 @cache
@@ -93,24 +99,28 @@ class Perceiver:
             keypoints[:, 2] = 0.9
         crop = photo.around((40, 30, 200, 300), margin=0.05)
         keypoints = np.column_stack([crop.from_original(keypoints[:, :2]), keypoints[:, 2]])
-        return crop, Observation(crop.mask_from_original(mask), keypoints)
+        return crop, Observation(crop.mask_from_original(mask), keypoints, parsing=NotImplemented)
 
 
 def fit(crop, seen, height, quality, body, camera):
     return FittedBody(body or striding(), camera or in_crop(CAMERA, crop), seen.mask.astype("u1"))
 
 
+def dress(pixels, fitted, parsing, wishes, seed):
+    return DressedBody(**vars(fitted), outfit=outfit(), garments=fitted.labels)
+
+
 def install(set_attribute, crowd=1):
     """Makes `Reconstructor.from_pretrained` give these stages; returns that reconstructor."""
     from oahuman import pipeline
 
-    def shape(field, body, settings):
+    def shape(field, body, outfit, settings):
         return surface_of(body)
 
     def paint(pixels, fitted, surface, field, settings):
         return replace(textures(), colour=textures().colour + np.uint8(settings.seed))
 
-    fake = pipeline.Reconstructor(Perceiver(crowd), fit, lambda *_, **__: None, paint)
+    fake = pipeline.Reconstructor(Perceiver(crowd), fit, dress, lambda *_, **__: None, paint)
     set_attribute(pipeline, "build_surface", shape)
     set_attribute(pipeline.Reconstructor, "from_pretrained", lambda *_: fake)
     return fake

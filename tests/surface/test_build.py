@@ -3,6 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from outfits import outfit
 from scipy.spatial import KDTree
 from surface import people
 
@@ -10,6 +11,7 @@ from oahuman import mesh
 from oahuman.camera import Camera
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.mannequin import JOINTS, Body, Mannequin, Part
+from oahuman.records import Label
 from oahuman.surface import SurfaceSettings, build_mesh, build_surface, places
 
 STANDING = people.body_in(people.POSES["standing"])
@@ -21,13 +23,13 @@ HAT = people.frustum(1.67, 1.7, (0.16, 0.18), (0.16, 0.18), centre=(0, 0.05))
 def built(pose):
     body = people.body_in(people.POSES[pose])
     field = people.field_of(people.dressed(body), body)
-    return field, body, build_surface(field, body)
+    return field, body, build_surface(field, body, outfit())
 
 
 @cache
 def in_skirt_and_hat():
     field = people.field_of(people.union(people.dressed(STANDING), SKIRT, HAT), STANDING)
-    return build_surface(field, STANDING)
+    return build_surface(field, STANDING, outfit(legwear=Label.SKIRT, hem=0.5))
 
 
 def assert_sound(vertices, faces):
@@ -109,7 +111,9 @@ def test_floaters_cavities_webs_and_a_misplaced_body_leave_no_trace():
     field = people.field_of(people.union(people.dressed(body), floater, web), body)
     hollow = people.field_of(cavity, body).coefficients
     field = replace(field, coefficients=field.coefficients - hollow)
-    vertices, faces = build_mesh(field, body.moved(np.eye(3), np.array([0.01, 0.005, -0.012])))
+    vertices, faces = build_mesh(
+        field, body.moved(np.eye(3), np.array([0.01, 0.005, -0.012])), outfit()
+    )
     assert_sound(vertices, faces)
     assert KDTree(people.dressed(body)[0]).query(vertices)[0].max() < 0.04
 
@@ -121,7 +125,7 @@ def test_folds_in_the_normals_become_folds_in_the_surface():
     normals = (
         field.front_normals + 0.4 * waves[..., None] * [0, 1, 0] * field.front_normals[..., 2:]
     )
-    folded = build_mesh(replace(field, front_normals=mesh.unit(normals)), body)
+    folded = build_mesh(replace(field, front_normals=mesh.unit(normals)), body, outfit())
     amplitudes = []
     for vertices, faces in ((plain.vertices, plain.faces), folded):
         fragments = seen(camera, vertices, faces)
@@ -133,7 +137,7 @@ def test_folds_in_the_normals_become_folds_in_the_surface():
 @pytest.mark.parametrize("faces", [5_000, 150_000])
 def test_has_the_faces_asked_for(faces):
     field, body, _ = built("seated")
-    surface = build_surface(field, body, SurfaceSettings(faces=faces))
+    surface = build_surface(field, body, outfit(), SurfaceSettings(faces=faces))
     assert len(surface.faces) == faces
     assert_sound(surface.vertices, surface.faces)
     assert uv_areas(surface).min() > 0 and uv_areas(surface).sum() > 0.65
@@ -141,7 +145,7 @@ def test_has_the_faces_asked_for(faces):
 
 def test_the_same_input_gives_the_same_mesh_with_or_without_the_atlas():
     field, body, surface = built("standing")
-    vertices, faces = build_mesh(field, body)
+    vertices, faces = build_mesh(field, body, outfit())
     assert np.array_equal(vertices, surface.vertices) and np.array_equal(faces, surface.faces)
 
 
@@ -178,7 +182,9 @@ def test_the_face_is_one_chart_of_finer_texels_and_the_rest_is_even():
 def test_an_empty_or_broken_field_is_refused(value):
     field, body, _ = built("standing")
     with pytest.raises(ReconstructionError, match="predicted shape"):
-        build_surface(replace(field, coefficients=np.full_like(field.coefficients, value)), body)
+        build_surface(
+            replace(field, coefficients=np.full_like(field.coefficients, value)), body, outfit()
+        )
 
 
 @pytest.mark.parametrize("faces", [4_999, 300_001])
@@ -192,7 +198,7 @@ def test_a_field_without_legs_is_refused_rather_than_left_bare():
     coefficients = field.coefficients.copy()
     coefficients[:, 124:] = 0
     with pytest.raises(ReconstructionError, match="fills only"):
-        build_surface(replace(field, coefficients=coefficients), body)
+        build_surface(replace(field, coefficients=coefficients), body, outfit())
 
 
 def test_slender_arms_that_the_field_lost_keep_their_hands():
@@ -203,6 +209,21 @@ def test_slender_arms_that_the_field_lost_keep_their_hands():
     body = replace(STANDING, shape=3 * thinning / np.linalg.norm(thinning))
     vertices, faces = people.dressed(body)
     trunk = faces[(np.abs(mannequin.canonical[faces, 0]) < 0.42).all(axis=1)]
-    made, made_faces = build_mesh(people.field_of(mesh.cap_holes(vertices, trunk), body), body)
+    made, made_faces = build_mesh(
+        people.field_of(mesh.cap_holes(vertices, trunk), body), body, outfit()
+    )
     fingertips = mannequin.pose(body).vertices[np.abs(mannequin.canonical[:, 0]) > 0.82]
     assert mesh.is_closed(made_faces) and KDTree(made).query(fingertips)[0].max() < 0.03
+
+
+def test_a_hidden_skirt_hangs_about_both_legs_and_is_labelled_down_to_its_hem():
+    field, body, trousered = built("standing")
+    skirted = build_surface(field, body, outfit(seen=False, legwear=Label.SKIRT, hem=0.5))
+    assert_sound(skirted.vertices, skirted.faces)
+
+    def behind_the_gap(surface):
+        x, y, z = surface.vertices.T
+        return (np.abs(x) < 0.01) & (y > 0.52) & (y < 0.7) & (z < -0.06)
+
+    assert not behind_the_gap(trousered).any() and behind_the_gap(skirted).sum() > 5
+    assert (skirted.labels[behind_the_gap(skirted)].argmax(axis=1) == Label.SKIRT).all()

@@ -54,15 +54,12 @@ def test_occupancy_is_trilinear_in_its_samples():
     np.testing.assert_allclose(occupancy.in_cube(cube), naive, atol=1e-3)
 
 
-def test_thickness_and_hem_are_measured():
+def test_thickness_is_measured():
     body = people.body_in(people.POSES["standing"])
-    bare, skirt = people.dressed(body, 0.0)[0], people.frustum(0.5, 1.0, (0.27, 0.2), (0.18, 0.13))
+    bare = people.dressed(body, 0.0)[0]
     trousers = Occupancy.of(people.field_of(people.dressed(body, 0.02), body))
     thickness = clothing.thickness(trousers, bare)
     assert abs(np.median(thickness[bare[:, 1] < 0.7]) - 0.02) < 0.004
-    assert clothing.find_hem(trousers, bare, thickness) is None
-    dress = Occupancy.of(people.field_of(people.union(people.dressed(body), skirt), body))
-    assert abs(clothing.find_hem(dress, bare, clothing.thickness(dress, bare)) - 0.5) < 0.05
 
 
 def test_the_surface_widens_to_the_mask_and_never_narrows():

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from outfits import outfit
 from surface import people
 
 from oahuman import mesh
@@ -22,8 +23,9 @@ def change():
     height = seen.interpolate(mannequin.canonical, faces)[..., 1]
     worn = np.array([Covering.SKIN, Covering.BOTTOM, Covering.TOP, Covering.SKIN], np.uint8)
     labels = worn[np.digitize(height, [SHORTS_HEM, SHIRT_HEM, 1.47])] * seen.mask
-    before, _, spread = fine_shape(field, body, DEFAULTS)
-    after = fine_shape(replace(field, labels=labels, exact=True), body, DEFAULTS)[0]
+    worn = outfit(hem=SHORTS_HEM, waist=SHIRT_HEM)
+    before, _, spread = fine_shape(field, body, worn, DEFAULTS)
+    after = fine_shape(replace(field, labels=labels, exact=True), body, worn, DEFAULTS)[0]
     normals = mesh.vertex_normals(np.ascontiguousarray(before.posed), before.faces)
     canonical = mannequin.canonical[spread.tree.query(before.spread)[1]]
     return *canonical.T, normals[:, 2], ((after.posed - before.posed) * normals).sum(axis=1)

@@ -4,37 +4,25 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from outfits import COLOURS, labels_on, outfit
 from scipy.spatial.transform import Rotation
 
 from oahuman import mesh
 from oahuman.camera import Camera, FieldFrame
 from oahuman.mannequin import JOINT, Body, Mannequin
-from oahuman.records import ClothedField, Covering, FittedBody, Surface
+from oahuman.records import ClothedField, DressedBody, Surface
+from oahuman.surface.labels import labels_at, straightened
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.fill import Fill
-from oahuman.texture.palette import draw_palette
 from oahuman.texture.sheet import View, cameras_for, compose
+from oahuman.wear import bodymap
+from oahuman.wear.garments import coverings
 
-HAIR, SKIN, SHIRT, TROUSERS, SHOES = COLOURS = np.array(
-    [(50, 35, 25), (215, 165, 135), (40, 130, 70), (60, 70, 140), (120, 60, 30)]
-)
 PRINT = np.array([240, 30, 200])
 BACKGROUND = (255, 255, 0)
 
 ARMS_DOWN = (("LeftArm", (0, 0, -65)), ("RightArm", (0, 0, 65)))
 HAND_ON_CHEST = (("LeftArm", (45, -30, -75)), ("LeftForeArm", (0, -125, 0)), ARMS_DOWN[1])
-
-
-def outfit(canonical, sleeve=0.36, hem=0.09):
-    """The label of each place on the canonical body."""
-    x, y, z = np.moveaxis(canonical, -1, 0)
-    rules = {
-        Covering.HAIR: (y > 1.68) | ((y > 1.55) & (z < 0.02)),
-        Covering.SHOES: y < 0.09,
-        Covering.SKIN: (y > 1.48) | (np.abs(x) > sleeve) | (y < hem),
-        Covering.TOP: y > 1.02,
-    }
-    return np.select(list(rules.values()), list(rules), Covering.BOTTOM).astype(np.uint8)
 
 
 @cache
@@ -53,13 +41,14 @@ def posed(turns=ARMS_DOWN):
         mannequin.skin_weights,
         np.arange(len(vertices)),
         mannequin.canonical,
+        None,
     )
 
 
 @dataclass(frozen=True)
 class Portrait:
     pixels: np.ndarray
-    fitted: FittedBody
+    fitted: DressedBody
     surface: Surface
     field: ClothedField
     canonical: np.ndarray
@@ -71,13 +60,13 @@ class Portrait:
 
     @property
     def evidence(self):
-        cutout = Cutout.around_person(self.fitted.camera, self.pixels, self.fitted.labels)
+        cutout = Cutout.around_person(self.fitted.camera, self.pixels, self.fitted.garments)
         zoom = PIXELS_PER_METRE / scale_of(self.surface, cutout.camera)
         return Evidence.of(self.surface, cutout.zoomed(zoom))
 
     @property
     def fill(self):
-        return Fill.of(self.evidence, draw_palette(0))
+        return Fill.of(self.evidence, self.fitted.outfit)
 
     @property
     def sheet(self):
@@ -85,14 +74,20 @@ class Portrait:
         return compose(self.surface, views, self.evidence, self.fill)
 
     def labelled(self, where, label):
-        labels = np.where(where, np.uint8(label), self.fitted.labels)
-        return replace(self, fitted=replace(self.fitted, labels=labels))
+        labels = np.where(where, np.uint8(label), self.fitted.garments)
+        return replace(self, fitted=replace(self.fitted, labels=labels > 0, garments=labels))
+
+    def wearing(self, label, **changes):
+        garments = self.fitted.outfit.garments
+        garments = garments | {label: replace(garments[label], **changes)}
+        worn = replace(self.fitted.outfit, garments=garments)
+        return replace(self, fitted=replace(self.fitted, outfit=worn))
 
     def painted(self, where, colour):
         return replace(self, pixels=np.where(where[..., None], colour, self.pixels).astype("u1"))
 
     def showing(self, where):
-        return replace(self, fitted=replace(self.fitted, labels=self.fitted.labels * where))
+        return self.labelled(np.logical_not(where), 0)
 
     def seen(self, texture, yaw=None):
         """The texture from `yaw` or in the photo's camera, and the places that it shows."""
@@ -111,8 +106,11 @@ def portrait(yaw=0, turns=ARMS_DOWN, **cut):
     camera = Camera.framing(surface.vertices, eye, 360, 480)
     fragments = draw(surface, camera)
     canonical = fragments.interpolate(surface.canonical, surface.faces)
-    labels = outfit(canonical, **cut) * fragments.mask
-    pixels = np.vstack([BACKGROUND, COLOURS]).astype(np.uint8)[labels]
+    labels, worn = labels_on(canonical, **cut) * fragments.mask, outfit(**cut)
+    shares = straightened(labels_at(worn, surface.canonical), surface.vertices, surface.faces)
+    surface = replace(surface, labels=shares)
+    coarse = coverings(labels, bodymap.locate(canonical)[..., 1])
+    pixels = np.vstack([BACKGROUND, COLOURS[1:]]).astype(np.uint8)[labels]
     frame = FieldFrame.around(surface.vertices, eye, 256)
     normals = frame.camera.to_view(surface.normals)
     screen = frame.camera.project(surface.vertices)
@@ -123,7 +121,13 @@ def portrait(yaw=0, turns=ARMS_DOWN, **cut):
         for far in (False, True)
     )
     field = ClothedField(frame, np.zeros((1, 256, 256), np.float32), *maps)
-    return Portrait(pixels, FittedBody(body, camera, labels), surface, field, canonical)
+    return Portrait(
+        pixels,
+        DressedBody(body, camera, coarse, outfit=worn, garments=labels),
+        surface,
+        field,
+        canonical,
+    )
 
 
 def within(canonical, low, high, out=(0, 0.15)):

@@ -2,13 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from outfits import HAIR, SHIRT, SKIN
 from scipy import ndimage
 from texture.portraits import (
-    HAIR,
     HAND_ON_CHEST,
     PRINT,
-    SHIRT,
-    SKIN,
     apart,
     portrait,
     within,
@@ -16,7 +14,7 @@ from texture.portraits import (
 
 from oahuman import mesh
 from oahuman.errors import InputError, ReconstructionError
-from oahuman.records import Covering
+from oahuman.records import Label, Pattern
 from oahuman.texture.texturer import Texturer, TextureSettings
 
 
@@ -41,10 +39,12 @@ def test_nothing_outside_the_mask_matters_and_a_seed_gives_one_result(paint):
 
 def test_a_mask_that_takes_in_some_background_is_not_trusted_at_its_edge(paint):
     photo = portrait()
-    labels = photo.fitted.labels
+    labels = photo.fitted.garments
     grown = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 7))
     astray = photo.fitted.camera.moved(np.array([0.004, 0, 0]))
-    colour = paint(replace(photo, fitted=replace(photo.fitted, labels=grown, camera=astray))).colour
+    colour = paint(
+        replace(photo, fitted=replace(photo.fitted, garments=grown, camera=astray))
+    ).colour
     yellowness = colour[..., :2].min(axis=2).astype(int) - colour[..., 2]
     assert (yellowness > 70).mean() < 5e-4
 
@@ -67,23 +67,31 @@ def test_a_hand_that_the_mesh_misses_leaves_no_hand_on_the_shirt(paint):
     hand = photo.canonical[..., 0] > 0.55
     astray = np.roll(hand, -7, axis=0)
     assert (astray & within(photo.canonical, 1.06, 1.4)).sum() > 100
-    photo = photo.painted(astray, SKIN).labelled(astray, Covering.SKIN)
+    photo = photo.painted(astray, SKIN).labelled(astray, Label.SKIN)
     colours, places = portrait().seen(paint(photo).colour, 0)
     assert apart(colours[within(places, 1.06, 1.4)], SKIN).min() > 100
 
 
-def test_unseen_legs_get_legwear_that_the_seed_chooses(paint):
-    photo = portrait(sleeve=0.2)
+@pytest.mark.parametrize("colour", [(32, 32, 36), (112, 115, 121)])
+def test_unseen_legs_are_painted_as_the_outfit_says(paint, colour):
+    photo = portrait(sleeve=0.2).wearing(Label.TROUSERS, colour=colour, seen=False)
     photo = photo.showing(within(photo.canonical, 1.33, 2, (0, 0.25)))
-    legwear = []
-    for seed in range(3):
-        texture = paint(photo, seed=seed).colour
-        (front, ahead), (back, behind) = (photo.seen(texture, yaw) for yaw in (0, 180))
-        legwear.append(front[within(ahead, 0.3, 0.85)].mean(axis=0))
-        assert apart(back[within(behind, 0.3, 0.85)].mean(axis=0), legwear[-1]) < 20
-        assert apart(legwear[-1], SHIRT) > 40
-        assert apart(front[within(ahead, 0.5, 1.3)], SKIN).min() > 25
-    assert apart(np.array(legwear), np.roll(legwear, 1, axis=0)).min() > 25
+    textures = paint(photo)
+    for yaw in (0, 180):
+        colours, places = photo.seen(textures.colour, yaw)
+        assert apart(colours[within(places, 0.3, 0.85)].mean(axis=0), colour) < 20
+        assert apart(colours[within(places, 0.5, 1.3)], SKIN).min() > 25
+        assert (
+            photo.seen(textures.labels, yaw)[0][within(places, 0.3, 0.85)] == Label.TROUSERS
+        ).all()
+
+
+def test_plain_cloth_gets_no_pattern_from_a_busy_front(paint):
+    photo = portrait()
+    checks = np.sin(200 * photo.canonical[..., :2]).prod(axis=2) > 0.3
+    photo = photo.painted(checks & within(photo.canonical, 1.05, 1.4, (0, 0.1)), PRINT)
+    back, places = photo.seen(paint(photo).colour, 180)
+    assert np.quantile(apart(back[within(places, 1.1, 1.35, (0, 0.1))], SHIRT), 0.99) < 40
 
 
 def test_seen_texels_are_the_photos_own(paint):
@@ -101,7 +109,7 @@ def test_seen_texels_are_the_photos_own(paint):
 def test_broad_shading_is_divided_out_unless_it_is_wanted(paint):
     photo = portrait()
     light = 1 + 2.5 * photo.canonical[..., :1].clip(-0.15, 0.15)
-    photo = photo.painted(photo.fitted.labels == Covering.TOP, photo.pixels * light)
+    photo = photo.painted(photo.fitted.garments == Label.TOP, photo.pixels * light)
 
     def contrast(lighting):
         colours, places = photo.seen(paint(photo, lighting=lighting).colour, 0)
@@ -114,7 +122,8 @@ def test_broad_shading_is_divided_out_unless_it_is_wanted(paint):
 def test_a_fine_pattern_carries_over_to_the_back(paint):
     photo = portrait()
     stripes = np.sin(2 * np.pi * photo.canonical[..., 0] / 0.035) > 0
-    photo = photo.painted(stripes & (photo.fitted.labels == Covering.TOP), (200, 220, 200))
+    photo = photo.painted(stripes & (photo.fitted.garments == Label.TOP), (200, 220, 200))
+    photo = photo.wearing(Label.TOP, pattern=Pattern.PATTERNED)
     texture = paint(photo, size=1024).colour
     (front, ahead), (back, behind) = (photo.seen(texture, yaw) for yaw in (0, 180))
     front, back = front[within(ahead, 1.1, 1.35, (0, 0.1))], back[within(behind, 1.1, 1.35)]
@@ -125,7 +134,8 @@ def test_a_fine_pattern_carries_over_to_the_back(paint):
 def test_stripes_far_apart_carry_over_to_the_back_and_stay_level(paint):
     photo = portrait()
     stripes = photo.canonical[..., 1] % 0.07 < 0.018
-    photo = photo.painted(stripes & (photo.fitted.labels == Covering.TOP), (220, 220, 220))
+    photo = photo.painted(stripes & (photo.fitted.garments == Label.TOP), (220, 220, 220))
+    photo = photo.wearing(Label.TOP, pattern=Pattern.STRIPED)
     back, places = photo.seen(paint(photo, size=1024).colour, 180)
     patch = within(places, 1.1, 1.35, (0, 0.1))
     red, ring = back[patch, 0], (places[patch, 1] / 0.005).astype(int)
@@ -156,7 +166,8 @@ def test_folds_go_through_to_the_far_side_of_a_leg_and_a_faint_print_does_not(pa
 def test_one_broad_shadow_is_not_taken_for_stripes(paint):
     photo = portrait()
     light = 1 - 0.6 * np.exp(-(((photo.canonical[..., 1:2] - 1.22) / 0.025) ** 2))
-    photo = photo.painted(photo.fitted.labels == Covering.TOP, 220 * light)
+    photo = photo.painted(photo.fitted.garments == Label.TOP, 220 * light)
+    photo = photo.wearing(Label.TOP, colour=(220, 220, 220))
     back, places = photo.seen(paint(photo, learned=False).colour, 180)
     away = within(places, 1.06, 1.14, (0, 0.1)) | within(places, 1.3, 1.42, (0, 0.1))
     assert back[away, 0].std() < 14
@@ -166,6 +177,8 @@ def test_a_black_and_white_photo_gets_no_colour(paint):
     photo = portrait(180)
     photo = photo.showing(within(photo.canonical, 1.1, 2))
     grey = photo.painted(photo.fitted.labels > 0, photo.pixels.mean(axis=2, keepdims=True))
+    for label, garment in photo.fitted.outfit.garments.items():
+        grey = grey.wearing(label, colour=(sum(garment.colour) // 3,) * 3)
     assert np.ptp(paint(grey).colour, axis=2).max() <= 2
 
 

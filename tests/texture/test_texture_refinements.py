@@ -1,26 +1,18 @@
-"""What the default adds to the plain fill before and after the renderer."""
+"""What is done before and after the renderer."""
 
 import numpy as np
 import pytest
-from texture.portraits import PRINT, SHIRT, SKIN, TROUSERS, apart, portrait, within
+from outfits import COLOURS, SHIRT, SKIN, TROUSERS
+from texture.portraits import PRINT, apart, portrait, within
 
 from oahuman.mannequin import Mannequin
-from oahuman.records import Covering
-from oahuman.texture.fill import Fill
-from oahuman.texture.hems import Regions
-from oahuman.texture.materials import refined
-from oahuman.texture.palette import draw_palette
+from oahuman.texture.hems import doubt_in
 from oahuman.texture.sheet import STEPS_PER_METRE, WIDTH
 from oahuman.texture.symmetry import with_bridges, with_twins
-from oahuman.texture.vetting import vetted
+from oahuman.texture.vetting import without_profile
 
 BODY = Mannequin.load().canonical
 BACK = BODY[:, 2] < -0.03
-
-
-def filled(photo):
-    evidence = vetted(photo.evidence, photo.surface, face_placed=False)
-    return refined(Fill.of(evidence, draw_palette(0)), evidence).at(BODY)
 
 
 def front_places(sheet):
@@ -29,41 +21,12 @@ def front_places(sheet):
     return places * ((np.arange(places.shape[1]) < WIDTH) & (sheet.labels > 0))[..., None]
 
 
-def test_a_waistcoat_and_its_sleeves_keep_their_own_colours():
-    photo = portrait(sleeve=0.66)
-    sleeves = (np.abs(photo.canonical[..., 0]) > 0.18) & (photo.fitted.labels == Covering.TOP)
-    _, colours = filled(photo.painted(sleeves, (200, 40, 40)))
-    assert apart(colours[within(BODY, 1.3, 1.5, (0.25, 0.6))], (200, 40, 40)).max() < 15
-    assert apart(colours[BACK & within(BODY, 1.06, 1.42)], SHIRT).max() < 15
-
-
-def test_a_stripe_goes_round_and_a_band_of_light_does_not():
-    photo = portrait()
-    stripe, lit = (within(photo.canonical, *rows, (0, 0.2)) for rows in ((1.1, 1.16), (1.22, 1.28)))
-    _, colours = filled(photo.painted(stripe, PRINT).painted(lit, 1.5 * SHIRT))
-    assert apart(colours[BACK & within(BODY, 1.12, 1.14)], PRINT).max() < 40
-    assert np.ptp(colours[BACK & within(BODY, 1.2, 1.42)], axis=0).max() < 3
-
-
-@pytest.mark.parametrize("label", [Covering.SHOES, Covering.SKIN])
-def test_a_stray_patch_at_the_frames_edge_makes_no_boot_and_bares_no_leg(label):
-    photo = portrait()
-    low = 0.4 if label == Covering.SHOES else 0.62
-    patch = within(photo.canonical, low, low + 0.1, (0, 0.3)) & (photo.canonical[..., 0] > 0)
-    photo = photo.showing(patch | (photo.canonical[..., 1] > low + 0.1)).labelled(patch, label)
-    legs = within(BODY, 0.14, 0.9, (0, 0.3))
-    assert (photo.fill.at(BODY)[0][legs] == label).mean() > 0.1
-    assert (filled(photo)[0][legs] == Covering.BOTTOM).all()
-
-
-@pytest.mark.parametrize(
-    ("yaw", "placed", "trusted"), [(15, False, 1), (75, False, 0), (75, True, 1)]
-)
-def test_the_features_of_an_estimated_profile_are_not_trusted(yaw, placed, trusted):
+@pytest.mark.parametrize(("yaw", "trusted"), [(15, 1), (75, 0)])
+def test_the_features_of_an_estimated_profile_are_not_trusted(yaw, trusted):
     photo = portrait(yaw)
     it = photo.surface
     _, before = photo.evidence.find(it.vertices, it.normals, it.canonical)
-    _, after = vetted(photo.evidence, it, placed).find(it.vertices, it.normals, it.canonical)
+    _, after = without_profile(photo.evidence, it).find(it.vertices, it.normals, it.canonical)
     features = within(BODY, 1.54, 1.63, (0, 0.05)) & (BODY[:, 2] > 0.12)
     assert after[features].sum() / before[features].sum() == pytest.approx(trusted, abs=0.05)
     np.testing.assert_array_equal(after[BODY[:, 1] < 1.45], before[BODY[:, 1] < 1.45])
@@ -96,14 +59,10 @@ def test_an_open_jacket_goes_on_behind_what_crosses_it():
         assert apart(bridged.photo[gap], colour).max() < 20
 
 
-def test_a_hem_moves_to_where_the_colours_change_and_a_bare_back_is_doubted():
-    photo = portrait(sleeve=0.66)
-    fill, everywhere = photo.fill, np.ones(len(BODY))
-    _, colours = fill.at(BODY)
-    colours[within(BODY, 0.97, 1.05, (0, 0.2))] = SHIRT
-    colours[BACK & within(BODY, 1.25, 1.42)] = SKIN
-    regions = Regions.settled(fill, photo.surface, BODY, colours, everywhere, 0 * everywhere)
-    assert (regions.labels[within(BODY, 0.995, 1.4)] == Covering.TOP).all()
-    assert (regions.labels[within(BODY, 0.5, 0.945)] == Covering.BOTTOM).all()
-    assert regions.doubt[BACK & within(BODY, 1.28, 1.4, (0, 0.1))].min() > 0.99
-    assert not regions.doubt[within(BODY, 0.4, 0.7)].any()
+def test_a_hem_and_a_bare_back_are_doubted_and_cloth_is_not():
+    surface = portrait(sleeve=0.66).surface
+    filled = COLOURS[surface.labels.argmax(axis=1)]
+    colours = np.where((BACK & within(BODY, 1.25, 1.42))[:, None], SKIN, filled)
+    doubt = doubt_in(surface, colours, filled, np.zeros(len(BODY)))
+    assert doubt[BACK & within(BODY, 1.28, 1.4, (0, 0.1)) | within(BODY, 1.01, 1.03)].min() > 0.99
+    assert not doubt[within(BODY, 0.4, 0.7)].any()

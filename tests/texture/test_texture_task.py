@@ -46,7 +46,11 @@ def test_training_lowers_the_loss(samples, tmp_path):
     )
     Renderer(RendererConfig((8, 8, 8, 8), 8)).save(tmp_path)
     task = TextureTask(tmp_path, tmp_path)
-    batch = {name: torch.tensor(part[None]) for name, part in samples[0].items()}
+    worst = max(
+        samples,
+        key=lambda it: np.abs(it["target"] - it["fill"].astype(int))[48:96, -128:-64].mean(),
+    )
+    batch = {name: torch.tensor(part[None]) for name, part in worst.items()}
     for name in ("normals", "labels", "fill", "photo", "known", "target"):
         batch[name] = batch[name][:, 48:96, -128:-64]
     batch["canonical"] = batch["canonical"][:, 24:48, -64:-32]

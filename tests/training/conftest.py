@@ -7,7 +7,8 @@ from oahuman.body.network import BodyConfig, BodyNetwork
 from oahuman.geometry.network import GeometryConfig, GeometryNetwork
 from oahuman.geometry.prints import PrintsConfig, PrintsNetwork
 from oahuman.networks.lpips_vgg import CARRIED_FILE
-from oahuman.perception.strays import StraysConfig, StraysNetwork
+from oahuman.outfit.network import OutfitConfig, OutfitNetwork
+from oahuman.perception.parsing_network import ParsingConfig, ParsingNetwork
 from oahuman.texture.renderer import Renderer, RendererConfig
 from oahuman.training.perceptual import Perceptual
 
@@ -30,7 +31,8 @@ def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     torch.manual_seed(0)
     BodyNetwork(BodyConfig(width=32, picture_layers=1, skeleton_layers=1)).save(folder)
-    StraysNetwork(StraysConfig(32, 1)).save(folder)
+    ParsingNetwork(ParsingConfig(32, 1, 1)).save(folder)
+    OutfitNetwork(OutfitConfig((8, 32), 0)).save(folder)
     PrintsNetwork(PrintsConfig((16, 16))).save(folder)
     GeometryNetwork(GeometryConfig((8, 8, 8, 16, 32), (8, 16), (8, 16))).save(folder)
     Renderer(RendererConfig((8, 8, 16, 16), 8)).save(folder)

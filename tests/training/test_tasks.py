@@ -13,6 +13,8 @@ from oahuman.dataset.items import Split
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.store import PreparedSet
 from oahuman.geometry.network import GeometryNetwork
+from oahuman.perception.parsing_network import ParsingConfig, ParsingNetwork
+from oahuman.training.loop import Run, Schedule
 from oahuman.training.optimiser import optimisers
 from oahuman.training.stages import TASKS
 from oahuman.training.tasks.geometry import SUPERVISOR_SHARE, GeometryTask
@@ -71,3 +73,15 @@ def test_the_command_fine_tunes_offline_with_few_libraries(stage, prepared, tiny
     assert np.isfinite(list(entry.values())).all()
     before, after = (load_file(folder / f"{stage}.safetensors") for folder in (tiny, tmp_path))
     assert 0 < max((after[name] - before[name]).abs().max() for name in before) < 1e-3
+
+
+def test_a_strays_run_of_format_1_grows_into_a_parser(prepared, tmp_path):
+    older = ParsingNetwork(ParsingConfig())
+    state = {f"network.{name}": weight for name, weight in older.state_dict().items()}
+    torch.save({"format_version": 1, "task": state}, tmp_path / "strays.checkpoint")
+    run = Run("parsing", TASKS["parsing"](prepared, None), prepared, tmp_path, Schedule(steps=1))
+    grown = run.task.network.state_dict()
+    assert len(grown) > len(state)
+    torch.testing.assert_close(
+        {name: grown[name] for name in older.state_dict()}, older.state_dict()
+    )

@@ -7,6 +7,7 @@ STAGE_ENDINGS = {
     "keypoints": "keypoints.json",
     "body": "body.obj",
     "camera": "camera.json",
+    "outfit": "outfit.json",
 }
 """The files that users edit, by the option that reads each."""
 

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,15 +14,23 @@ PREVIEW = "preview.png"
 
 
 def prepare(
-    sources: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="SOURCE", help="Scans, rigged avatars, MakeHuman assets, BVH clips."
-        ),
-    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The set to add to.")
     ],
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="SOURCE", help="Scans, rigged avatars, MakeHuman assets, BVH clips."
+        ),
+    ] = None,
+    photos: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Photos of people, labelled or not; repeatable."),
+    ] = None,
+    objects: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Photos of things to hide them behind; repeatable."),
+    ] = None,
     units: Annotated[
         str | None,
         typer.Option(
@@ -48,6 +56,8 @@ def prepare(
 ) -> None:
     """Make a set of people, clothes and poses to train and evaluate on."""
     with console.one_line_errors(console.WRONG_USAGE):
+        if not (sources or photos or objects):
+            raise InputError("give a SOURCE, --photos or --objects")
         scale = units if units in (None, *_UNITS) else _metres_per_unit(str(units))
     with console.one_line_errors(), console.progress_bar() as bar:
         console.require_extra("train", "bvhio", "fast_simplification", "lpips", "skimage")
@@ -57,8 +67,11 @@ def prepare(
         def show(done: int, total: int, path: Path) -> None:
             bar.update(task, completed=done, total=total, description=console.plain(path.name))
 
-        settings = preparation.PrepareSettings(scale, up, compact, overwrite, workers=workers)
-        outcome = preparation.prepare(sources, output, settings, show)
+        real: dict[str, Any] = {"photos": tuple(photos or ()), "objects": tuple(objects or ())}
+        settings = preparation.PrepareSettings(
+            scale, up, compact, overwrite, workers=workers, **real
+        )
+        outcome = preparation.prepare(sources or [], output, settings, show)
         for reason in outcome.skipped.values():
             console.complain(reason)
         counts = map(len, (outcome.added, outcome.kept, outcome.skipped))

@@ -43,6 +43,15 @@ def reconstruct(
     keypoints: Annotated[Path | None, _in(STAGES, "COCO or OpenPose JSON.", "FILE")] = None,
     body: Annotated[Path | None, _in(STAGES, "A posed body, such as SMPL's.", "MESH")] = None,
     camera: Annotated[Path | None, _in(STAGES, "JSON, as in a report.", "FILE")] = None,
+    outfit: Annotated[Path | None, _in(STAGES, "JSON, as in a report.", "FILE")] = None,
+    wear: Annotated[
+        list[str] | None,
+        _in(
+            MODEL,
+            "For hidden parts: trousers, shorts, skirt, dress, coat, shoes or boots; repeatable.",
+            "KIND[=COLOUR]",
+        ),
+    ] = None,
     height: Annotated[float | None, _in(MODEL, "The person's standing height.", "METRES")] = None,
     focal: Annotated[float | None, _in(MODEL, "The lens, as a 35 mm equivalent.", "MM")] = None,
     pose: Annotated[Pose, _in(MODEL, "As photographed, or a T-pose.")] = Options.pose,
@@ -52,11 +61,11 @@ def reconstruct(
     quality: Annotated[Quality, _in(MODEL, "High takes a little longer.")] = Options.quality,
     faces: Annotated[int, _in(MODEL, "The number of triangles.", "N")] = Options.faces,
     texture_size: Annotated[int, _in(MODEL, "Texels along a side.", "N")] = Options.texture_size,
-    seed: Annotated[int, _in(MODEL, "Varies the texture of hidden parts.", "N")] = Options.seed,
+    seed: Annotated[int, _in(MODEL, "Draws other hidden clothes.", "N")] = Options.seed,
     format: Annotated[Literal["glb", "obj", "ply"], _in(FILES, "Only GLB has a rig.")] = "glb",
     views: Annotated[int, _in(FILES, "Also draw so many views all round.", "N")] = 0,
     save_stages: Annotated[
-        bool, _in(FILES, "Also write the mask, keypoints, body and camera.", None, "--save-stages")
+        bool, _in(FILES, "Also write each stage's result.", None, "--save-stages")
     ] = False,
     overwrite: Annotated[
         bool, _in(FILES, "Replace results that are there.", None, "--overwrite")
@@ -79,6 +88,8 @@ def reconstruct(
             keypoints=keypoints,
             body=body,
             camera=camera,
+            outfit=outfit,
+            wear=wear,
             height=height,
             focal=focal,
             pose=pose,

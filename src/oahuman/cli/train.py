@@ -17,7 +17,8 @@ def _count(help: str, least: int = 1) -> Any:
 
 def train(
     stage: Annotated[
-        Literal["strays", "body", "prints", "geometry", "texture"], typer.Argument(metavar="STAGE")
+        Literal["parsing", "body", "outfit", "prints", "geometry", "texture", "strays"],
+        typer.Argument(metavar="STAGE", help="strays is the former name of parsing."),
     ],
     prepared: Annotated[Path, typer.Argument(metavar="PREPARED", help="From `oahuman prepare`.")],
     output: Annotated[
@@ -32,6 +33,13 @@ def train(
     batch_size: Annotated[int | None, _count("For each process.")] = None,
     seed: Annotated[int | None, _count("Of the samples and the first weights.", least=0)] = None,
     workers: Annotated[int | None, _count("Processes that draw samples.")] = None,
+    reuse: Annotated[
+        float | None, typer.Option(min=0.1, metavar="N", help="Mean draws of a sample, at most.")
+    ] = None,
+    memory: Annotated[
+        float | None, typer.Option(min=0.01, metavar="GB", help="For the samples that are kept.")
+    ] = None,
+    validation_samples: Annotated[int | None, _count("For the figures along the way.")] = None,
     weights: Annotated[
         str | None,
         typer.Option(metavar="DIR_OR_HUB_ID", help="Go on from these, or from `shipped`."),
@@ -57,12 +65,15 @@ def train(
         from oahuman.training.stages import TASKS
 
         asked: dict[str, Any] = {"batch_size": batch_size, "seed": seed, "workers": workers}
+        asked |= {"reuse": reuse, "buffer_bytes": memory and 1e9 * memory}
+        asked |= {"validation_samples": validation_samples}
         asked = {name: value for name, value in asked.items() if value is not None}
         if steps or minutes:
             asked |= {"steps": steps, "minutes": minutes}
         schedule = replace(PRESETS[preset], **asked)
         torch.manual_seed(schedule.seed)
-        run = Run(stage, TASKS[stage](prepared, initial), prepared, output, schedule)
+        name = "parsing" if stage == "strays" else stage
+        run = Run(name, TASKS[name](prepared, initial), prepared, output, schedule)
         leads, recorded = run.accelerator.is_main_process, len(run.history)
         with console.progress_bar(shown=leads) as bar:
             task = bar.add_task("drawing the first samples", total=1)

@@ -1,14 +1,18 @@
-"""Items and clips as small integer arrays that compress well, and back."""
+"""Items, clips and photos as small integer arrays that compress well, and back."""
 
 import io
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 
 import numpy as np
 from jaxtyping import Int, Shaped, UInt8
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from oahuman.camera import Camera
 from oahuman.dataset.items import Item, Kind
+from oahuman.dataset.photos.objects import Backdrop
+from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.poses import Clip
 from oahuman.mannequin import Body
 
@@ -17,7 +21,7 @@ Arrays = Mapping[str, np.ndarray]
 VERTEX_STEP = 1 / 4096  # metres
 UV_STEP = 1 / 4096
 ANGLE_STEP = 1 / 256  # radians
-TEXTURE_QUALITY = 82
+TEXTURE_QUALITY, PHOTO_QUALITY = 82, 93
 
 
 def pack_item(item: Item) -> Arrays:
@@ -29,7 +33,7 @@ def pack_item(item: Item) -> Arrays:
         "faces": _to_steps(item.faces.ravel()),
         "anchors": _to_steps(item.anchors),
         "labels": item.labels.astype(np.uint8),
-        "texture": _to_webp(item.texture),
+        "texture": _to_webp(item.texture, TEXTURE_QUALITY),
         **_pack_uv(item),
         **{f"extra.{name}": array for name, array in item.extras.items()},
     }
@@ -54,7 +58,7 @@ def unpack_item(arrays: Arrays) -> Item:
         faces=faces,
         uv=_from_steps(arrays["uv"]).astype(np.float32) * UV_STEP,
         uv_faces=(first_uv[faces] + arrays["uv_choices"]).astype(np.int32),
-        texture=np.array(Image.open(io.BytesIO(arrays["texture"].tobytes())).convert("RGB")),
+        texture=_from_webp(arrays["texture"]),
         labels=arrays["labels"],
         anchors=_from_steps(arrays["anchors"]),
         own_pose=Body(**pose) if pose else None,
@@ -75,6 +79,41 @@ def unpack_clip(arrays: Arrays) -> Clip:
     turns = _from_steps(arrays["turns"]) * ANGLE_STEP
     rotations = Rotation.from_rotvec(turns.reshape(-1, 3)).as_matrix().astype(np.float32)
     return Clip(name, source, rotations.reshape(len(turns), -1, 3, 3))
+
+
+def pack_portrait(portrait: Portrait) -> Arrays:
+    arrays = {
+        "about": np.array([portrait.name, portrait.source]),
+        "pixels": _to_webp(portrait.pixels, PHOTO_QUALITY),
+        "allowed": portrait.allowed,
+    }
+    for prefix, part in ("body", portrait.body), ("camera", portrait.camera):
+        if part is not None:
+            arrays |= {f"{prefix}.{name}": np.array(it) for name, it in asdict(part).items()}
+    return arrays
+
+
+def unpack_portrait(arrays: Arrays) -> Portrait:
+    name, source = arrays["about"].tolist()
+    portrait = Portrait(name, source, _from_webp(arrays["pixels"]), arrays["allowed"])
+    if not (body := _prefixed(arrays, "body.")):
+        return portrait
+    matrices = arrays["camera.intrinsics"], arrays["camera.world_to_camera"]
+    camera = Camera(*matrices, int(arrays["camera.width"]), int(arrays["camera.height"]))
+    return replace(portrait, body=Body(**body), camera=camera)
+
+
+def pack_backdrop(backdrop: Backdrop) -> Arrays:
+    return {
+        "about": np.array([backdrop.name, backdrop.source]),
+        "pixels": _to_webp(backdrop.pixels, PHOTO_QUALITY),
+        "outlines": backdrop.outlines,
+    }
+
+
+def unpack_backdrop(arrays: Arrays) -> Backdrop:
+    name, source = arrays["about"].tolist()
+    return Backdrop(name, source, _from_webp(arrays["pixels"]), arrays["outlines"])
 
 
 def _pack_uv(item: Item) -> Arrays:
@@ -104,10 +143,14 @@ def _from_steps(planes: UInt8[np.ndarray, "4 ..."]) -> Int[np.ndarray, "rows *co
     return np.cumsum((folded >> 1) ^ -(folded & 1), axis=0, dtype=np.int32)
 
 
-def _to_webp(texture: UInt8[np.ndarray, "h w 3"]) -> UInt8[np.ndarray, " bytes"]:
+def _to_webp(texture: UInt8[np.ndarray, "h w 3"], quality: int) -> UInt8[np.ndarray, " bytes"]:
     encoded = io.BytesIO()
-    Image.fromarray(texture).save(encoded, "WEBP", quality=TEXTURE_QUALITY)
+    Image.fromarray(texture).save(encoded, "WEBP", quality=quality)
     return np.frombuffer(encoded.getvalue(), np.uint8)
+
+
+def _from_webp(encoded: UInt8[np.ndarray, " bytes"]) -> UInt8[np.ndarray, "h w 3"]:
+    return np.array(Image.open(io.BytesIO(encoded.tobytes())).convert("RGB"))
 
 
 def _prefixed(arrays: Arrays, prefix: str) -> dict[str, np.ndarray]:

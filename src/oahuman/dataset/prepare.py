@@ -1,4 +1,4 @@
-"""Turns avatars, scans, MakeHuman wardrobes and BVH clips into a prepared set."""
+"""Turns avatars, scans, MakeHuman wardrobes, BVH clips and photos into a prepared set."""
 
 import glob
 import json
@@ -8,7 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 
 from oahuman.dataset.items import SCANS, WARDROBE, Item, Split
-from oahuman.dataset.poses import Clip
+from oahuman.dataset.photos.objects import find_backdrops, read_backdrop
+from oahuman.dataset.photos.portraits import find_portraits, read_portrait
 from oahuman.dataset.sources.avatar import COMPACT, FULL, read_avatar
 from oahuman.dataset.sources.motion import read_motion
 from oahuman.dataset.sources.rigged import is_rigged
@@ -22,8 +23,8 @@ from oahuman.dataset.sources.scan_layouts import (
 )
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
 from oahuman.dataset.splits import HELD_OUT_FOLDERS, split_of
-from oahuman.dataset.store import Packed, PreparedSet
-from oahuman.errors import InputError
+from oahuman.dataset.store import Entry, Packed, PreparedSet
+from oahuman.errors import InputError, OAHumanError
 from oahuman.files import write_atomically
 from oahuman.processes import in_workers
 
@@ -50,6 +51,10 @@ class PrepareSettings:
     """Prepare only the files whose names put them in this split."""
     workers: int | None = 1
     """Processes; None is one a core, up to a few."""
+    photos: tuple[Path, ...] = ()
+    """Folders of photos of one person each, with maps of labels or without."""
+    objects: tuple[Path, ...] = ()
+    """Folders of photos without people, with COCO's outlines of the things in them."""
 
 
 @dataclass
@@ -65,7 +70,7 @@ class Outcome:
 class _Job:
     path: Path
     source: str
-    read: Callable[[Path, str], Item | Clip]
+    read: Callable[[Path, str], Entry]
     name: str = ""
     """Of a scan, whose folders may name it."""
     body: Path | None = None
@@ -86,9 +91,10 @@ def prepare(
     after the folder given. The source "scans" goes whole into the test split, and so does a set's
     own folder "test".
     """
+    found = [*_find([root.resolve() for root in sources], settings), *_photo_jobs(settings)]
     jobs = [
         job
-        for job in _find([root.resolve() for root in sources], settings)
+        for job in found
         if settings.split in (None, split_of(job.name or job.path.stem, job.source))
     ]
     prepared, outcome, journal = PreparedSet.create(folder), Outcome(), folder / JOURNAL
@@ -152,7 +158,7 @@ def _pack(job: _Job) -> Packed | str:
     """Or why the file cannot be used. Not even a fault of ours on one file may stop the rest."""
     try:
         return Packed.of(job.read(job.path, job.source))
-    except (InputError, OSError) as error:
+    except (OAHumanError, OSError) as error:
         reason = str(error)
     except Exception as error:
         reason = f"unexpected {type(error).__name__}: {error}"
@@ -174,6 +180,22 @@ def _find(roots: list[Path], settings: PrepareSettings) -> list[_Job]:
         if not its_jobs and not any(body.is_relative_to(root) for body in bodies):
             raise InputError(f"{root} has no avatar, scan, MakeHuman asset or BVH clip")
     return [job for job in unique if job.path not in bodies]
+
+
+def _photo_jobs(settings: PrepareSettings) -> Iterator[_Job]:
+    """The photos in a folder that is named after a split are a source of their own: NAME.train."""
+    splits = HELD_OUT_FOLDERS | {"train": Split.TRAIN}
+    for root in map(Path.resolve, settings.photos):
+        if not (paths := find_portraits(root)):
+            raise InputError(f"{root} is not a folder with photos")
+        source = (root.parent if root.name.lower() in splits else root).name
+        for path in paths:
+            folders = (name.lower() for name in path.relative_to(root.parent).parts[:-1])
+            split = next(filter(None, map(splits.get, folders)), None)
+            yield _Job(path, f"{source}.{split}" if split else source, read_portrait)
+    for root in map(Path.resolve, settings.objects):
+        for path, things in find_backdrops(root).items():
+            yield _Job(path, root.name, partial(read_backdrop, things))
 
 
 def _held_out(job: _Job, root: Path) -> _Job:

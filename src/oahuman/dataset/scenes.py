@@ -14,6 +14,8 @@ from oahuman.dataset.items import Split
 from oahuman.dataset.lighting import Lighting, LitFigure
 from oahuman.dataset.looks import Look
 from oahuman.dataset.palettes import to_srgb
+from oahuman.dataset.photos.objects import Backdrop
+from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.poses import PoseLibrary
 from oahuman.dataset.spots import Spots
 from oahuman.dataset.store import PreparedSet
@@ -165,10 +167,19 @@ class Studio:
         self.items = prepared.items(split)
         if not self.items:
             raise InputError(f"{prepared.folder} has no people in its {split} split")
+        self._prepared, self._split = prepared, split
         self.poses = PoseLibrary(prepared.clips(split))
         # Once it has freed a block this large, glibc keeps the smaller ones for reuse. Otherwise
         # it hands each map's pages back to the system, which costs a sixth of a sample's time.
         np.empty(32_000_000, np.uint8)
+
+    @cached_property
+    def portraits(self) -> list[Portrait]:
+        return self._prepared.portraits(self._split)
+
+    @cached_property
+    def backdrops(self) -> list[Backdrop]:
+        return self._prepared.backdrops(self._split)
 
     def scene(
         self,

@@ -22,7 +22,7 @@ def split_of(name: str, source: str) -> Split:
     """The split of an item or a clip; a name that is not listed goes by its hash."""
     if source == SCANS:
         return Split.TEST
-    for split in (Split.TEST, Split.VALIDATION):
+    for split in Split:
         if source.endswith(f".{split}"):
             return split
     for split, pattern in _patterns():

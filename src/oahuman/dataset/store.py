@@ -1,4 +1,4 @@
-"""A prepared set on disk: FOLDER/<split>/<items or clips>/<source>.<name>.npz."""
+"""A prepared set on disk: FOLDER/<split>/<shelf>/<source>.<name>.npz."""
 
 import io
 import json
@@ -7,26 +7,35 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from oahuman.dataset import packing
 from oahuman.dataset.items import Item, Split
+from oahuman.dataset.photos.objects import Backdrop
+from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.poses import Clip
 from oahuman.dataset.splits import split_of
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 lacks the shelves of photos, and is read as it is."""
 MANIFEST = "prepared.json"
 
-Entry = TypeVar("Entry", Item, Clip)
+Entry = Item | Clip | Portrait | Backdrop
+_SHELVES: dict[type, tuple[str, Callable[..., packing.Arrays], Callable[..., Entry]]] = {
+    Item: ("items", packing.pack_item, packing.unpack_item),
+    Clip: ("clips", packing.pack_clip, packing.unpack_clip),
+    Portrait: ("photos", packing.pack_portrait, packing.unpack_portrait),
+    Backdrop: ("objects", packing.pack_backdrop, packing.unpack_backdrop),
+}
 
 
 @dataclass(frozen=True)
 class Packed:
-    """An item or a clip as the contents of its file, which take a while to make."""
+    """An entry as the contents of its file, which take a while to make."""
 
     name: str
     source: str
@@ -34,19 +43,19 @@ class Packed:
     contents: bytes
 
     @classmethod
-    def of(cls, entry: Item | Clip) -> "Packed":
-        if isinstance(entry, Item):
-            return cls(entry.name, entry.source, "items", _archive(packing.pack_item(entry)))
-        return cls(entry.name, entry.source, "clips", _archive(packing.pack_clip(entry)))
+    def of(cls, entry: Entry) -> "Packed":
+        shelf, pack, _ = _SHELVES[type(entry)]
+        return cls(entry.name, entry.source, shelf, _archive(pack(entry)))
 
 
 @dataclass(frozen=True)
 class PreparedSet:
-    """Items and pose clips. A split is decoded when first asked for, and then kept."""
+    """Items, pose clips and photos. A shelf is decoded when first asked for, and then kept."""
 
     folder: Path
-    _items: dict[Split, list[Item]] = field(default_factory=dict, repr=False, compare=False)
-    _clips: dict[Split, list[Clip]] = field(default_factory=dict, repr=False, compare=False)
+    _read: dict[tuple[type, Split], list[Any]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
 
     @classmethod
     def open(cls, folder: Path | str) -> "PreparedSet":
@@ -57,7 +66,7 @@ class PreparedSet:
             version = json.loads(manifest.read_text())["format_version"]
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{manifest} is damaged; prepare the set again") from error
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"{folder} has format {version}, not {FORMAT_VERSION}; prepare the set again"
             )
@@ -67,32 +76,40 @@ class PreparedSet:
     def create(cls, folder: Path | str) -> "PreparedSet":
         """An empty set, or the one that is there already."""
         manifest = Path(folder) / MANIFEST
-        if not manifest.exists():
-            try:
-                write_atomically(manifest, json.dumps({"format_version": FORMAT_VERSION}).encode())
-            except OSError as error:
-                raise InputError(f"cannot write to {folder}: {error.strerror}") from error
-        return cls.open(folder)
+        if manifest.exists():
+            cls.open(folder)
+        try:
+            write_atomically(manifest, json.dumps({"format_version": FORMAT_VERSION}).encode())
+        except OSError as error:
+            raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+        return cls(Path(folder))
 
     def items(self, split: Split) -> list[Item]:
-        if split not in self._items:
-            self._items[split] = _read_all(self.folder / split / "items", packing.unpack_item)
-        return self._items[split]
+        return self._all(Item, split)
 
     def clips(self, split: Split) -> list[Clip]:
-        if split not in self._clips:
-            self._clips[split] = _read_all(self.folder / split / "clips", packing.unpack_clip)
-        return self._clips[split]
+        return self._all(Clip, split)
+
+    def portraits(self, split: Split) -> list[Portrait]:
+        return self._all(Portrait, split)
+
+    def backdrops(self, split: Split) -> list[Backdrop]:
+        return self._all(Backdrop, split)
 
     def has(self, name: str, source: str) -> bool:
-        return any(self._path(shelf, name, source).exists() for shelf in ("items", "clips"))
+        return any(self._path(shelf, name, source).exists() for shelf, *_ in _SHELVES.values())
 
-    def add(self, entry: Item | Clip | Packed) -> None:
-        """Files an item or a clip under its split, in place of any of the same name and source."""
+    def add(self, entry: Entry | Packed) -> None:
+        """Files an entry under its split, in place of any of the same name and source."""
         packed = entry if isinstance(entry, Packed) else Packed.of(entry)
         write_atomically(self._path(packed.shelf, packed.name, packed.source), packed.contents)
-        self._items.clear()
-        self._clips.clear()
+        self._read.clear()
+
+    def _all(self, kind: type, split: Split) -> list[Any]:
+        if (kind, split) not in self._read:
+            shelf, _, unpack = _SHELVES[kind]
+            self._read[kind, split] = _read_all(self.folder / split / shelf, unpack)
+        return self._read[kind, split]
 
     def _path(self, shelf: str, name: str, source: str) -> Path:
         return self.folder / split_of(name, source) / shelf / f"{source}.{name}.npz"

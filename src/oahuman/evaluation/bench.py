@@ -1,6 +1,6 @@
 """The stages under test, each loaded when a section first needs it."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +15,11 @@ from oahuman.dataset.store import PreparedSet
 from oahuman.evaluation.metrics.perceptual import Lpips
 from oahuman.evaluation.metrics.surfaces import Shell
 from oahuman.geometry.reconstruction import Geometer
+from oahuman.outfit.dresser import Dresser
 from oahuman.perception import Perceiver
 from oahuman.photo import Photo
 from oahuman.pipeline import Reconstructor
-from oahuman.records import ClothedField, FittedBody, Surface
+from oahuman.records import ClothedField, DressedBody, FittedBody, Surface
 from oahuman.surface import build_mesh, build_surface
 from oahuman.texture.texturer import Texturer
 
@@ -29,7 +30,7 @@ class Shaped(NamedTuple):
     """A person before the texture stage, in the order in which it takes them."""
 
     pixels: Pixels
-    fitted: FittedBody
+    fitted: DressedBody
     surface: Surface
     field: ClothedField
 
@@ -62,6 +63,10 @@ class Bench:
         return BodyFitter(self.weights, self.device)
 
     @cached_property
+    def dresser(self) -> Dresser:
+        return Dresser(self.weights, self.device)
+
+    @cached_property
     def geometer(self) -> Geometer:
         return Geometer(self.weights, self.device)
 
@@ -71,7 +76,9 @@ class Bench:
 
     @cached_property
     def reconstructor(self) -> Reconstructor:
-        return Reconstructor(self.perceiver, self.fitter, self.geometer, self.texturer)
+        return Reconstructor(
+            self.perceiver, self.fitter, self.dresser, self.geometer, self.texturer
+        )
 
     @cached_property
     def lpips(self) -> Lpips:
@@ -80,15 +87,25 @@ class Bench:
     def fit(self, photo: Photo, point: tuple[float, float]) -> tuple[Photo, FittedBody]:
         """The working crop and the body in it, as `reconstruct --point` finds them."""
         crop, seen = self.perceiver.observe(photo, points=[point])
-        return crop, self.fitter(crop, seen)
+        assert seen.parsing is not None
+        return crop, self.dresser(crop.pixels, self.fitter(crop, seen), seen.parsing)
+
+    def dressed(self, pixels: Pixels, fitted: FittedBody) -> DressedBody:
+        """A given body gets its outfit from the picture, and keeps its labels for geometry."""
+        if isinstance(fitted, DressedBody):
+            return fitted
+        mask = fitted.labels > 0
+        parsing = self.perceiver.parser(pixels, mask if mask.any() else ~mask)
+        return replace(self.dresser(pixels, fitted, parsing), labels=fitted.labels)
 
     def shell(self, pixels: Pixels, fitted: FittedBody) -> Shell:
-        return Shell.of(*build_mesh(self.geometer(pixels, fitted), fitted.body))
+        outfit = self.dressed(pixels, fitted).outfit
+        return Shell.of(*build_mesh(self.geometer(pixels, fitted), fitted.body, outfit))
 
     def shape(self, pixels: Pixels, fitted: FittedBody) -> Shaped:
         """The same mesh, with its rig and its atlas."""
-        field = self.geometer(pixels, fitted)
-        return Shaped(pixels, fitted, build_surface(field, fitted.body), field)
+        dressed, field = self.dressed(pixels, fitted), self.geometer(pixels, fitted)
+        return Shaped(pixels, dressed, build_surface(field, fitted.body, dressed.outfit), field)
 
 
 @cache

@@ -11,7 +11,7 @@ from oahuman.export.character import Character
 from oahuman.export.sighting import Sighting, in_crop
 from oahuman.mannequin import KEYPOINTS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 COCO_KEYPOINTS = 17
 
 SMALL = 150

@@ -40,14 +40,19 @@ class Backbone(nn.Module):
         cuda = torch.cuda.is_available()
         return cls().to(torch.bfloat16 if cuda else hub.quick_dtype(torch.device("cpu")))
 
-    @torch.no_grad()
     def forward(
         self, pictures: Float[Tensor, "batch 3 h w"], depths: Sequence[int] = DEPTHS
     ) -> Float[Tensor, "batch patches n"]:
         """Each patch's features at several depths, from pictures that run from 0 to 1."""
+        return self.tokens(pictures, depths)[:, 1:]
+
+    @torch.no_grad()
+    def tokens(
+        self, pictures: Float[Tensor, "batch 3 h w"], depths: Sequence[int]
+    ) -> Float[Tensor, "batch 1+patches n"]:
+        """The same, after the class token's."""
         pictures = imagenet_standardised(pictures).to(self.model.dtype)
         with torch.autocast(pictures.device.type, enabled=False):
             states = self.model(pictures, output_hidden_states=True).hidden_states
-            patches = [states[depth][:, 1:] for depth in depths]
-            features = [functional.layer_norm(part, part.shape[-1:]) for part in patches]
+            features = [functional.layer_norm(states[depth], [WIDTH]) for depth in depths]
         return torch.cat(features, dim=2).bfloat16()

@@ -20,6 +20,8 @@ FORMAT_VERSION = 1
 class Network(nn.Module):
     name: ClassVar[str]
     """The stem of its file."""
+    former_name: ClassVar[str] = ""
+    """The stem under which earlier releases saved it."""
     Config: ClassVar[type]
     """The dataclass that its constructor takes."""
 
@@ -43,9 +45,8 @@ class Network(nn.Module):
     @classmethod
     def load(cls, folder: Path = SHIPPED, device: torch.device | str = "cpu") -> Self:
         """Ready to run. A folder need hold only the stages that it replaces."""
-        path = folder / f"{cls.name}.safetensors"
-        if not path.exists():
-            path = SHIPPED / path.name
+        paths = [folder / f"{name}.safetensors" for name in (cls.name, cls.former_name) if name]
+        path = next(filter(Path.exists, paths), SHIPPED / paths[0].name)
         try:
             with safe_open(path, "pt") as file:
                 header = json.loads((file.metadata() or {})["oahuman"])

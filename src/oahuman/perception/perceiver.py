@@ -20,6 +20,7 @@ from oahuman.perception.details import DetailEstimator
 from oahuman.perception.detection import LOWEST_SCORE, Detection, Detector
 from oahuman.perception.lone_hand import LoneHandFinder
 from oahuman.perception.masking import Claims
+from oahuman.perception.parsing import Parser
 from oahuman.perception.pose import (
     CLEAR,
     NOBODY,
@@ -29,8 +30,7 @@ from oahuman.perception.pose import (
     PoseEstimator,
     distance_to,
 )
-from oahuman.perception.segmentation import XY, Segmenter
-from oahuman.perception.strays import StrayFinder
+from oahuman.perception.segmentation import NO_POINTS, XY, Segmenter
 from oahuman.photo import Photo
 from oahuman.photo.orientation import is_upside_down
 from oahuman.records import Box, Observation
@@ -65,7 +65,7 @@ class Perceiver:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self._detector = Detector(torch.device(device))
         self._segmenter = Segmenter(torch.device(device))
-        self._strays = StrayFinder(weights, torch.device(device))
+        self.parser = Parser(weights, torch.device(device))
         self._poses = PoseEstimator(torch.get_num_threads())
         self._details = DetailEstimator(torch.get_num_threads())
         self._lone_hand = LoneHandFinder()
@@ -109,13 +109,24 @@ class Perceiver:
             else:
                 chosen = self._choose(photo, person, on, box, keypoints)
                 crop, visible, pose = self._segment(photo, chosen, on, off, keypoints)
-            found = pose.keypoints(visible) if keypoints is None else _in_crop(crop, keypoints)
+            hints = pose.keypoints(visible) if keypoints is None else _in_crop(crop, keypoints)
+            parsing = self.parser(crop.pixels, visible, is_upside_down(hints))
+            if mask is None:
+                clicks = crop.from_original(on), crop.from_original(off)
+                visible = _bounded(self.parser.mended(crop.pixels, visible, parsing, *clicks), crop)
+            found = pose.keypoints(visible) if keypoints is None else hints
             face = self._details.face(crop.pixels, visible, pose)
             unclear = face is None and keypoints is None and pose.quality < SOMEBODY
             if unclear and self._lone_hand(crop.pixels, visible):
                 raise NoPersonError("too little of a person is visible: only a hand")
             hands = self._details.hands(crop.pixels, visible, pose)
-        return crop, Observation(visible, found, face, hands)
+        return crop, Observation(visible, found, face, hands, parsing)
+
+    def segment(self, photo: Photo) -> tuple[Photo, Mask]:
+        """A working crop about the most prominent person, and SAM's mask before it is mended."""
+        with self._turn:
+            person = people.numbered(self.people(photo), 0)
+            return self._segment(photo, person, NO_POINTS, NO_POINTS, None)[:2]
 
     def _detections(self, photo: Photo) -> list[Detection]:
         with self._turn:
@@ -209,8 +220,7 @@ class Perceiver:
                 if turned[2].quality > max(SOMEBODY, 1.15 * pose.quality):
                     return turned
         logits = claims.refined(hints, crop.from_original(on), crop.from_original(off))
-        mask = _bounded(to_mask(logits), crop)
-        return crop, mask & ~self._strays(crop.pixels, mask, crop.from_original(on)), pose
+        return crop, _bounded(to_mask(logits), crop), pose
 
     def _segment_upside_down(
         self, photo: Photo, person: Detection, on: XY, off: XY, keypoints: Keypoints | None

@@ -4,12 +4,16 @@ from oahuman.stage_files.bodies import body_file, read_body
 from oahuman.stage_files.cameras import read_camera
 from oahuman.stage_files.keypoints import keypoints_document, read_keypoints
 from oahuman.stage_files.masks import read_mask
+from oahuman.stage_files.outfits import outfit_document, outfit_entry, read_outfit
 
 __all__ = [
     "body_file",
     "keypoints_document",
+    "outfit_document",
+    "outfit_entry",
     "read_body",
     "read_camera",
     "read_keypoints",
     "read_mask",
+    "read_outfit",
 ]

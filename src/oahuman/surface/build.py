@@ -10,11 +10,12 @@ from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
-from oahuman.records import ClothedField, Surface
+from oahuman.records import ClothedField, Outfit, Surface
 from oahuman.surface import clothing, detail
 from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.grafting import graft
+from oahuman.surface.labels import labels_at, straightened
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
 from oahuman.surface.rig import bind
@@ -22,6 +23,7 @@ from oahuman.surface.sheet import Sheet
 from oahuman.surface.simplify import simplify
 from oahuman.surface.spread import SpreadBody
 from oahuman.surface.unseen import dress_unseen
+from oahuman.wear.garments import hem_of
 
 FEWEST_FACES, MOST_FACES = 5_000, 300_000
 
@@ -49,26 +51,29 @@ class SurfaceSettings:
 DEFAULTS = SurfaceSettings()
 
 
-def build_surface(field: ClothedField, body: Body, settings: SurfaceSettings = DEFAULTS) -> Surface:
+def build_surface(
+    field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings = DEFAULTS
+) -> Surface:
     """The dressed person as one closed, skinned and unwrapped mesh."""
-    sheet, spread = _shape(field, body, settings)
+    sheet, spread = _shape(field, body, outfit, settings)
     rig = bind(sheet, spread)
     uv, uv_faces = unwrap(sheet, rig, spread, settings.face_density, settings.padding)
     vertices = np.ascontiguousarray(sheet.posed)
     normals = mesh.vertex_normals(vertices, sheet.faces)
-    return Surface(vertices, sheet.faces, normals, uv, uv_faces, *rig)
+    labels = straightened(labels_at(outfit, rig.canonical), vertices, sheet.faces)
+    return Surface(vertices, sheet.faces, normals, uv, uv_faces, *rig, labels)
 
 
 def build_mesh(
-    field: ClothedField, body: Body, settings: SurfaceSettings = DEFAULTS
+    field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings = DEFAULTS
 ) -> tuple[mesh.Vertices, mesh.Faces]:
     """The vertices and faces of `build_surface`, without the cost of the rig and the atlas."""
-    sheet, _ = _shape(field, body, settings)
+    sheet, _ = _shape(field, body, outfit, settings)
     return np.ascontiguousarray(sheet.posed), sheet.faces
 
 
 def fine_shape(
-    field: ClothedField, body: Body, settings: SurfaceSettings
+    field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings
 ) -> tuple[Sheet, Float[np.ndarray, " v"], SpreadBody]:
     """The surface before it is simplified, and how much an error counts at each vertex."""
     occupancy = Occupancy.of(field)
@@ -76,10 +81,10 @@ def fine_shape(
     clothing.require_person(occupancy, posed)
     posed = clothing.align_ends(occupancy, posed)
     thickness = clothing.thickness(occupancy, posed)
-    hem = clothing.find_hem(occupancy, posed, thickness)
+    hem = None if (row := hem_of(outfit)) is None else row / 100
     spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness))
 
-    sheet = extract(occupancy, spread, thickness, settings.voxel)
+    sheet = extract(occupancy, spread, outfit, thickness, settings.voxel)
     sheet, beyond_grafts = graft(sheet, spread)
     while len(sheet.faces) < 1.1 * settings.faces:
         sheet, finer = detail.subdivide(sheet)
@@ -87,12 +92,14 @@ def fine_shape(
     clothed = ramp(beyond_grafts, 0.0, 0.02)
     sheet = detail.follow_normals(sheet, field, clothed, settings.normal_steps)
     sheet = reach_outline(sheet, field, clothed)
-    sheet = dress_unseen(sheet, field, spread, thickness, clothed)
+    sheet = dress_unseen(sheet, field, outfit, spread, thickness, clothed)
     return sheet, settings.graft_importance ** (1 - clothed), spread
 
 
-def _shape(field: ClothedField, body: Body, settings: SurfaceSettings) -> tuple[Sheet, SpreadBody]:
-    sheet, importance, spread = fine_shape(field, body, settings)
+def _shape(
+    field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings
+) -> tuple[Sheet, SpreadBody]:
+    sheet, importance, spread = fine_shape(field, body, outfit, settings)
     sheet = simplify(sheet, importance, settings.faces)
     _separate_coincident(sheet.posed)
     return sheet, spread

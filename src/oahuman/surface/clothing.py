@@ -1,4 +1,4 @@
-"""Measures the field against the body: how thick the clothes are, and whether they are a skirt."""
+"""Measures the field against the body: how thick the clothes are."""
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -11,9 +11,9 @@ from oahuman.mannequin import Mannequin, Part
 from oahuman.mesh import Vertices
 from oahuman.surface import places
 from oahuman.surface.occupancy import Occupancy
+from oahuman.wear.bodymap import is_arm
 
 _STEPS = np.concatenate([np.arange(-0.03, 0.06, 0.0075), np.arange(0.06, 0.3, 0.02)])
-_SKIRT_BAND = 0.04
 _SOFTENING = 0.02
 _SLEEVE = 0.045  # how far from an arm the field may still be that arm's
 
@@ -73,10 +73,11 @@ def thickness(occupancy: Occupancy, body: Vertices) -> Float[np.ndarray, " v"]:
     exits = body[probes] + gaps[:, None] * normals[probes]
     # A ray that came out beside another limb has measured that limb.
     found &= _distances(exits, body, 0.3) > 0.8 * gaps - 0.003
-    x, y, _ = Mannequin.load().canonical.T
-    trunk, arms = (np.abs(x) < 0.16) | (y < 1.25), np.abs(x) * (y > 1.25)
-    for arm in (x * arms > 0.25**2, x * arms < -(0.25**2)):
-        others = ~arm[probes] & (trunk | (arms > 0.25))[probes]
+    x, arms = Mannequin.load().canonical[:, 0], is_arm(Mannequin.load().canonical)
+    shoulders = arms & (np.abs(x) < 0.25)
+    for side in (1, -1):
+        arm = arms & ~shoulders & (side * x > 0)
+        others = ~(arm | shoulders)[probes]
         found[others] &= _distances(exits[others], body[arm], _SLEEVE) > _SLEEVE
 
     # A harmonic mean leans to the thin side: too thick a guess would leave a lump on the limb.
@@ -87,29 +88,6 @@ def thickness(occupancy: Occupancy, body: Vertices) -> Float[np.ndarray, " v"]:
         near + 0.1 * mesh.smooth(near, faces, 40) + 1e-4 * np.array([1 / (0.008 + _SOFTENING), 1])
     )
     return (sums[:, 1] / sums[:, 0] - _SOFTENING).astype(np.float32)
-
-
-def find_hem(
-    occupancy: Occupancy, body: Vertices, thickness: Float[np.ndarray, " v"]
-) -> float | None:
-    """The canonical height down to which cloth spans both legs; None for trousers.
-
-    Even trouser legs that touch leave a groove in front and behind, which a skirt bridges.
-    """
-    mannequin = Mannequin.load()
-    x, y, _ = mannequin.canonical.T
-    padding = np.clip(thickness - 0.008, -0.01, 0.025)[:, None]
-    normals = mesh.vertex_normals(body, mannequin.faces)
-    dressed, legs = body + padding * normals, y < places.CROTCH + 0.1
-    flesh = np.vstack([body[legs] - depth * normals[legs] for depth in (0.0, 0.03, 0.055)])
-    left = np.flatnonzero((x > 0) & (y < places.CROTCH) & (y > 0.08))
-    between = (dressed[left] + dressed[mannequin.mirror[left]]) / 2
-    clear = _distances(between, flesh, 0.1) > 0.022 + padding[left, 0]
-    bands = ((places.CROTCH - y[left]) / _SKIRT_BAND).astype(int)
-    spanned = np.bincount(bands, clear & (occupancy.at(between) > 0.5))
-    evidence = np.cumsum((spanned + 0.9) / (np.bincount(bands, clear) + 2) - 0.5)
-    length = (int(evidence.argmax()) + 1.5) * _SKIRT_BAND
-    return places.CROTCH - length if evidence.max() > 0.5 else None
 
 
 def has_bare_ears(thickness: Float[np.ndarray, " v"]) -> bool:

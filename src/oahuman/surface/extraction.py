@@ -7,8 +7,10 @@ from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from oahuman import mesh
+from oahuman.records import Outfit
 from oahuman.surface import bounds
 from oahuman.surface.grafting import beyond_grafts
+from oahuman.surface.hanging import hanging_cloth
 from oahuman.surface.lattice import Lattice
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.sheet import Sheet
@@ -21,14 +23,21 @@ _TRILINEAR = np.prod(1 - np.abs(_VOXELS[:, None] - _CORNERS), axis=-1, dtype=np.
 
 
 def extract(
-    occupancy: Occupancy, body: SpreadBody, thickness: Float[np.ndarray, " v"], voxel: float
+    occupancy: Occupancy,
+    body: SpreadBody,
+    outfit: Outfit,
+    thickness: Float[np.ndarray, " v"],
+    voxel: float,
 ) -> Sheet:
     """The dressed person as one piece, with stumps for hands and a blank for a face."""
     lattice = Lattice.around(body, _SPLIT * voxel)
     cube = occupancy.frame.to_cube(lattice.posed).astype(np.float32)
     least = bounds.core(lattice, body)
-    occupied = ndimage.maximum_filter((occupancy.in_cube(cube) > 0.15) | (least < voxel), 3)
+    values = occupancy.in_cube(cube)
+    occupied = ndimage.maximum_filter((values > 0.15) | (least < voxel), 3)
     most = bounds.territory(lattice, body, thickness, occupied)
+    cloth = hanging_cloth(lattice, body, outfit, (values > 0.5) & (most < 0) | (least < 0))
+    least, occupied = np.minimum(least, cloth), occupied | (cloth < lattice.spacing)
     bounds.prepare_grafts(lattice, body, least, most)
 
     possible = occupied & (np.minimum(least, most) < voxel)

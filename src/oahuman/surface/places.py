@@ -7,13 +7,14 @@ from jaxtyping import Bool, Float
 
 from oahuman.camera import Points
 from oahuman.mannequin import JOINT, JOINT_PARTS, Body, Mannequin, Part
+from oahuman.wear import bodymap
 
 SIDES = ("Left", "Right")
 ARMS = [part for part in Part if part.name.endswith(("ARM", "HAND"))]
 HANDS = [Part.LEFT_HAND, Part.RIGHT_HAND]
 LEGS = [part for part in Part if part.name.endswith(("THIGH", "SHIN", "FOOT"))]
 
-CROTCH = 0.80
+CROTCH = bodymap.CROTCH / 100
 EYES = 1.62
 FACE_CENTRE = np.array([0.0, 1.584, 0.14], np.float32)
 _FACE_RADII = np.array([0.057, 0.061], np.float32)  # brows to chin: a fringe or a hat stays

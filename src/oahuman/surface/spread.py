@@ -32,7 +32,7 @@ class SpreadBody:
     joints: Float[np.ndarray, "joints 3"]
     posed_joints: Float[np.ndarray, "joints 3"]
     hem: float | None
-    """As `clothing.find_hem` gives it. Above it the legs are not parted, so a skirt is whole."""
+    """The outfit's, as a canonical height. Above it the legs are not parted."""
     bare_ears: bool
 
     @classmethod
@@ -43,7 +43,7 @@ class SpreadBody:
         if hem is not None:
             spread = mannequin.pose(_spread_pose(body, hem))
             hem = max(hem, _crossing(spread.vertices))
-        if hem is None or hem > places.CROTCH - 0.07:
+        if hem is None or hem > places.CROTCH - 0.06:
             hem, spread = None, mannequin.pose(_spread_pose(body, None))
         vertices = spread.vertices if hem is None else _part_legs(spread.vertices, hem)
 

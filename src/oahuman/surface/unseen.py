@@ -1,33 +1,42 @@
 """Hems and folds for the clothes that the photo does not show.
 
 The networks give the average of all the clothes that might be there, which is as smooth as a bare
-body. This makes it one likely outfit, of the same volume.
+body. This makes it the outfit that was chosen, of the same volume.
 """
 
 import numpy as np
 from jaxtyping import Float, UInt8
-from scipy.special import softmax
 
 from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.mannequin import Mannequin
-from oahuman.records import ClothedField, Covering
+from oahuman.records import CLOTH, ClothedField, Label, Outfit
+from oahuman.surface.labels import labels_at
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
-from oahuman.wear import bodymap
 from oahuman.wear.creasing import Cloth, Creasing, Fabric
-from oahuman.wear.regions import complete_labels
 
 Scalars = Float[np.ndarray, " v"]
 
 FABRIC = Fabric(0.38, 0.042, 0.38, 0.2, 0.07, 0)
-_LAYERS = {Covering.TOP: 0.016, Covering.BOTTOM: 0.007, Covering.HAIR: 0.008}
-"""Metres by which each covering stands over bare skin at its edge."""
+_LAYERS = dict.fromkeys((Label.SKIRT, Label.TROUSERS, Label.HAIR), 0.007) | {
+    Label.HAT: 0.014,
+    Label.TOP: 0.016,
+    Label.DRESS: 0.01,
+    Label.OUTER: 0.022,
+}
+"""Metres by which each label stands over bare skin at its edge."""
+_LOOSE = [label for label in CLOTH if label != Label.TIGHTS]
 _HEM_REACH = 0.035  # metres over which the surface returns to the field's
 
 
 def dress_unseen(
-    sheet: Sheet, field: ClothedField, body: SpreadBody, thickness: Scalars, freedom: Scalars
+    sheet: Sheet,
+    field: ClothedField,
+    outfit: Outfit,
+    body: SpreadBody,
+    thickness: Scalars,
+    freedom: Scalars,
 ) -> Sheet:
     """`thickness` is at the body's vertices, and `freedom` at the sheet's."""
     if field.labels is None:
@@ -40,14 +49,14 @@ def dress_unseen(
     canonical = np.einsum("vk,vkc->vc", shares, Mannequin.load().canonical[nearest])
     shown = _shown(posed, faces, normals, field, field.labels)
     smoothed = mesh.smooth(np.column_stack([canonical, shown > 0, normals]), faces, 5)
-    worn = _worn(smoothed[:, :3], shown)
+    worn = labels_at(outfit, smoothed[:, :3])
 
-    layers = worn @ np.array([_LAYERS.get(label, 0) for label in Covering], np.float32)
+    layers = worn @ np.array([_LAYERS.get(label, 0) for label in Label], np.float32)
     edge = np.linalg.norm(posed[faces[::7, 0]] - posed[faces[::7, 1]], axis=1).mean()
     hems = layers - mesh.smooth(layers, faces, min(int(2 * (_HEM_REACH / edge) ** 2), 60))
     creasing = Creasing(_body_as_cloth(body, thickness), FABRIC)
     folds = creasing.at(np.ascontiguousarray(sheet.spread), nearest.astype(np.int32), shares)[:, 4]
-    folds = mesh.smooth(folds, faces, 3) * (worn[:, Covering.TOP] + worn[:, Covering.BOTTOM])
+    folds = mesh.smooth(folds, faces, 3) * worn[:, _LOOSE].sum(axis=1)
     heights = (hems + folds) * freedom * ramp(smoothed[:, 3], 0.7, 0.1)
     return Sheet.of(posed + heights[:, None] * mesh.unit(smoothed[:, 4:]), sheet.spread, faces)
 
@@ -67,19 +76,6 @@ def _shown(
     in_sight = screen[:, 2] - mesh.rasterize(screen, faces, size, size).depth[row, column] < 0.012
     facing = np.einsum("vc,vc->v", normals, mesh.unit(camera.eye - posed))
     return labels[row, column] * (in_sight & (facing > 0.25))
-
-
-def _worn(
-    canonical: mesh.Vertices, shown: UInt8[np.ndarray, " v"]
-) -> Float[np.ndarray, "v labels"]:
-    """Each covering's share of each vertex, as the texture stage will complete them."""
-    places = bodymap.locate(canonical)
-    shape = bodymap.ROWS, bodymap.COLUMNS, len(Covering)
-    bins = bodymap.cells(places) * len(Covering) + shown
-    counts = np.bincount(bins, shown > 0, np.prod(shape)).astype(np.float32).reshape(shape)
-    scores = complete_labels(counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1))
-    scores = mesh.sample(scores / scores.sum(axis=-1, keepdims=True), places)
-    return softmax(6 * scores, axis=1)
 
 
 def _body_as_cloth(body: SpreadBody, thickness: Scalars) -> Cloth:

@@ -8,7 +8,7 @@ from numba import njit
 
 from oahuman.mesh import rasterize_uv
 from oahuman.mesh.threads import frozen, in_bands
-from oahuman.records import Covering, Surface, Textures
+from oahuman.records import CLOTH, LAYERS, Label, Surface, Textures
 from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
 
 RGBA = UInt8[np.ndarray, "h w 4"]
@@ -33,7 +33,8 @@ _HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
 _HEM_SHADOW = 0.2
 _BRIGHT = 140.0
 """Levels. Paler cloth scatters light into its own folds, which get no darker."""
-_TOP, _BOTTOM = int(Covering.TOP), int(Covering.BOTTOM)
+_DEPTHS = np.array([LAYERS.index(label) if label in CLOTH else 0 for label in Label])
+"""A hem shades what has a smaller one."""
 
 
 def signed_picture(levels: Float[np.ndarray, "h w channels"]) -> RGBA:
@@ -101,12 +102,13 @@ def bake(
 ) -> Textures:
     fragments = rasterize_uv(surface.uv, surface.uv_faces, size)
     colour, normal = np.empty((2, size, size, 3), np.uint8)
-    observed = np.empty((size, size), np.uint8)
+    observed, labels = np.empty((2, size, size), np.uint8)
     faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
     texels = fragments.face, fragments.barycentric, *faces
-    in_bands(_shade, size, *texels, completion, sight, relief, colour, normal, observed, grain=64)
-    _pad(fragments.face, colour, normal, observed)
-    return Textures(colour, normal, observed)
+    maps = colour, normal, observed, labels
+    in_bands(_shade, size, *texels, completion, sight, relief, *maps, grain=64)
+    _pad(fragments.face, *maps)
+    return Textures(*maps)
 
 
 @njit(nogil=True, fastmath=True, inline="always")
@@ -176,6 +178,7 @@ def _shade(
     colour: UInt8[np.ndarray, "size size 3"],
     normal: UInt8[np.ndarray, "size size 3"],
     observed: UInt8[np.ndarray, "size size"],
+    labels: UInt8[np.ndarray, "size size"],
 ) -> None:
     (sheet, views), fallback, offset, cut, (swatches, weave), (shades, creases) = completion
     scores, grounds, cutting = cut
@@ -206,14 +209,14 @@ def _shade(
                 share *= seen[3] / 255 * min(max(2 - 2 * behind, 0), 1)
                 share *= abs(_mix(sighted, at, by, 5) - visible[line, cell, 1]) < OTHER_PART
             viewed = grain = (0.0, 0.0, 0.0, 0.0)
-            first, second, lead, flat, shade = 0, 0, 1.0, 0.0, 0.0
+            (first, second, lead), flat, shade = _leading(scores, at, by), 0.0, 0.0
+            labels[row, column] = first
             if share < 0.999:
-                first, second, lead = _leading(scores, at, by)
                 viewed, flat = _gather(sheet, views, at, by, 0), _mix(cutting, at, by, 0)
                 grain = _gather(swatches, weave, at, by, first * len(swatches))
                 crease = _gather(shades, creases, at, by, 0)
                 shade = CREASE_STEP * (crease[0] - crease[3] * (SIGNED_ZERO / 255))
-                if second == _TOP or (second == _BOTTOM and first != _TOP):  # the inner layer
+                if _DEPTHS[second] > _DEPTHS[first]:
                     shade -= flat * _HEM_SHADOW * max(1 - lead / _HEM_SHADOW_WIDTH, 0)
             gain, level = _mix(sighted, at, by, 4), grain[3] * (SIGNED_ZERO / 255)
             beyond = max(0.5 - 0.5 * lead / _HEM_WIDTH, 0)
@@ -248,6 +251,7 @@ def _pad(
     colour: UInt8[np.ndarray, "size size 3"],
     normal: UInt8[np.ndarray, "size size 3"],
     observed: UInt8[np.ndarray, "size size"],
+    labels: UInt8[np.ndarray, "size size"],
 ) -> None:
     """Gives each texel between the charts the values of the nearest one on a chart."""
     size = len(face)
@@ -265,7 +269,7 @@ def _pad(
                     continue
                 distance[row + 1, column + 1] = min(above, beside) + 1
                 y, x = (row - step, column) if above < beside else (row, column - step)
-                observed[row, column] = observed[y, x]
+                observed[row, column], labels[row, column] = observed[y, x], labels[y, x]
                 for channel in range(3):
                     colour[row, column, channel] = colour[y, x, channel]
                     normal[row, column, channel] = normal[y, x, channel]

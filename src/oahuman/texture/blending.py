@@ -9,11 +9,11 @@ from scipy import ndimage, sparse
 
 from oahuman.easing import linear_ramp
 from oahuman.mesh import adjacency, face_areas, sample, smooth, unit
-from oahuman.records import Covering
+from oahuman.records import Label
 from oahuman.texture.atlas import Projection
 from oahuman.texture.evidence import OTHER_PART, Mesh
-from oahuman.texture.palette import LUMA
 from oahuman.texture.sheet import View, origins, tile
+from oahuman.wear.colours import LUMA
 
 Weights = Float[np.ndarray, " v"]
 Colours = Float[np.ndarray, "v 3"]
@@ -33,7 +33,7 @@ class RegionBlur:
     def __init__(self, mesh: Mesh, labels: UInt8[np.ndarray, " v"]) -> None:
         place = (mesh.canonical - mesh.canonical.min(axis=0)) / BROAD
         cell = place.astype(np.intp)
-        self.shape = (len(Covering), *(cell.max(axis=0) + 2))
+        self.shape = (len(Label), *(cell.max(axis=0) + 2))
         steps = np.array(list(product((0, 1), repeat=3)))
         cells = np.ravel_multi_index(
             (labels[:, None], *(cell.T[..., None] + steps.T[:, None])), self.shape
@@ -58,7 +58,7 @@ class RegionBlur:
 
     def regional(self, values: Colours, weights: Weights) -> Colours:
         """The mean over each vertex's whole region; 0 for a region without weight."""
-        members = (self.labels == np.arange(len(Covering))[:, None]) * (weights * self.area)
+        members = (self.labels == np.arange(len(Label))[:, None]) * (weights * self.area)
         return (members @ values / (members.sum(axis=1, keepdims=True) + 1e-3))[self.labels]
 
 

@@ -1,7 +1,7 @@
 """Light and shade for hidden cloth, which would otherwise look like painted plastic.
 
 Behind what the photo shows go the folds of the near side. Elsewhere go wrinkles of no particular
-garment, and legwear and shoes that are wholly invented get seams, pockets and soles.
+garment, and trousers and shoes that are wholly invented get seams, pockets and soles.
 """
 
 from functools import cache
@@ -13,14 +13,13 @@ from scipy import ndimage
 
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample, smooth, unit
-from oahuman.records import CLOTHING, Covering, Surface
+from oahuman.records import CLOTH, Label, Outfit, Surface
 from oahuman.texture.atlas import CREASE_STEP, SHEEN, Projection, signed_picture
 from oahuman.texture.evidence import OTHER_PART, Evidence
 from oahuman.texture.fill import Fill
 from oahuman.texture.layout import Layout, from_sides
-from oahuman.texture.materials import unlike
-from oahuman.texture.palette import LUMA
 from oahuman.wear import bodymap
+from oahuman.wear.colours import LUMA, unlike
 
 DEEPEST = 0.3
 """The most that a fold of the photo may darken or lighten the far side, as a share."""
@@ -51,24 +50,26 @@ _SOLE = 1.6
 def lay_creases(
     surface: Surface,
     layout: Layout,
-    labels: UInt8[np.ndarray, " v"],
     boldness: Float[np.ndarray, " labels"],
     evidence: Evidence,
     fill: Fill,
+    outfit: Outfit,
 ) -> Projection:
     """A bold pattern leaves no room for them."""
-    cloth = np.isin(labels, CLOTHING) * (1 - boldness[labels])
+    labels = surface.labels.argmax(axis=1).astype(np.uint8)
+    cloth = np.isin(labels, CLOTH) * (1 - boldness[labels])
     folds, usable = _folds(evidence, fill)
     through = _through(surface, labels, evidence)
     through[..., 2] *= cloth[:, None]
     bare_of_folds = 1 - through[:, 0, 2] * sample(usable, through[:, 0, :2])
     wrinkled = _wrinkled(layout)
     kinds = evidence.cutout.labels.ravel()
-    energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Covering)) for it in (folds, usable))
+    energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Label)) for it in (folds, usable))
     depth = np.sqrt((0.5 * energy / WRINKLES**2 + 100) / (area + 100)).clip(0.4, 1.7)
     wrinkled[..., 2] *= (cloth * bare_of_folds * depth[labels])[:, None]
     tailored = _tailored(layout)
-    invented = np.isin(labels, (Covering.BOTTOM, Covering.SHOES)) & ~fill.seen[labels]
+    guessed = {label for label, garment in outfit.garments.items() if not garment.seen}
+    invented = np.isin(labels, list(guessed & {Label.TROUSERS, Label.SHOES}))
     tailored[..., 2] *= invented[:, None]
     return _stacked((folds, through), (_wrinkles(), wrinkled), (_tailoring(), tailored))
 
@@ -89,7 +90,7 @@ def _folds(evidence: Evidence, fill: Fill) -> tuple[Shade, Float[np.ndarray, "h 
     """The shading of the photo's plain cloth, and where that is known."""
     pixels, labels = evidence.cutout.pixels, evidence.cutout.labels
     rows, columns = np.divmod(evidence.cells, bodymap.COLUMNS)
-    cloth = np.isin(labels, CLOTHING) & (evidence.trust > 0)
+    cloth = np.isin(labels, CLOTH) & (evidence.trust > 0)
     other = np.zeros(cloth.shape, bool)
     other[cloth] = unlike(pixels[cloth], fill.colours[rows[cloth], labels[cloth]]) > 0.7
     # A print can be as faint as a fold, so nothing is taken from where prints and lapels are.

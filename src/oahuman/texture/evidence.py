@@ -1,6 +1,6 @@
 """What a photo says about a mesh, and how far each of its pixels is to be believed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -12,17 +12,14 @@ from oahuman.camera import Camera, Points
 from oahuman.easing import linear_ramp
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.mesh import Fragments, rasterize, sample, unit
-from oahuman.records import Box, Covering
+from oahuman.records import Box, Label
 from oahuman.wear import bodymap
+from oahuman.wear.garments import POSSIBLE
 
 PIXELS_PER_METRE = 200
 """The scale at which the fill and the renderer read a photo."""
 
 SMALLEST_SIDE = 8
-OTHER_COLOUR = 60
-"""The distance in sRGB beyond which locks on the shoulders are not the head's hair."""
-GREY = 3
-"""The levels by which the channels of a grey pixel differ at most, after compression."""
 
 # In metres.
 MASK_MARGIN = 0.005
@@ -45,6 +42,8 @@ class Mesh(Protocol):
     def normals(self) -> Float[np.ndarray, "v 3"]: ...
     @property
     def canonical(self) -> Float[np.ndarray, "v 3"]: ...
+    @property
+    def labels(self) -> Float[np.ndarray, "v labels"]: ...
 
 
 def draw(mesh: Mesh, camera: Camera) -> Fragments:
@@ -100,11 +99,6 @@ class Cutout:
         window = np.s_[box[1] : box[3], box[0] : box[2]]
         return cls.of(cropped(camera, box, 1), pixels[window], labels[window])
 
-    @property
-    def colourless(self) -> bool:
-        """Whether the photo is black and white."""
-        return bool(np.quantile(np.ptp(self.pixels[self.labels > 0], axis=1), 0.99) <= GREY)
-
     def zoomed(self, zoom: float) -> "Cutout":
         camera = cropped(self.camera, (0, 0, self.camera.width, self.camera.height), zoom)
         size = camera.width, camera.height
@@ -142,20 +136,19 @@ class Evidence:
         cells = np.zeros(on_mesh.shape, np.intp)
         cells[on_mesh] = bodymap.cells(bodymap.locate(surface[on_mesh][:, :3]))
         rows = cells // bodymap.COLUMNS
-        cutout = _without_false_locks(cutout, rows)
         depth = np.where(on_mesh, fragments.depth, np.float32(1e4))
 
         def window(metres: float) -> int:
             return 2 * max(1, round(metres * scale)) + 1
 
-        sound = on_mesh & _PLAUSIBLE[rows, cutout.labels]
+        sound = on_mesh & POSSIBLE[rows, cutout.labels]
         sound &= ~_behind_an_edge(depth, on_mesh, window(OCCLUDER_MARGIN))
         lateral = np.ascontiguousarray(surface[..., 0])
         sound[1:] &= ~on_mesh[:-1] | (np.abs(np.diff(lateral, axis=0)) < OTHER_PART)
         sound[:, 1:] &= ~on_mesh[:, :-1] | (np.abs(np.diff(lateral, axis=1)) < OTHER_PART)
         # A hand that the mesh misses by a little would be printed on what lies behind it.
         near_hand = ndimage.maximum_filter(rows >= bodymap.ELBOW, window(HAND_MARGIN))
-        sound &= ~(near_hand & (cutout.labels == Covering.SKIN) & (rows < bodymap.NECK - 6))
+        sound &= ~(near_hand & (cutout.labels == Label.SKIN) & (rows < bodymap.NECK - 6))
 
         margin = window(max(MASK_MARGIN, 0.9 * cutout.grain / scale))
         inner = ndimage.minimum_filter(sound, margin, mode="constant").astype(np.float32)
@@ -185,19 +178,6 @@ class Evidence:
         return linear_ramp(np.einsum("...c,...c", normals, toward), -0.2, 0.1)
 
 
-def _without_false_locks(cutout: Cutout, rows: Int[np.ndarray, "h w"]) -> Cutout:
-    """A dark collar, hood or scarf that was labelled hair would run down the back."""
-    hair = cutout.labels == Covering.HAIR
-    locks = hair & (rows >= bodymap.WAIST) & (rows < bodymap.CHIN)
-    crown = hair & (rows >= bodymap.CHIN) & (rows < bodymap.SHOULDER)
-    if not locks.any() or not crown.any():
-        return cutout
-    low, high = (np.median(cutout.pixels[part], axis=0) for part in (locks, crown))
-    if np.linalg.norm(low - high) < OTHER_COLOUR:
-        return cutout
-    return replace(cutout, labels=np.where(locks, np.uint8(Covering.TOP), cutout.labels))
-
-
 def _behind_an_edge(
     depth: Float[np.ndarray, "h w"], on_mesh: Bool[np.ndarray, "h w"], window: int
 ) -> Bool[np.ndarray, "h w"]:
@@ -205,18 +185,3 @@ def _behind_an_edge(
     outline = ndimage.maximum_filter(np.where(on_mesh, depth, 0), 3) > depth + DEPTH_STEP
     nearest = ndimage.minimum_filter(np.where(outline, depth, np.float32(1e4)), window)
     return depth > nearest + DEPTH_STEP
-
-
-def _plausible() -> Bool[np.ndarray, "rows labels"]:
-    """Which labels a row of the body map can have; another means that the mesh is astray."""
-    table = np.zeros((bodymap.ROWS, len(Covering)), bool)
-    table[bodymap.WAIST : bodymap.ELBOW, Covering.HAIR] = True
-    table[:, Covering.SKIN] = True
-    table[bodymap.CROTCH : bodymap.ARMPIT - 2, Covering.SKIN] = False
-    table[bodymap.ANKLE : bodymap.KNUCKLES, Covering.TOP] = True
-    table[: bodymap.ARMPIT + 12, Covering.BOTTOM] = True
-    table[: bodymap.KNEE + 8, Covering.SHOES] = True
-    return table
-
-
-_PLAUSIBLE = _plausible()

@@ -12,26 +12,19 @@ from scipy import fft, ndimage
 
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
-from oahuman.records import Covering
+from oahuman.records import CLOTH, Garment, Label, Outfit, Pattern
 from oahuman.texture.atlas import GRAIN_STEP, Projection, signed_picture
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
 from oahuman.texture.layout import Layout, from_sides
 from oahuman.wear import bodymap
 
-REGIONS = (Covering.HAIR, Covering.TOP, Covering.BOTTOM)
 FINENESS = 2
 """A swatch's pixels to one of the evidence's."""
 SWATCH = 192
 PATCHES = (12, 20, 32, 48)
 """Sides to try."""
-BUSIER = 1.55
-"""Patches of one pattern differ in contrast by no more than this factor."""
 FAINT = 4.0
 """The most contrast, in levels, that is carried over from cloth without an all-over pattern."""
-FINE = 0.56
-"""The share of a pattern's contrast that the smallest patches hold. Folds are broader."""
-STRIPED = 0.55
-"""The share of its contrast that striped cloth keeps when it is averaged across the body."""
 BOLD = (11.0, 18.0)
 """The contrasts, in levels, between which a pattern takes over from the renderer's views."""
 WEARINESS = 0.15
@@ -50,14 +43,14 @@ class Grain(NamedTuple):
 
 
 def carry_grain(
-    layout: Layout, evidence: Evidence, fine: Cutout, rng: np.random.Generator
+    layout: Layout, evidence: Evidence, fine: Cutout, outfit: Outfit, rng: np.random.Generator
 ) -> Grain:
     """`fine` is the evidence's cutout with all of the photo's pixels."""
-    swatches = np.zeros((len(Covering), SWATCH, SWATCH, 3), np.float32)
-    for label in REGIONS:
-        swatches[label] = _swatch(evidence, fine, label, rng)
+    swatches = np.zeros((len(Label), SWATCH, SWATCH, 3), np.float32)
+    for label, garment in outfit.garments.items():
+        if label in (Label.HAIR, Label.HAT, *CLOTH):
+            swatches[label] = _swatch(evidence, fine, garment, rng)
     boldness = linear_ramp(swatches.std(axis=(1, 2, 3)), *BOLD)
-    boldness[Covering.HAIR] = 0
     pixels = PIXELS_PER_METRE * FINENESS * from_sides(layout.spread - [0, 1.3, 0]) + SWATCH / 2
     # The swatch repeats in mirror image, which needs no seam.
     span = SWATCH - 2
@@ -66,31 +59,28 @@ def carry_grain(
     return Grain(Projection.of(picture, layers), boldness)
 
 
-def _swatch(evidence: Evidence, fine: Cutout, label: Covering, rng: np.random.Generator) -> Swatch:
-    patches = _typical_patches(evidence, fine, label, rng)
-    if patches is None:
+def _swatch(evidence: Evidence, fine: Cutout, garment: Garment, rng: np.random.Generator) -> Swatch:
+    label, pattern = garment.label, garment.pattern
+    sizes = [] if garment.recoloured else _patches_by_size(evidence, fine, garment, rng)
+    if not sizes:
         return _plain(label, rng)
-    # Hair is quilted only if it is a patterned hat.
-    if patches.std() > BOLD[0] * (3 if label == Covering.HAIR else 1):
-        return _quilt(patches, rng)
-    if label == Covering.HAIR:
-        return _mottle(_faint(patches), rng) + _plain(label, rng)
-    return _mottle(patches, rng)
+    # Stripes that are too broad for the smallest patches go round in the fill.
+    broad = pattern == Pattern.STRIPED and np.median(_contrast(sizes[0])) < BOLD[1]
+    if pattern != Pattern.PLAIN and not broad:
+        contrast = _contrast(sizes[-1])
+        return _quilt(sizes[-1][contrast <= np.quantile(contrast, 0.85)], pattern, rng)
+    contrast = _contrast(sizes[-1])
+    weave = _mottle(_faint(sizes[-1][contrast <= np.quantile(contrast, 0.3)]), rng)
+    return weave + _plain(label, rng) if label == Label.HAIR else weave
 
 
-def _typical_patches(
-    evidence: Evidence, fine: Cutout, label: Covering, rng: np.random.Generator
-) -> Patches | None:
-    """The largest patches of an all-over pattern, or else of the region's quiet parts.
-
-    A pattern is everywhere on its cloth. A print, a tie or a lapel is not, and so is left out.
-    Stripes count as a pattern however far apart they are.
-    """
-    region = (evidence.cutout.labels == label) & (evidence.trust > 0.2)
-    room = _room(region)
-    rows = evidence.cells // bodymap.COLUMNS
-    typical, striped = None, False
-    for side in PATCHES:
+def _patches_by_size(
+    evidence: Evidence, fine: Cutout, garment: Garment, rng: np.random.Generator
+) -> list[Patches]:
+    """From the smallest size up, for as long as the garment has room for them."""
+    region = (evidence.cutout.labels == garment.label) & (evidence.trust > 0.2)
+    room, rows, found = _room(region), evidence.cells // bodymap.COLUMNS, []
+    for side in PATCHES[:2] if garment.pattern == Pattern.PLAIN else PATCHES:
         centres = np.argwhere(room > side / FINENESS / 2 + 0.5)
         if len(centres) < 4 * FEWEST:
             break
@@ -98,26 +88,12 @@ def _typical_patches(
         patches = _cut(fine, region, *_aligned(centres, rows, side // FINENESS // 2), side, rng)
         if len(patches) < FEWEST:
             break
-        energy = np.sqrt(np.einsum("nhwc,nhwc->n", patches, patches) / patches[0].size)
-        low, middle, high = np.quantile(energy, [0.2, 0.5, 0.8])
-        if side == PATCHES[0]:
-            # Only the smallest patches fit on the sleeves and flanks, beside a large print.
-            limit, plain_in_parts, edged = BUSIER * low + 0.5, high > 2.7 * low, high > BOLD[1]
-            finest = middle
-        quiet = energy <= limit
-        if side > PATCHES[0] and edged and middle > BOLD[1] and _striped(patches):
-            typical, striped = patches, True
-            # A patch has to span several stripes, which is worth taking in the doubtful rim.
-            region = ndimage.maximum_filter(evidence.trust, 3) > 0.2
-            region &= evidence.cutout.labels == label
-            room = _room(region)
-        elif high <= BUSIER * low and not plain_in_parts and finest > FINE * middle:
-            typical = patches[energy <= high]
-        elif not striped and quiet.sum() >= max(FEWEST, 0.2 * len(quiet)):
-            typical = _faint(patches[quiet])
-        elif not striped and typical is not None and finest <= FINE * middle:
-            typical = _faint(typical)
-    return typical
+        found.append(patches)
+    return found
+
+
+def _contrast(patches: Patches) -> Float[np.ndarray, " n"]:
+    return np.sqrt(np.einsum("nhwc,nhwc->n", patches, patches) / patches[0].size)
 
 
 def _faint(patches: Patches) -> Patches:
@@ -126,10 +102,6 @@ def _faint(patches: Patches) -> Patches:
 
 def _room(region: Mask) -> Int[np.ndarray, "h w"]:
     return ndimage.distance_transform_cdt(np.pad(region, 1))[1:-1, 1:-1]
-
-
-def _striped(patches: Patches) -> bool:
-    return bool(np.square(patches.mean(axis=2)).mean() > STRIPED * np.square(patches).mean())
 
 
 def _cut(
@@ -170,7 +142,7 @@ def _aligned(
     return centres[chosen][:CANDIDATES], axes
 
 
-def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
+def _quilt(patches: Patches, pattern: Pattern, rng: np.random.Generator) -> Swatch:
     """Lays patches in rows, each one among those that best continue what it overlaps."""
     side = patches.shape[1]
     overlap = side // 4
@@ -189,7 +161,7 @@ def _quilt(patches: Patches, rng: np.random.Generator) -> Swatch:
             uses[choice] += 1
             window += share[..., None] * (patches[choice] - window)
     swatch = canvas[:SWATCH, :SWATCH]
-    if _striped(patches):
+    if pattern == Pattern.STRIPED:
         # Stripes that slip from one patch to the next would swirl.
         swatch = swatch[:, : side - overlap].mean(axis=1, keepdims=True).repeat(SWATCH, axis=1)
     # Fading patches into each other has cost contrast.
@@ -209,8 +181,8 @@ def _mottle(patches: Patches, rng: np.random.Generator) -> Swatch:
     return (noise - ndimage.gaussian_filter(noise, 3))[..., None].repeat(3, axis=2)
 
 
-def _plain(label: Covering, rng: np.random.Generator) -> Swatch:
+def _plain(label: Label, rng: np.random.Generator) -> Swatch:
     """A faint weave, or strands, for a region that shows too little of its own."""
-    blur, strength = ((6, 0.6), 3.5) if label == Covering.HAIR else ((1.0, 0.5), 2.0)
+    blur, strength = ((6, 0.6), 3.5) if label == Label.HAIR else ((1.0, 0.5), 2.0)
     noise = ndimage.gaussian_filter(rng.standard_normal((SWATCH, SWATCH), np.float32), blur)
     return (strength / noise.std() * noise)[..., None].repeat(3, axis=2)

@@ -10,6 +10,7 @@ from oahuman.easing import linear_ramp
 from oahuman.mannequin import Body, Mannequin, skin
 from oahuman.mesh import smooth, unit, vertex_normals
 from oahuman.records import Surface
+from oahuman.wear.bodymap import is_arm
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,7 @@ class Layout:
         Unrelated patterns add in quadrature, so weights of unit length keep the contrast.
         """
         sideways, upward, forward = np.square(np.square(np.square(self.normals))).T
-        x, y, _ = self.canonical.T
-        arm = linear_ramp(np.abs(x), 0.17, 0.2) * (y > 1.29)
+        arm = is_arm(self.canonical) * linear_ramp(np.abs(self.canonical[:, 0]), 0.18, 0.21)
         weights = np.column_stack([forward * (1 - arm), sideways, forward * arm, upward])
         return unit(weights * (weights > 0.08 * weights.max(axis=1, keepdims=True)))
 

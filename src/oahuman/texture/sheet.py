@@ -15,6 +15,8 @@ from oahuman.camera import UP, Camera, Points
 from oahuman.mesh import Fragments, sample, unit
 from oahuman.texture.evidence import Evidence, Mesh
 from oahuman.texture.fill import Fill
+from oahuman.wear import bodymap
+from oahuman.wear.garments import coverings
 
 HEIGHT, WIDTH = 320, 192
 """Of a view of the body; one of the head is half as high."""
@@ -51,7 +53,7 @@ class Sheet:
     normals: Int8[np.ndarray, "h w 3"]
     canonical: Int16[np.ndarray, "h/2 w/2 3"]
     labels: UInt8[np.ndarray, "h w"]
-    """Completed."""
+    """The outfit's, each as its `Covering`."""
     fill: UInt8[np.ndarray, "h w 3"]
     photo: UInt8[np.ndarray, "h w 3"]
     known: UInt8[np.ndarray, "h w"]
@@ -110,14 +112,17 @@ def origins(views: int) -> Float[np.ndarray, "views 2"]:
 
 
 def compose(mesh: Mesh, views: Sequence[View], evidence: Evidence, fill: Fill) -> Sheet:
-    attributes = np.hstack([mesh.vertices, mesh.normals, mesh.canonical], dtype=np.float32)
+    attributes = np.hstack(
+        [mesh.vertices, mesh.normals, mesh.canonical, mesh.labels], dtype=np.float32
+    )
     skull = placement(mesh, HEAD_CENTRE).astype(np.float32)
     panels = [_panel(view, mesh, attributes, skull, evidence, fill) for view in views]
     normals, canonical, labels, colours, photo, known = map(tile, zip(*panels, strict=True))
     size = (REFERENCE_SIZE, REFERENCE_SIZE)
+    seen = coverings(evidence.cutout.labels, evidence.cells // bodymap.COLUMNS)
     reference, reference_labels = (
         np.array(Image.fromarray(picture).resize(size, Image.Resampling.NEAREST))
-        for picture in (evidence.cutout.pixels, evidence.cutout.labels)
+        for picture in (evidence.cutout.pixels, seen)
     )
     halved = np.ascontiguousarray(canonical[::2, ::2])
     return Sheet(normals, halved, labels, colours, photo, known, reference, reference_labels)
@@ -126,16 +131,18 @@ def compose(mesh: Mesh, views: Sequence[View], evidence: Evidence, fill: Fill) -
 def _panel(
     view: View,
     mesh: Mesh,
-    attributes: Float[np.ndarray, "v 9"],
+    attributes: Float[np.ndarray, "v n"],
     skull: Float[np.ndarray, "3 4"],
     evidence: Evidence,
     fill: Fill,
 ) -> tuple[np.ndarray, ...]:
     shape = view.fragments.face.shape
     covered = np.flatnonzero(view.fragments.mask)
-    surface = view.fragments.interpolate(attributes, mesh.faces).reshape(-1, 9).take(covered, 0)
-    points, normals, canonical = surface[:, :3], unit(surface[:, 3:6]), surface[:, 6:]
-    labels, colours = fill.at(canonical)
+    surface = view.fragments.interpolate(attributes, mesh.faces)
+    surface = surface.reshape(-1, attributes.shape[1]).take(covered, 0)
+    points, normals, canonical = surface[:, :3], unit(surface[:, 3:6]), surface[:, 6:9]
+    labels, rows = surface[:, 9:].argmax(axis=1), bodymap.locate(canonical)[:, 1]
+    colours = fill.colour_of(labels, rows)
     pixel, trust = evidence.find(points, normals, canonical)
     photo = sample(evidence.cutout.pixels, pixel)
     head = np.flatnonzero((canonical[:, 1] > _JAW) & (trust < SYMMETRY))
@@ -162,7 +169,7 @@ def _panel(
     return (
         picture(127 * normals, np.int8),
         picture(STEPS_PER_METRE * canonical, np.int16),
-        picture(labels, np.uint8),
+        picture(coverings(labels, rows), np.uint8),
         picture(colours + 0.5, np.uint8),
         picture(photo + 0.5, np.uint8),
         picture(known, np.uint8),

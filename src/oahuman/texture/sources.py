@@ -1,82 +1,52 @@
 """Prepares the bake's two sources of colour, so that no step shows where they meet."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from jaxtyping import UInt8
 from PIL import Image
 
-from oahuman.camera import Points
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
 from oahuman.mesh.threads import frozen
 from oahuman.records import Surface
-from oahuman.texture import blending
+from oahuman.texture import blending, hems
 from oahuman.texture.atlas import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.evidence import Cutout, Evidence
-from oahuman.texture.fill import Fill
 from oahuman.texture.grain import Grain
-from oahuman.texture.hems import Regions
-from oahuman.wear import bodymap
-
-
-@dataclass(frozen=True, eq=False)
-class Opinions:
-    """What the photo and the views make of each vertex, and the weight of each."""
-
-    photo: Colours
-    trust: Weights
-    viewed: Colours
-    say: Weights
-    shown: Weights
-    """How far the views repeat the photo, or its mirror image."""
-
-    @classmethod
-    def of(
-        cls,
-        surface: Surface,
-        evidence: Evidence,
-        views: Projection,
-        known: UInt8[np.ndarray, "h w"],
-    ) -> "Opinions":
-        pixel, trust = evidence.find(surface.vertices, surface.normals, surface.canonical)
-        shown = linear_ramp(blending.vertex_values(views, known[..., None])[:, 0], 20, 100)
-        return cls(
-            sample(evidence.cutout.pixels, pixel), trust, *blending.vertex_colours(views), shown
-        )
-
-    def regions(self, fill: Fill, surface: Surface, canonical: Points) -> Regions:
-        colours = self.viewed + self.trust[:, None] * (self.photo - self.viewed)
-        belief = np.maximum(self.say, self.trust)
-        return Regions.settled(fill, surface, canonical, colours, belief, self.shown)
+from oahuman.wear.colours import unlike
 
 
 def reconciled(
     surface: Surface,
-    opinions: Opinions,
-    regions: Regions,
-    fill: Fill,
+    evidence: Evidence,
     views: Projection,
+    known: UInt8[np.ndarray, "h w"],
+    filled: Colours,
     grain: Grain,
     creases: Projection,
     even: bool,
 ) -> tuple[Completion, Weights]:
-    """The hidden texels' colours, and the gain on the photo that makes its lighting `even`."""
-    labels, trust, say = regions.labels, opinions.trust, opinions.say
-    filled = fill.colour_of(labels, bodymap.locate(surface.canonical)[:, 1])
+    """The hidden texels' colours, and the gain on the photo that makes its lighting `even`.
+
+    `known` is the trust in the photo over the `views`, and `filled` each vertex's unlearned colour.
+    """
+    labels = surface.labels.argmax(axis=1).astype(np.uint8)
+    pixel, trust = evidence.find(surface.vertices, surface.normals, surface.canonical)
+    photo, (viewed, weight) = sample(evidence.cutout.pixels, pixel), blending.vertex_colours(views)
+    shown = linear_ramp(blending.vertex_values(views, known[..., None])[:, 0], 20, 100)
+    doubt = hems.doubt_in(surface, filled + weight[:, None] * (viewed - filled), filled, shown)
     blur = blending.RegionBlur(surface, labels)
-    fallback = filled + blur.local(opinions.viewed - filled, say * regions.typical)
-    made = fallback + say[:, None] * (opinions.viewed - fallback)
-    gain = blending.evening_gain(opinions.photo, made, trust, blur) if even else np.ones(len(made))
-    photo = opinions.photo * gain[:, None]
+    typical = (doubt < 0.1) * (unlike(viewed, filled) < 0.1)
+    fallback = filled + blur.local(viewed - filled, weight * typical, fading=0.002)
+    made = fallback + weight[:, None] * (viewed - fallback)
+    gain = blending.evening_gain(photo, made, trust, blur) if even else np.ones(len(made))
 
     # Under a bold pattern goes the garment's mean colour: the views' own guess would clash with it.
     bold = grain.boldness[labels]
-    ground = fallback + bold[:, None] * (blur.regional(photo, trust) - fallback)
-    flat = np.maximum(bold, regions.doubt)
-    offset = blending.seam_offset(photo, made + flat[:, None] * (ground - made), trust, blur)
-    cut = regions.cut(ground + offset, flat, surface.faces)
+    ground, flat = fallback + bold[:, None] * (filled - fallback), np.maximum(bold, doubt)
+    made += flat[:, None] * (ground - made)
+    offset = blending.seam_offset(photo * gain[:, None], made, trust, blur)
+    cut = hems.cut(surface, ground + offset, flat)
     fallback, offset = frozen(fallback, np.float32), frozen(offset, np.float32)
     return Completion(views, fallback, offset, cut, grain.projection, creases), gain
 

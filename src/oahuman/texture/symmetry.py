@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from oahuman.easing import linear_ramp
 from oahuman.records import Covering
-from oahuman.texture.materials import unlike
 from oahuman.texture.sheet import STEPS_PER_METRE, Sheet
 from oahuman.wear import bodymap
+from oahuman.wear.colours import unlike
 
 TRUST = 0.6
 """In one place as a picture of another."""

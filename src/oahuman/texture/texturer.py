@@ -1,6 +1,6 @@
 """The texture stage: fill, render the views, and bake them with the photo into the atlas."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -11,25 +11,25 @@ from jaxtyping import UInt8
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
-from oahuman.records import ClothedField, Covering, FittedBody, Surface, Textures
+from oahuman.records import ClothedField, DressedBody, Label, Surface, Textures
 from oahuman.texture import blending
 from oahuman.texture.atlas import Projection, bake
 from oahuman.texture.creases import lay_creases
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.fill import Fill
 from oahuman.texture.grain import Grain, carry_grain
-from oahuman.texture.hems import Regions
 from oahuman.texture.layout import Layout
-from oahuman.texture.materials import refined
-from oahuman.texture.palette import draw_palette, in_grey
 from oahuman.texture.relief import relief_of
 from oahuman.texture.renderer import Condition, Renderer
 from oahuman.texture.sheet import Sheet, View, cameras_for, compose
-from oahuman.texture.sources import Opinions, reconciled, sight_of
+from oahuman.texture.sources import reconciled, sight_of
 from oahuman.texture.symmetry import with_bridges, with_twins
-from oahuman.texture.vetting import vetted
+from oahuman.texture.vetting import without_profile
+from oahuman.wear import bodymap
+from oahuman.wear.colours import in_grey, is_colourless
 
 SIZES = range(64, 8192 + 1)
+LEAST_PIXELS = 20
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,6 @@ class TextureSettings:
     grain: bool = True
     """Whether the hidden parts get the fine pattern of the seen ones, and creases."""
 
-    @property
-    def baseline(self) -> bool:
-        """Whether the plain fill is baked with no refinement, as the evaluation's yardstick."""
-        return not (self.learned or self.grain)
-
     def __post_init__(self) -> None:
         if self.size not in SIZES:
             raise InputError(f"the texture size must be from {SIZES[0]} to {SIZES[-1]}")
@@ -71,45 +66,45 @@ class Texturer:
     def __call__(
         self,
         pixels: UInt8[np.ndarray, "h w 3"],
-        fitted: FittedBody,
+        dressed: DressedBody,
         surface: Surface,
         field: ClothedField,
         settings: TextureSettings | None = None,
     ) -> Textures:
-        """Reads only the pixels where `fitted.labels` names a region."""
-        settings = settings or TextureSettings()
-        cutout = Cutout.around_person(fitted.camera, pixels, fitted.labels)
-        scale = scale_of(surface, cutout.camera)
+        """Reads only the pixels where `dressed.garments` has a label."""
+        settings, outfit = settings or TextureSettings(), dressed.outfit
+        cutout = Cutout.around_person(dressed.camera, pixels, dressed.garments)
+        scale, even = scale_of(surface, cutout.camera), settings.lighting == "even"
         evidence = Evidence.of(surface, cutout.zoomed(PIXELS_PER_METRE / scale))
-        if not settings.baseline:
-            evidence = vetted(evidence, surface, fitted.exact or fitted.face_placed)
-        fill = _fill(evidence, settings)
+        if evidence.trust.sum() < LEAST_PIXELS:
+            raise ReconstructionError("the photo shows too little of the mesh to colour it")
+        if not (dressed.exact or dressed.face_placed):
+            evidence = without_profile(evidence, surface)
+        fill = Fill.of(evidence, outfit, shaded=not even)
         views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
         sheet = compose(surface, views, evidence, fill)
         rendered = sheet.fill
         if settings.learned:
             sheet = with_twins(with_bridges(sheet))
             rendered = self.render(sheet, settings)
-        if not settings.baseline and cutout.colourless:
-            rendered, fill = in_grey(rendered), replace(fill, colours=in_grey(fill.colours))
+            rendered = in_grey(rendered) if is_colourless(fill.colours.reshape(-1, 3)) else rendered
 
         # Texels are finer than a small photo's pixels, and bicubic enlarging hides those best.
         zoom = np.clip(scale, 0.25 * settings.size, 0.8 * settings.size) / scale
         fine = cutout.zoomed(np.ceil(zoom) if zoom >= 1 else zoom)
-        projected = blending.project_views(surface, views, rendered)
-        opinions = Opinions.of(surface, evidence, projected, sheet.known)
-        layout = Layout.of(surface, fitted.body)
-        if settings.baseline:
-            regions = Regions.of_fill(fill, surface.canonical)
-        else:
-            regions = opinions.regions(fill, surface, layout.canonical)
+        layout = Layout.of(surface, dressed.body)
         creases = Projection.empty(len(surface.vertices))
-        grain = Grain(creases, np.zeros(len(Covering)))
+        grain = Grain(creases, np.zeros(len(Label)))
         if settings.grain:
-            grain = carry_grain(layout, evidence, fine, np.random.default_rng(settings.seed))
-            creases = lay_creases(surface, layout, regions.labels, grain.boldness, evidence, fill)
+            grain = carry_grain(
+                layout, evidence, fine, outfit, np.random.default_rng(settings.seed)
+            )
+            creases = lay_creases(surface, layout, grain.boldness, evidence, fill, outfit)
+        rows = bodymap.locate(surface.canonical)[:, 1]
+        filled = fill.colour_of(surface.labels.argmax(axis=1), rows)
+        projected = blending.project_views(surface, views, rendered)
         completion, gain = reconciled(
-            surface, opinions, regions, fill, projected, grain, creases, settings.lighting == "even"
+            surface, evidence, projected, sheet.known, filled, grain, creases, even
         )
         sight = sight_of(surface, evidence, fine, gain)
         return bake(surface, settings.size, completion, sight, relief_of(surface, field))
@@ -126,10 +121,3 @@ class Texturer:
                 given, settings.steps, generator, settings.aligned, settings.temperature
             )
         return (255 * made[0].permute(1, 2, 0)).round().byte().cpu().numpy()
-
-
-def _fill(evidence: Evidence, settings: TextureSettings) -> Fill:
-    fill = Fill.of(evidence, draw_palette(settings.seed))
-    if not fill.seen.any():
-        raise ReconstructionError("the photo shows too little of the mesh to colour it")
-    return fill if settings.baseline else refined(fill, evidence)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from pickle import UnpicklingError
+from typing import Any
 
 import numpy as np
 import torch
@@ -66,6 +67,16 @@ def learning_rate_share(step: int, progress: float) -> float:
     return min(1.0, (step + 1) / 100) * min(1.0, 0.01 + (1 - progress) / 0.65)
 
 
+def _read_checkpoint(path: Path) -> dict[str, Any]:
+    try:
+        state = torch.load(io.BytesIO(path.read_bytes()), map_location="cpu")
+    except (EOFError, RuntimeError, UnpicklingError, ValueError) as error:
+        raise InputError(f"{path} is damaged; delete it to start again") from error
+    if state["format_version"] > CHECKPOINT_VERSION:
+        raise InputError(f"{path} was made by a later release of oahuman")
+    return state
+
+
 class Run:
     """Writes the stage's weights, checkpoint, curves and samples into `folder`, and resumes."""
 
@@ -92,6 +103,8 @@ class Run:
         self.checkpoint = folder / f"{stage}.checkpoint"
         if self.checkpoint.exists():
             self._resume()
+        elif (former := folder / f"{task.network.former_name}.checkpoint").exists():
+            self._grow_from(former)
 
     @property
     def progress(self) -> float:
@@ -201,14 +214,12 @@ class Run:
         torch.save(state, contents)
         write_atomically(self.checkpoint, contents.getvalue())
 
+    def _grow_from(self, checkpoint: Path) -> None:
+        """A run of the smaller network that ours replaced: its weights go on, at a new step 0."""
+        self.task.load_state_dict(_read_checkpoint(checkpoint)["task"], strict=False)
+
     def _resume(self) -> None:
-        contents = io.BytesIO(self.checkpoint.read_bytes())
-        try:
-            state = torch.load(contents, map_location="cpu")
-        except (EOFError, RuntimeError, UnpicklingError, ValueError) as error:
-            raise InputError(f"{self.checkpoint} is damaged; delete it to start again") from error
-        if state["format_version"] > CHECKPOINT_VERSION:
-            raise InputError(f"{self.checkpoint} was made by a later release of oahuman")
+        state = _read_checkpoint(self.checkpoint)
         for setting in ("seed", "batch_size", "reuse"):
             if state["schedule"][setting] != getattr(self.schedule, setting):
                 raise InputError(

@@ -1,1 +1,1 @@
-"""What is known of clothes without learning: where garments end, and how cloth folds."""
+"""What several stages know of clothes: the body map, where garments go, colours and folds."""

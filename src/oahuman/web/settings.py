@@ -70,6 +70,6 @@ def guessed_garments(report: dict[str, Any]) -> dict[str, Garment]:
     return {
         part: Garment(garment["kind"], garment["colour"])
         for part, kinds in WEAR.items()
-        for garment in report.get("outfit", {}).get("garments", ())
+        for garment in report["outfit"]["garments"]
         if garment["kind"] in kinds and not garment["seen"]
     }

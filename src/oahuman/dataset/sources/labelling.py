@@ -16,6 +16,7 @@ from oahuman import mesh
 from oahuman.errors import InputError
 from oahuman.mesh import Faces, Vertices
 from oahuman.records import Covering
+from oahuman.wear.bodymap import is_arm
 
 Colours = Float[np.ndarray, "f 3"]
 Places = Float[np.ndarray, "f 3"]
@@ -140,7 +141,7 @@ def _by_place(places: Places) -> Float[np.ndarray, "f labels"]:
     def ramp(values: np.ndarray, knots: dict[float, float]) -> np.ndarray:
         return np.interp(values, list(knots), list(knots.values()))
 
-    arm = (x > 0.2) & (y > 1.2)
+    arm = is_arm(places)
     hairline = ramp(z, {-0.02: 1.55, 0.02: 1.58, 0.05: 1.635, 0.09: 1.645, 0.12: 1.68})
     face = (z > 0.065) & (y < 1.645) & (y > 1.49) & (x < 0.068)
     on_scalp = expit((y - hairline) / 0.008)

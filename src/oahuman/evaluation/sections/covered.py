@@ -117,7 +117,7 @@ def covered_photo(bench: Bench, view: Covered) -> Entry:
         own = (front.observed > 127)[front.mask & cover].mean()
         scores["occluder_painted"] = float(own > PAINTED)
     if view.cover == WALL and (truth := legwear_in(allowed)):
-        kinds = {garment["kind"] for garment in human.report.get("outfit", {}).get("garments", [])}
+        kinds = {garment["kind"] for garment in human.report["outfit"]["garments"]}
         scores["legwear"] = float(bool(kinds & {"skirt", "dress"}) == (truth != Label.TROUSERS))
     entry.scores[OURS] = scores
     around = (Camera.orbiting(model[0].vertices, yaw, 256, 256) for yaw in (0, 90, 180))

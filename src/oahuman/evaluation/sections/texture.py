@@ -21,7 +21,6 @@ HALVES = {
     "renderer without patterns or creases": TextureSettings(grain=False),
     "patterns and creases without renderer": TextureSettings(learned=False),
 }
-"""Both keep the default's unlearned refinements of the fill and its hems."""
 TRUTH = "truth"
 
 _SKIN_COLOURED = 0.2

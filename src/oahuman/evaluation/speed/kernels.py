@@ -7,9 +7,8 @@ import numpy as np
 from oahuman import fof
 from oahuman.evaluation.speed import baselines
 from oahuman.evaluation.speed.rows import Row, seconds
-from oahuman.mannequin import Body
 from oahuman.mesh import Faces, Vertices
-from oahuman.records import ClothedField
+from oahuman.records import ClothedField, DressedBody
 from oahuman.surface.atlas import unwrap
 from oahuman.surface.build import DEFAULTS, fine_shape
 from oahuman.surface.rig import bind
@@ -43,9 +42,9 @@ def field_rows(vertices: Vertices, faces: Faces, size: int = 512) -> Iterator[Ro
     )
 
 
-def atlas_row(field: ClothedField, body: Body) -> Row:
+def atlas_row(field: ClothedField, dressed: DressedBody) -> Row:
     """xatlas is given the mesh already simplified."""
-    fine, importance, spread = fine_shape(field, body, DEFAULTS)
+    fine, importance, spread = fine_shape(field, dressed.body, dressed.outfit, DEFAULTS)
     sheet = simplify(fine, importance, DEFAULTS.faces)
     rig, layout = bind(sheet, spread), (DEFAULTS.face_density, DEFAULTS.padding)
     stages = {

@@ -68,8 +68,10 @@ class Warm:
         stages = self.human.stages
         field = self.reconstructor.geometer(stages.sighting.crop.pixels, stages.fitted)
         settings = SurfaceSettings(faces=ENCODED_FACES)
-        yield from kernels.field_rows(*build_mesh(field, stages.fitted.body, settings))
-        yield kernels.atlas_row(field, stages.fitted.body)
+        yield from kernels.field_rows(
+            *build_mesh(field, stages.fitted.body, stages.fitted.outfit, settings)
+        )
+        yield kernels.atlas_row(field, stages.fitted)
 
     def size_rows(self) -> Iterator[Row]:
         for name, options in LARGER.items():

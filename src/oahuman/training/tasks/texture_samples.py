@@ -8,17 +8,17 @@ from PIL import Image
 from scipy import ndimage
 
 from oahuman.dataset.figure import Figure
+from oahuman.dataset.labels import label_map, labels_on
 from oahuman.dataset.scenes import Rendering, Studio
 from oahuman.dataset.shots import View as Photograph
 from oahuman.dataset.shots import shoot
 from oahuman.easing import linear_ramp
 from oahuman.mannequin import Mannequin
+from oahuman.mesh import sample as bilinear
 from oahuman.mesh import unit, vertex_normals
-from oahuman.records import Covering
+from oahuman.records import Covering, Garment, Label, Outfit
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, cropped, scale_of
 from oahuman.texture.fill import Fill
-from oahuman.texture.materials import refined
-from oahuman.texture.palette import Palette, draw_palette
 from oahuman.texture.sheet import (
     BODY_DIRECTIONS,
     HEAD_DIRECTIONS,
@@ -29,6 +29,7 @@ from oahuman.texture.sheet import (
     tile,
 )
 from oahuman.training.task import Sample
+from oahuman.wear.bodymap import LabelMap, locate
 
 BODY_VIEWS = 2
 """Of the four that inference draws; the renderer takes any number."""
@@ -45,38 +46,41 @@ class FlawedMesh:
     faces: Int[np.ndarray, "f 3"]
     normals: Float[np.ndarray, "v 3"]
     canonical: Float[np.ndarray, "v 3"]
+    labels: Float[np.ndarray, "v labels"]
 
 
 def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     """A `Sheet`'s arrays, and the `target` that the renderer should make of them."""
     scene = studio.scene(rng)
-    shot = shoot(studio, scene, rng)
-    mesh = _flawed_mesh(scene.figure, rng)
+    shot, on_faces = shoot(studio, scene, rng), labels_on(scene.figure, rng)
+    shares = np.eye(len(Label), dtype=np.float32)[label_map(scene.figure, on_faces)]
+    mesh = _flawed_mesh(scene.figure, shares, rng)
     zoom = PIXELS_PER_METRE / scale_of(mesh, shot.camera)
     camera = cropped(shot.camera, shot.visible_box, zoom)
     photo = shot.view(camera)
-    labels = _flawed_labels(photo.truth.labels, photo.visible, rng)
+    labels = _flawed_labels(_drawn(on_faces, photo.truth), photo.visible, rng)
     cutout = Cutout.of(camera, photo.picture, labels, zoom)
     evidence = Evidence.of(mesh, cutout, photo.truth.fragments)
 
     body = [BODY_DIRECTIONS[index] for index in rng.choice(4, BODY_VIEWS, replace=False)]
     cameras = cameras_for(mesh, _jostled(body, rng), _jostled(list(HEAD_DIRECTIONS), rng))
     truths = [scene.render(camera) for camera in cameras]
-    target, true_labels = _target(truths, photo, photo.true_visible & (evidence.trust > 0.3))
-    fill = refined(Fill.of(evidence, _true_palette(target, true_labels, rng)), evidence)
+    target = _target(truths, photo, photo.true_visible & (evidence.trust > 0.3))
+    garments = _true_garments(target, tile([_drawn(on_faces, truth) for truth in truths]))
+    fill = Fill.of(evidence, Outfit(garments, shares, shares.any(axis=2)))
     sheet = compose(mesh, [View(truth.camera, truth.fragments) for truth in truths], evidence, fill)
-    if not fill.seen[Covering.BOTTOM]:
-        # Legs that the photo says nothing about are dressed, whatever this person really wears.
-        bare = (true_labels == Covering.SKIN) & (sheet.labels == Covering.BOTTOM)
-        target[bare] = sheet.fill[bare]
     return vars(sheet) | {"target": target}
+
+
+def _drawn(on_faces: UInt8[np.ndarray, " f"], rendering: Rendering) -> Labels:
+    return on_faces[rendering.fragments.face] * rendering.mask
 
 
 def _jostled(directions: list[Direction], rng: np.random.Generator) -> list[Direction]:
     return [(yaw + rng.normal(0, 14), pitch + rng.normal(0, 7)) for yaw, pitch in directions]
 
 
-def _flawed_mesh(figure: Figure, rng: np.random.Generator) -> FlawedMesh:
+def _flawed_mesh(figure: Figure, shares: LabelMap, rng: np.random.Generator) -> FlawedMesh:
     """The true surface, with a reconstruction's blunter normals and a fitted body's drift."""
     body_normals = vertex_normals(figure.posed.vertices, Mannequin.load().faces)
     bluntness = np.float32(np.clip(rng.uniform(-0.3, 1.15), 0, 1))
@@ -85,7 +89,9 @@ def _flawed_mesh(figure: Figure, rng: np.random.Generator) -> FlawedMesh:
     waves = np.sin(figure.canonical @ frequencies.astype(np.float32) + phases.astype(np.float32))
     below_chin = 1 - 0.85 * linear_ramp(figure.canonical[:, 1:2], 1.35, 1.5)
     drift = waves * below_chin * (rng.uniform(0, 0.025) * np.array([0.5, 1, 0.5], np.float32))
-    return FlawedMesh(figure.vertices, figure.faces, unit(normals), figure.canonical + drift)
+    canonical = figure.canonical + drift
+    labels = bilinear(shares, locate(canonical))
+    return FlawedMesh(figure.vertices, figure.faces, unit(normals), canonical, labels)
 
 
 def _flawed_labels(
@@ -104,16 +110,16 @@ def _flawed_labels(
     columns = (np.arange(width) + waves(wander) + 0.5).astype(np.intp).clip(0, width - 1)
     grown = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 13))
     flawed = grown[rows, columns]
-    flawed[flawed == Covering.NONE] = Covering.TOP
+    flawed[flawed == Label.NONE] = Label.TOP
     if rng.random() < 0.25:
-        right, wrong = rng.integers(1, len(Covering), 2)
+        right, wrong = rng.choice(np.unique(flawed), 2)
         flawed[(flawed == right) & (waves(1.0) > 0.8)] = wrong
     return flawed * visible
 
 
 def _target(
     truths: list[Rendering], photo: Photograph, trusted: Bool[np.ndarray, "h w"]
-) -> tuple[Picture, Labels]:
+) -> Picture:
     """The albedo, with each region scaled to the mean colour that it has in the photo.
 
     A photo cannot tell a grey shirt from a white one in shade. Left to guess, the renderer would
@@ -132,20 +138,17 @@ def _target(
     curves = ((np.arange(256) + BLACK) * gains[..., None] - BLACK + 0.5).clip(0, 255)
     curves[Covering.NONE] = 0
     entries = (labels[..., None] * np.int16(3) + np.arange(3, dtype=np.int16)) * 256 + albedo
-    return curves.astype(np.uint8).take(entries), labels
+    return curves.astype(np.uint8).take(entries)
 
 
-def _true_palette(target: Picture, labels: Labels, rng: np.random.Generator) -> Palette:
-    """Unseen regions get their true colours here, so that the renderer learns to follow a palette.
+def _true_garments(target: Picture, labels: Labels) -> dict[Label, Garment]:
+    """Hidden ones have their true colours too, so that the renderer learns to follow the outfit.
 
-    At inference the seed draws it: the renderer then adds to a choice, not to a muddy average.
+    It then adds to a choice, not to a muddy average.
     """
-    palette = draw_palette(int(rng.integers(2**31)))
+    garments = {Label.SKIN: Garment(Label.SKIN, (128, 128, 128))}
     target, labels = target[::3, ::3], labels[::3, ::3]
-    for label in (Covering.SKIN, Covering.HAIR, Covering.TOP, Covering.BOTTOM, Covering.SHOES):
-        region = target[labels == label]
-        if len(region):
-            palette[label] = np.median(region, axis=0)
-        elif label in (Covering.HAIR, Covering.SHOES):
-            palette[label] = palette[Covering.SKIN]
-    return palette
+    for label in map(Label, np.unique(labels[labels > 0])):
+        colour = np.median(target[labels == label], axis=0).astype(int)
+        garments[label] = Garment(label, tuple(colour), seen=True)
+    return garments

@@ -1,0 +1,1 @@
+"""The outfit stage: what the person wears, where the photo shows it and where not."""

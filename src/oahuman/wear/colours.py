@@ -1,0 +1,49 @@
+"""Tells one material from another, whatever light is on them. Colours are sRGB, up to 255."""
+
+import numpy as np
+from jaxtyping import Float, Real
+
+from oahuman.easing import linear_ramp
+
+Colours = Float[np.ndarray, "*any 3"]
+
+LUMA = np.array([0.3, 0.59, 0.11], np.float32)
+
+_BLACK = 24.0
+"""Levels added before taking logarithms, so that the noise in shadows has no hue."""
+_SAME_HUE, _SAME_LIGHT = 0.24, 0.6
+"""The differences in logarithms that one material spans."""
+_CANDIDATES = 24
+_GREY = 3
+"""The levels by which the channels of a grey pixel differ at most, after compression."""
+
+
+def unlike(colours: Colours, other: Colours) -> Float[np.ndarray, "*any"]:
+    """0 for one material, in light or in shade; 1 for two."""
+    return linear_ramp(np.linalg.norm(_tones(colours) - _tones(other), axis=-1), 1.0, 1.6)
+
+
+def main_material(
+    colours: Float[np.ndarray, "n 3"], weights: Float[np.ndarray, " n"]
+) -> Float[np.ndarray, "3"]:
+    """The median colour of the commonest material."""
+    candidates = colours[:: 1 + len(colours) // _CANDIDATES, None]
+    alike = weights * (1.001 - unlike(colours, candidates))
+    best = alike[alike.sum(axis=1).argmax()]
+    return np.quantile(colours, 0.5, axis=0, weights=best, method="inverted_cdf")
+
+
+def is_colourless(pixels: Real[np.ndarray, "n 3"]) -> bool:
+    """Whether they are of a black-and-white photo."""
+    return bool(np.quantile(np.ptp(pixels, axis=1), 0.99) <= _GREY)
+
+
+def in_grey(colours: Real[np.ndarray, "*any 3"]) -> Real[np.ndarray, "*any 3"]:
+    return (colours @ LUMA)[..., None].repeat(3, axis=-1).astype(colours.dtype)
+
+
+def _tones(colours: Colours) -> Colours:
+    """Coordinates in which one material lies within a distance of 1."""
+    logarithms = np.log(np.maximum(colours, 0, dtype=np.float32) + _BLACK)
+    light = logarithms.mean(axis=-1, keepdims=True)
+    return (logarithms - light) / _SAME_HUE + light / (3**0.5 * _SAME_LIGHT)
