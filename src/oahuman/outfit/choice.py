@@ -52,6 +52,8 @@ def choose_worn(
         worn[Label.TOP] = legwear != Label.DRESS
         for label, least in LEAST_SHARE.items():
             worn[label] |= shares[label] > least
+        # What passes for a top is the dress itself, unless both show.
+        worn[Label.TOP] &= legwear != Label.DRESS or shares[Label.DRESS] > LEAST_SHARE[Label.OUTER]
     worn[Label.TOP] |= not worn[[Label.DRESS, Label.OUTER]].any()
     return legwear, worn
 

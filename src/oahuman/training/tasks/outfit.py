@@ -105,10 +105,12 @@ def _layer_over(votes: LabelMap, truth: LabelMap, rng: np.random.Generator) -> N
             [Label.SKIN, Label.TIGHTS, Label.TROUSERS],
         )
     if rng.random() < 0.35 and not truth[..., Label.OUTER].any():
-        hem = rng.triangular(KNEE - 15, CROTCH + 3, CROTCH + 18)
-        opening = np.interp(
-            _ROW, [hem, ARMPIT - 15, NECK], rng.uniform((-15, -15, 10), (50, 35, 45))
-        )
+        hem = rng.triangular(ANKLE + 5, CROTCH + 3, CROTCH + 18)
+        heights, widths = [hem, ARMPIT - 15, NECK], rng.uniform((-25, -15, 10), (75, 40, 45))
+        # One side may be swept back, and then shows no more than its edge.
+        swept = widths + rng.exponential(15) * np.array([1, 0.3, 0])
+        sides = [np.interp(_ROW, heights, it) for it in rng.permutation([widths, swept])]
+        opening = np.hstack(sides).repeat(COLUMNS // 2, axis=1).clip(max=110)
         trunk = (hem <= _ROW) & (_ROW < NECK + 2) & (opening < BEARINGS)
         sleeves = (_ROW >= SHOULDER) & (rng.normal(WRIST - 2, 3) > _ROW) & (rng.random() < 0.9)
         put(Label.OUTER, trunk | sleeves, [Label.SKIN, *CLOTH])
