@@ -19,7 +19,7 @@ from oahuman.perception import Detection, Perceiver
 from oahuman.photo import Photo, PhotoSource, read_photo
 from oahuman.records import Model
 from oahuman.stopwatch import Progress, Stopwatch, part_of
-from oahuman.surface import SurfaceSettings, build_surface
+from oahuman.surface import SurfaceSettings, build_surface, coarsen
 from oahuman.texture.texturer import Texturer, TextureSettings
 
 _EFFORT = {"fast": (False, 1), "high": (True, 2)}
@@ -72,15 +72,14 @@ class Reconstructor:
         with stage("geometry"):
             field = self.geometer(crop.pixels, fitted, mirrored_too)
         with stage("surface"):
-            surface = build_surface(
-                field, fitted.body, fitted.outfit, SurfaceSettings(faces=asked.faces)
-            )
+            fine = SurfaceSettings(faces=max(asked.faces, SurfaceSettings.faces))
+            surface = build_surface(field, fitted.body, fitted.outfit, fine)
         with stage("texture"):
             settings = TextureSettings(asked.texture_size, asked.lighting, asked.seed, steps)
             textures = self.texturer(crop.pixels, fitted, surface, field, settings)
+            model = coarsen(Model(surface, textures, fitted.body), asked.faces)
         with stage("export"):
             stages = Stages(Sighting(crop, seen.mask), seen, fitted)
-            model = Model(surface, textures, fitted.body)
             return Human.of(model, photo, stages, asked, stage.seconds)
 
     def people(self, photo: PhotoSource | Photo) -> list[Detection]:

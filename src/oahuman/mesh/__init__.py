@@ -2,7 +2,14 @@
 
 from oahuman.mesh import kernel_cache, threads
 from oahuman.mesh.marching import isosurface
-from oahuman.mesh.normals import face_areas, face_normals, tangents, unit, vertex_normals
+from oahuman.mesh.normals import (
+    face_areas,
+    face_normals,
+    tangent_frames,
+    tangents,
+    unit,
+    vertex_normals,
+)
 from oahuman.mesh.proximity import closest_points, first_hits
 from oahuman.mesh.raster import Fragments, rasterize, rasterize_uv, sample
 from oahuman.mesh.repair import cap_holes, weld
@@ -45,6 +52,7 @@ __all__ = [
     "sample",
     "smooth",
     "subdivide",
+    "tangent_frames",
     "tangents",
     "threads",
     "touched",

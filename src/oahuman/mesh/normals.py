@@ -63,6 +63,19 @@ def tangents(
     return np.column_stack([tangent, sign]).astype(np.float32)
 
 
+def tangent_frames(
+    vertices: Vertices,
+    normals: Vertices,
+    faces: Faces,
+    uv: Float[np.ndarray, "corners 2"],
+    uv_faces: Faces,
+) -> Float[np.ndarray, "corners 3 3"]:
+    """For each UV vertex, rows of the directions that a normal map's red, green and blue mean."""
+    right, outward = tangents(vertices, normals, faces, uv, uv_faces), np.zeros((len(uv), 3), "f4")
+    outward[uv_faces] = normals[faces]
+    return np.stack([right[:, :3], np.cross(outward, right[:, :3]) * right[:, 3:], outward], axis=1)
+
+
 @njit(cache=True, nogil=True)
 def _area_vectors(
     vertices: Vertices, faces: Faces

@@ -7,5 +7,13 @@ from oahuman.surface.build import (
     build_mesh,
     build_surface,
 )
+from oahuman.surface.coarsening import coarsen
 
-__all__ = ["FEWEST_FACES", "MOST_FACES", "SurfaceSettings", "build_mesh", "build_surface"]
+__all__ = [
+    "FEWEST_FACES",
+    "MOST_FACES",
+    "SurfaceSettings",
+    "build_mesh",
+    "build_surface",
+    "coarsen",
+]

@@ -1,4 +1,4 @@
-"""The UV atlas: a chart for each side of each part of the body."""
+"""The UV atlas: a chart for each side of each part of the body, upright and in a fixed slot."""
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -7,36 +7,55 @@ from oahuman import mesh
 from oahuman.mannequin import JOINTS
 from oahuman.mesh import Faces
 from oahuman.surface import places
-from oahuman.surface.flatten import borders, chart_corners, flatten, signed_areas
-from oahuman.surface.packing import pack
 from oahuman.surface.rig import Rig
-from oahuman.surface.sheet import Sheet, regions, twins
+from oahuman.surface.sheet import Sheet
+from oahuman.surface.slots import Slot, lay_out
 from oahuman.surface.spread import SpreadBody
 
-_FACE, _HEAD, _TRUNK, _ARM, _LEG, _FOOT, _HAND, _FINGER, _SOLE = range(9)
-_SPECK = 0.002  # square metres: a smaller island of one label joins what surrounds it
+_FACE, _HEAD, _TRUNK, _ARM, _LEG, _FOOT, _HAND, _FINGER, _SOLE, _SKIRT = range(10)
+_WAIST, _ANKLE = 0.97, 0.11  # canonical heights
+_FACE_SCALE = 1.35
+"""The texture's side for a metre of the face: nearly three times that for the rest."""
 
 
 def unwrap(
-    sheet: Sheet, rig: Rig, body: SpreadBody, face_density: float, padding: float
+    sheet: Sheet, rig: Rig, body: SpreadBody, padding: float
 ) -> tuple[Float[np.ndarray, "t 2"], Faces]:
-    twin = twins(sheet.faces)
     kinds, sides = _label(sheet, rig, body)
-    areas = mesh.face_areas(sheet.spread, sheet.faces)
-    labels = _tidy(
-        16 * kinds + sides, twin, np.where(np.isin(kinds, [_HAND, _FINGER]), 10, 1) * areas
-    )
-    charts, flat = flatten(sheet, labels, twin)
+    centres = rig.canonical[sheet.faces].mean(axis=1)
+    x, y, z = centres.T
+    heights = np.select([np.isin(kinds, [_ARM, _HAND, _FINGER]), kinds == _SOLE], [-abs(x), z], y)
+    # The eyes, nose and mouth keep their texels however much of the forehead the hair leaves.
+    pins = 0.82 + 0.165j + _FACE_SCALE * (x - 1j * (y - places.FACE_CENTRE[1]))
+    pins[(kinds != _FACE) | (places.beyond_face(centres) > -0.01)] = np.nan
+    fingers = np.isin(kinds, [_HAND, _FINGER])
+    return lay_out(sheet, 16 * kinds + sides, _slots(body.hem), heights, padding, fingers, pins)
 
-    sizes = np.bincount(charts, signed_areas(flat))
-    scales = np.ones(len(sizes))
-    scales[np.bincount(charts[labels // 16 == _FACE], minlength=1).argmax()] = face_density
-    flat *= scales[charts, None]
-    face, outlines = borders(charts, flat, twin)
-    factors, offsets = pack(outlines, charts[face], sizes * scales**2, padding)
-    corners, uv_faces = chart_corners(sheet.faces, charts)
-    placed = (flat * factors[charts, None] + offsets[charts, None]).ravel()[corners]
-    return np.column_stack([placed.real, 1 - placed.imag]).astype(np.float32), uv_faces
+
+def _slots(hem: float | None) -> dict[int, Slot]:
+    """By 16 × kind + side. A skirt takes the legs' slots down to its hem."""
+    knees = float(np.interp(_WAIST if hem is None else hem, [_ANKLE, _WAIST], [0.8, 0.33]))
+    knees = min(knees, 0.76)
+    limbs = (1, 3, 2, 0)  # from the front, the right and the left; then the same from behind
+    rows = [
+        (_TRUNK, (1, 0), Slot(0, 0, 0.64, 0.33)),
+        (_SKIRT, (1, 0), Slot(0, 0.33, 0.64, knees)),
+        (_LEG, limbs, Slot(0, knees, 0.64, 0.8)),
+        (_FOOT, (1, 0, 2, 3), Slot(0, 0.8, 0.64, 0.88)),
+        (_SOLE, (0, 1), Slot(0, 0.88, 0.11, 1)),
+        (_SOLE, (2,), Slot(0.11, 0.88, 0.25, 1)),
+        (_FACE, (0,), Slot(0.64, 0, 1, 0.33)),
+        (_HEAD, (0, 1), Slot(0.64, 0.33, 1, 0.53)),
+        (_ARM, limbs, Slot(0.64, 0.53, 1, 0.8)),
+        (_HAND, limbs, Slot(0.64, 0.8, 1, 0.94)),
+        (_FINGER, [4 * n + side for side in limbs for n in (1, 2, 3)], Slot(0.64, 0.94, 1, 1)),
+    ]
+    slots = {}
+    for kind, sides, (left, top, right, bottom) in rows:
+        edges = np.linspace(left, right, len(sides) + 1)
+        for side, start, end in zip(sides, edges[:-1], edges[1:], strict=True):
+            slots[16 * kind + side] = Slot(start, top, end, bottom)
+    return slots
 
 
 def _label(
@@ -68,7 +87,7 @@ def _label(
     # Locks of hair would fold the face's chart, and have it cut.
     near = np.flatnonzero(face)
     face[near] = body.tree.query(centres(sheet.spread)[near])[0] < 0.015
-    waist = 0.97 if body.hem is None else body.hem
+    waist = _WAIST if body.hem is None else body.hem
     under_skirt = (normals[:, 1] < -0.6) & (body.hem is not None)
 
     choices = [
@@ -78,29 +97,10 @@ def _label(
         (skull, _HEAD, left),
         (arm, _ARM, 2 * left + front),
         ((y < 0.05) & (normals[:, 1] < -0.6), _SOLE, left),
-        (y < 0.11, _FOOT, 2 * left + (out > 0.113)),
+        (y < _ANKLE, _FOOT, 2 * left + (out > 0.113)),
         ((y < waist + 0.15) & under_skirt, _SOLE, 2),
         (y < waist, _LEG, 2 * left + front),
-        (y < 0.97, _TRUNK, 2 + front),
+        (y < _WAIST, _SKIRT, front),
     ]
     where, kinds, sides = zip(*choices, strict=True)
     return np.select(where, kinds, _TRUNK), np.select(where, sides, front)
-
-
-def _tidy(
-    labels: Int[np.ndarray, " f"], twin: Int[np.ndarray, " h"], areas: Float[np.ndarray, " f"]
-) -> Int[np.ndarray, " f"]:
-    """Removes specks, and the teeth along the charts' borders."""
-    beside = twin.reshape(-1, 3) // 3
-    patches = regions(labels, twin)
-    labels = np.where(np.bincount(patches, areas)[patches] < _SPECK, -1, labels)
-    unlabelled = np.flatnonzero(labels < 0)
-    while 0 < len(unlabelled) < len(labels):
-        labels[unlabelled] = labels[beside[unlabelled]].max(axis=1)
-        unlabelled = unlabelled[labels[unlabelled] < 0]
-    # Neighbours must not swap labels with each other, so each pass gives way in one direction.
-    for gives_way in (np.less, np.greater) * 2:
-        a, b, c = labels[beside.T]
-        majority = np.where((a == b) | (a == c), a, np.where(b == c, b, labels))
-        labels = np.where(gives_way(majority, labels), majority, labels)
-    return labels

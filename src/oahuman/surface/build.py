@@ -25,7 +25,7 @@ from oahuman.surface.spread import SpreadBody
 from oahuman.surface.unseen import dress_unseen
 from oahuman.wear.garments import hem_of
 
-FEWEST_FACES, MOST_FACES = 5_000, 300_000
+FEWEST_FACES, MOST_FACES = 1_500, 300_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,6 @@ class SurfaceSettings:
     """Sweeps that move vertices to match the refined normals; 0 leaves the field's own shape."""
     graft_importance: float = 30.0
     """How much more an error counts on the face and hands than on clothes when simplifying."""
-    face_density: float = 3.0
-    """Texels per metre on the face, against the rest."""
     padding: float = 1 / 512
     """The margin round each chart, as a share of the texture's side."""
 
@@ -56,8 +54,8 @@ def build_surface(
 ) -> Surface:
     """The dressed person as one closed, skinned and unwrapped mesh."""
     sheet, spread = _shape(field, body, outfit, settings)
-    rig = bind(sheet, spread)
-    uv, uv_faces = unwrap(sheet, rig, spread, settings.face_density, settings.padding)
+    rig = bind(sheet, spread, outfit)
+    uv, uv_faces = unwrap(sheet, rig, spread, settings.padding)
     vertices = np.ascontiguousarray(sheet.posed)
     normals = mesh.vertex_normals(vertices, sheet.faces)
     labels = straightened(labels_at(outfit, rig.canonical), vertices, sheet.faces)
@@ -101,11 +99,11 @@ def _shape(
 ) -> tuple[Sheet, SpreadBody]:
     sheet, importance, spread = fine_shape(field, body, outfit, settings)
     sheet = simplify(sheet, importance, settings.faces)
-    _separate_coincident(sheet.posed)
+    separate_coincident(sheet.posed)
     return sheet, spread
 
 
-def _separate_coincident(vertices: mesh.Vertices) -> None:
+def separate_coincident(vertices: mesh.Vertices) -> None:
     """Nudges vertices apart, in place, that a reader's weld by position would merge."""
     while pairs := KDTree(vertices, balanced_tree=False).query_pairs(2e-5):
         later = np.unique([second for _, second in pairs])

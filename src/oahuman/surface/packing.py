@@ -1,4 +1,4 @@
-"""Packs flat charts into the unit square by their true outlines."""
+"""Packs flat charts into a rectangle by their true outlines."""
 
 import numpy as np
 from jaxtyping import Complex, Float, Int
@@ -7,18 +7,19 @@ from numba import njit
 from oahuman.errors import ReconstructionError
 
 _TURNS = np.array([1, 1j, -1, -1j])
-_SHARES = np.concatenate([np.arange(0.76, 0.6, -0.01), np.arange(0.6, 0.1, -0.05)])
+_SHARES = 0.7 * 0.85 ** np.arange(30)
 
 
 def pack(
     outlines: Complex[np.ndarray, "b 2"],
     charts: Int[np.ndarray, " b"],
     areas: Float[np.ndarray, " charts"],
+    size: tuple[float, float],
     padding: float,
 ) -> tuple[Complex[np.ndarray, " charts"], Complex[np.ndarray, " charts"]]:
     """The factor and the offset that take each chart to its place, all at one scale.
 
-    Charts keep `padding` from the square's sides and twice that from each other.
+    Charts keep `padding` from the sides of a rectangle of `size`, and twice that from each other.
     """
     order = np.argsort(charts, kind="stable")
     outlines, charts = outlines[order], charts[order]
@@ -29,13 +30,14 @@ def pack(
     upright = angles[(sizes[:, ::2] * sizes[:, 1::2]).argmin(axis=1)]
     outlines = outlines * upright[charts, None]
 
-    cells, largest_first = round(1 / padding), np.argsort(-areas, kind="stable")
+    columns, rows = (int(side / padding) for side in size)
+    largest_first = np.argsort(-areas, kind="stable")
     # A tighter fit can succeed where a looser one failed, so bisection would stop short.
     for used in _SHARES:
-        turns = _TURNS * cells * np.sqrt(used / areas.sum())
+        turns = _TURNS * np.sqrt(used * columns * rows / areas.sum())
         factors, offsets = np.zeros(len(areas), complex), np.zeros(len(areas), complex)
-        if _place(outlines, starts, largest_first, turns, cells, factors, offsets):
-            return factors * upright / cells, offsets / cells
+        if _place(outlines, starts, largest_first, turns, columns, rows, factors, offsets):
+            return factors * upright * padding, offsets * padding
     raise ReconstructionError("The surface is too ragged to be given a texture.")
 
 
@@ -53,7 +55,7 @@ def _outline_rows(outline: np.ndarray, turn: complex, spans: np.ndarray) -> tupl
     if rows >= len(spans):
         return rows, offset
     for row in range(rows + 1):
-        spans[row, 0], spans[row, 1] = len(spans), 0
+        spans[row, 0], spans[row, 1] = 1 << 30, 0
     for edge in range(len(outline)):
         a, b = outline[edge, 0] * turn + offset, outline[edge, 1] * turn + offset
         steps = int(abs(b - a) * 2) + 1
@@ -68,7 +70,7 @@ def _outline_rows(outline: np.ndarray, turn: complex, spans: np.ndarray) -> tupl
 @njit(cache=True, nogil=True)
 def _lowest_fit(room: np.ndarray, spans: np.ndarray, rows: int, limit: int) -> tuple[int, int]:
     """The first place, row by row up to `limit`, where the spans are free; else a row of -1."""
-    cells, row = len(room), 0
+    cells, row = room.shape[1], 0
     for y in range(limit):
         x, free = 0, 0
         while free < rows and x + spans[row, 1] <= cells:
@@ -90,18 +92,19 @@ def _place(
     order: np.ndarray,
     turns: np.ndarray,
     cells: int,
+    lines: int,
     factors: np.ndarray,
     offsets: np.ndarray,
 ) -> bool:
     """Drops each chart in where its top is lowest; says whether all found room."""
     # How many cells to the right are free, or minus how many are taken.
-    room, spans = np.empty((cells, cells), np.int64), np.empty((cells + 1, 2), np.int64)
-    for y in range(cells):
+    room, spans = np.empty((lines, cells), np.int64), np.empty((lines + 1, 2), np.int64)
+    for y in range(lines):
         for x in range(cells):
             room[y, x] = cells - x
     for chart in order:
         outline = outlines[starts[chart] : starts[chart + 1]]
-        top, left, bottom = cells + 1, 0, -1
+        top, left, bottom = lines + 1, 0, -1
         for turn in turns:
             rows, offset = _outline_rows(outline, turn, spans)
             x, y = _lowest_fit(room, spans, rows, top - rows)

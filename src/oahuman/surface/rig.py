@@ -11,13 +11,17 @@ from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINTS, MIRRORED_JOINTS, Body, Mannequin
 from oahuman.mannequin.influences import heaviest
+from oahuman.records import Label, Outfit
 from oahuman.surface import places
+from oahuman.surface.labels import labels_at
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 
 _BLUR = 0.028
 """About how many metres of cloth the weights are blurred over."""
 _MOST_STRETCH = 1.9
+_HAIR_ENDS = 1.3, 1.48
+"""The canonical heights between which the head takes hair over from the spine."""
 
 
 class Rig(NamedTuple):
@@ -27,7 +31,7 @@ class Rig(NamedTuple):
     canonical: Float[np.ndarray, "v 3"]
 
 
-def bind(sheet: Sheet, body: SpreadBody) -> Rig:
+def bind(sheet: Sheet, body: SpreadBody, outfit: Outfit) -> Rig:
     """With the limbs spread, the nearest of the body's vertices are on the right limb."""
     mannequin = Mannequin.load()
     reach, nearest = body.tree.query(sheet.spread, 4)
@@ -43,6 +47,8 @@ def bind(sheet: Sheet, body: SpreadBody) -> Rig:
     for _ in range(1 + steps // 4):
         canonical = blur @ canonical
     shares = _share_skirt(shares, sheet.spread, canonical[:, 1], reach[:, 0], anchors, body)
+    hair = labels_at(outfit, canonical)[:, [Label.HAIR, Label.HAT]].sum(axis=1)
+    _follow_head(shares, ramp(hair, 0.2, 0.6) * ~grafted, canonical[:, 1])
     reaching = shares[~grafted].any(axis=0)
     blurred = shares[:, reaching]
     for _ in range(steps):
@@ -98,7 +104,9 @@ def _share_skirt(
     if body.hem is None:
         return shares
     mannequin = Mannequin.load()
-    hanging = ramp(reach, 0.03, 0.06) * ramp(spread[:, 1] - spread[:, 1].min(), 0.05, 0.1)
+    # By the floor, what stands off the foot is a shoe, unless the hem is down there too.
+    by_floor = ramp(spread[:, 1] - spread[:, 1].min(), 0.1, 0.05)
+    hanging = ramp(reach - by_floor * (0.025 if body.hem < 0.25 else 1), 0.03, 0.06)
     skirt = np.maximum(ramp(height, body.hem - 0.02, body.hem + 0.14), hanging)
     skirt = (skirt * ramp(height, places.CROTCH + 0.15, places.CROTCH)).astype(np.float32)
     for side, name in product(places.SIDES, ("Foot", "ToeBase")):
@@ -109,6 +117,23 @@ def _share_skirt(
     outward = np.sign(mannequin.canonical[anchors, 0]) * (spread[:, 0] - middle)
     other = skirt * np.clip(0.5 - outward / 0.4, 0, 1)
     return shares + other[:, None] * (shares[:, MIRRORED_JOINTS] - shares)
+
+
+def _follow_head(
+    shares: Float[np.ndarray, "v joints"],
+    hair: Float[np.ndarray, " v"],
+    height: Float[np.ndarray, " v"],
+) -> None:
+    """Takes hair, in place, from the collar and the arms that it lies on.
+
+    Its ends are one surface with the clothes, so down the back and the chest the spine takes over.
+    """
+    spine = np.array([name.startswith(("Hips", "Spine")) for name in JOINTS])
+    own, head = shares * spine, ramp(height, *_HAIR_ENDS)
+    own[:, JOINT["Spine2"]] += 1 - own.sum(axis=1)
+    own *= 1 - head[:, None]
+    own[:, JOINT["Head"]] = head
+    shares += hair[:, None] * (own - shares)
 
 
 def _four_joints(

@@ -5,7 +5,7 @@ from jaxtyping import Float
 from scipy import ndimage
 
 from oahuman.easing import linear_ramp
-from oahuman.mesh import rasterize, sample, smooth, tangents, unit
+from oahuman.mesh import rasterize, sample, smooth, tangent_frames, unit
 from oahuman.records import ClothedField, Surface
 from oahuman.texture.atlas import RELIEF_STEP, SIGNED_ZERO, Projection, Relief
 
@@ -29,10 +29,8 @@ def relief_of(surface: Surface, field: ClothedField) -> Relief:
     weights = _takes_folds(surface) * in_sight * linear_ramp(normals[:, 2], 0.15, 0.45)
     layers = np.column_stack([seen[:, :2].clip(0.5, size - 0.5), weights])[:, None]
 
-    along = tangents(surface.vertices, surface.normals, surface.faces, surface.uv, surface.uv_faces)
-    outward = np.zeros((len(surface.uv), 3), np.float32)
-    outward[surface.uv_faces] = surface.normals[surface.faces]
-    frames = np.stack([along[:, :3], np.cross(outward, along[:, :3]) * along[:, 3:]], axis=1)
+    it = surface
+    frames = tangent_frames(it.vertices, it.normals, it.faces, it.uv, it.uv_faces)[:, :2]
     bent = Projection.of(picture, layers)
     return Relief(bent, camera.to_view(frames).astype(np.float32))
 

@@ -46,10 +46,10 @@ def atlas_row(field: ClothedField, dressed: DressedBody) -> Row:
     """xatlas is given the mesh already simplified."""
     fine, importance, spread = fine_shape(field, dressed.body, dressed.outfit, DEFAULTS)
     sheet = simplify(fine, importance, DEFAULTS.faces)
-    rig, layout = bind(sheet, spread), (DEFAULTS.face_density, DEFAULTS.padding)
+    rig = bind(sheet, spread, dressed.outfit)
     stages = {
         "simplify": seconds(lambda: simplify(fine, importance, DEFAULTS.faces), 3),
-        "unwrap": seconds(lambda: unwrap(sheet, rig, spread, *layout), 3),
+        "unwrap": seconds(lambda: unwrap(sheet, rig, spread, DEFAULTS.padding), 3),
     }
     vertices = np.ascontiguousarray(sheet.posed)
     return Row(
