@@ -8,10 +8,13 @@ import numpy as np
 from PIL import Image
 
 from oahuman import stage_files
+from oahuman.animation import fit, read_clips
 from oahuman.camera import Camera
-from oahuman.export import Character, encoding, preview, report
+from oahuman.export import Character, encoding, maps, preview, report
+from oahuman.export.asset import PHOTO_POSE, T_POSE
 from oahuman.export.rendering import tinted
 from oahuman.export.sighting import Sighting, in_original
+from oahuman.mannequin.rigged import Animation
 from oahuman.options import Options
 from oahuman.photo import Photo
 from oahuman.records import DressedBody, Model, Observation
@@ -87,9 +90,16 @@ class Human(Result):
     def __repr__(self) -> str:
         return f"<Human, {self.height:.2f} m, {self.hidden_fraction:.0%} hidden>"
 
-    @property
+    @cached_property
     def characters(self) -> dict[str, Character]:
-        return {NAME: self.character.at_rest if self.options.pose == "rest" else self.character}
+        poses = [(PHOTO_POSE, self.character), (T_POSE, self.character.at_rest)]
+        # Viewers play the first clip, so the pose that is stored comes before the other.
+        poses = poses[::-1] if self.options.pose == "rest" else poses
+        stored = poses[0][1]
+        motions = read_clips(self.options.animation) if self.options.animation else ()
+        clips = fit(motions, stored.rigged)
+        clips += [Animation.holding(name, character.rigged) for name, character in poses]
+        return {NAME: replace(stored, clips=tuple(clips))}
 
     @cached_property
     def report(self) -> dict[str, Any]:
@@ -113,6 +123,10 @@ class Human(Result):
     def observed(self) -> Image.Image:
         """Four views: what the photo showed in its own colours, and what was completed tinted."""
         return preview.observed(self.characters[NAME])
+
+    def maps(self) -> dict[str, Image.Image]:
+        """The textures in UV space, without loss: "colour", "normal", "garments" and "seen"."""
+        return maps.pictures(self.character.textures)
 
     def tinted(self) -> "Human":
         """A copy whose texture is coloured as `observed` shows it."""

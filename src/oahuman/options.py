@@ -62,6 +62,8 @@ class Options:
     faces: int = 40_000
     texture_size: int = 2048
     seed: int = 0
+    animation: str | PathLike[str] | None = None
+    """The name "idle" or "walk", or a BVH, GLB or FBX file. It sets `pose` to "rest"."""
 
     def __post_init__(self) -> None:
         # Here and not above, because numba would make `oahuman --help` wait.
@@ -91,6 +93,8 @@ class Options:
         if self.wear is not None:
             object.__setattr__(self, "wear", checked_wear(self.wear) or None)
         self._check_conflicts()
+        if self.animation is not None:
+            self._check_animation()
 
     def given(self, *names: str) -> list[str]:
         """Those of these options that are set."""
@@ -109,7 +113,8 @@ class Options:
     @property
     def files(self) -> dict[str, Path]:
         values = {name: getattr(self, name) for name in STAGE_OPTIONS}
-        return {name: Path(at) for name, at in values.items() if isinstance(at, str | PathLike)}
+        files = {name: Path(at) for name, at in values.items() if isinstance(at, str | PathLike)}
+        return files | ({"animation": self.animation} if isinstance(self.animation, Path) else {})
 
     def to_json(self) -> dict[str, Any]:
         """Files are named without their folders."""
@@ -117,6 +122,16 @@ class Options:
         values |= dict.fromkeys(self.given(*STAGE_OPTIONS), "given")
         values |= {name: path.name for name, path in self.files.items()}
         return {name: np.asarray(values[name]).tolist() for name in self.given(*values)}
+
+    def _check_animation(self) -> None:
+        from oahuman.animation import BUILT_IN, read_clips
+
+        if not isinstance(self.animation, str | PathLike):
+            raise InputError(f"the animation is a name or a file's path, not {self.animation!r}")
+        read_clips(self.animation)
+        if self.animation not in BUILT_IN:
+            object.__setattr__(self, "animation", Path(self.animation))
+        object.__setattr__(self, "pose", "rest")
 
     def _check_conflicts(self) -> None:
         for names in _CONFLICTS:

@@ -9,10 +9,11 @@ from PIL import Image
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial.transform import Rotation
 
-from oahuman import mesh
+from oahuman import gltf, mesh
 from oahuman.camera import Camera
 from oahuman.errors import NoPersonError
 from oahuman.export import Character, render
+from oahuman.export.encoding import texture_pairs
 from oahuman.export.sighting import in_crop
 from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.records import DressedBody, FittedBody, Label, Model, Observation, Surface, Textures
@@ -69,6 +70,42 @@ def textures(size=256):
 def character():
     body = striding()
     return Character.of(Model(surface_of(body), textures(), body))
+
+
+def version_1_glb():
+    """`character` as the first format had it: no clips, and the world's axes on every bone."""
+    it, on = character().grounded(), character().uv_vertices
+    document, parents = gltf.Document("oahuman 0.1.0"), Mannequin.load().parents
+    offsets = np.einsum("jab,ja->jb", it.rotations[parents], it.joints - it.joints[parents])
+    offsets[0] = it.joints[0]
+    quaternions = Rotation.from_matrix(Mannequin.load().localise(it.rotations)).as_quat()
+    for joint, name in enumerate(JOINT):
+        below = np.flatnonzero(parents == joint).tolist()
+        place = {"translation": offsets[joint].tolist(), "rotation": quaternions[joint].tolist()}
+        document.add("nodes", name=f"mixamorig:{name}", **place, children=below)
+    binds = np.tile(np.eye(4), (len(JOINT), 1, 1))
+    binds[:, :3, :3], binds[:, :3, 3] = it.rotations, it.joints
+    inverses = document.accessor(np.linalg.inv(binds).transpose(0, 2, 1).astype("f4"))
+    document.add("skins", joints=list(range(len(JOINT))), inverseBindMatrices=inverses)
+    colour, normal = (
+        {"index": document.texture("human", picture, document.add("samplers"))}
+        for picture in texture_pairs([it.textures], "oahuman 0.1.0")[0]
+    )
+    base = {"baseColorTexture": colour, "metallicFactor": 0, "roughnessFactor": 0.8}
+    document.add("materials", pbrMetallicRoughness=base, normalTexture=normal)
+    arrays = {
+        "POSITION": it.surface.vertices[on],
+        "NORMAL": it.surface.normals[on],
+        "TANGENT": it.tangents,
+        "TEXCOORD_0": it.surface.uv,
+        "JOINTS_0": it.surface.skin_joints[on].astype("u1"),
+        "WEIGHTS_0": it.surface.skin_weights[on],
+    }
+    attributes = {name: document.accessor(values) for name, values in arrays.items()}
+    indices = document.accessor(it.surface.uv_faces.ravel().astype("u4"))
+    document.add("meshes", primitives=[dict(attributes=attributes, indices=indices, material=0)])
+    armature = document.add("nodes", name="human-armature", children=[0])
+    return document.to_glb([armature, document.add("nodes", name="human", mesh=0, skin=0)])
 
 
 def photo(backdrop=120):

@@ -1,4 +1,4 @@
-"""Runs in Blender: imports a model, bends it, renders it, and writes down what it finds."""
+"""Runs in Blender: imports, plays, bends and renders a model, and writes down what it finds."""
 
 import json
 import sys
@@ -9,8 +9,10 @@ import numpy as np
 from mathutils import Matrix
 
 model, folder = map(Path, sys.argv[sys.argv.index("--") + 1 :])
+FRAME = 10
 vars(np).setdefault("bool", bool)
 bpy.ops.wm.read_factory_settings(use_empty=True)
+bpy.context.scene.render.fps = 30
 if model.suffix == ".glb":
     bpy.ops.import_scene.gltf(filepath=str(model))
 elif model.suffix == ".fbx":
@@ -39,6 +41,17 @@ def bend(name, axis, degrees):
     bpy.context.view_layer.update()
 
 
+actions = {action.name: action for action in bpy.data.actions}
+opened, played = vertices(), []
+for name, action in actions.items():
+    if "walk-forward" in name:
+        rig.animation_data.action = action
+        scene.frame_set(round(action.frame_range[0]) + FRAME)
+        played = vertices()
+if rig:
+    rig.animation_data_clear()
+    for bone in rig.pose.bones:
+        bone.matrix_basis = Matrix()
 before = vertices()
 if rig:
     for name, axis, degrees in (
@@ -49,10 +62,12 @@ if rig:
     ):
         bend(name, axis, degrees)
 edges = np.array([edge.vertices[:] for edge in person.data.edges])
-np.savez(folder / "mesh.npz", before=before, after=vertices(), edges=edges)
+shapes = {"opened": opened, "played": played, "before": before, "after": vertices()}
+np.savez(folder / "mesh.npz", edges=edges, **shapes)
 nodes = person.active_material.node_tree.nodes
 found = {
     "bones": [bone.name for bone in rig.data.bones] if rig else [],
+    "actions": list(actions),
     "scale": list(person.matrix_world.to_scale()),
     "pictures": [list(node.image.size) for node in nodes if node.type == "TEX_IMAGE"],
     "coloured": next(n for n in nodes if n.type == "BSDF_PRINCIPLED").inputs[0].is_linked,

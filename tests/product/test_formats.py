@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
-from product import doubles
+from product import doubles, mixamo_rig
 from product.glb_reading import Glb, validate
 
 from oahuman import mesh
 from oahuman.export import companions, model_files
-from oahuman.mannequin import JOINTS, Body, Mannequin
+from oahuman.export.encoding import png
+from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
+from oahuman.records import Label
 
 
 def one():
@@ -37,21 +39,22 @@ def test_the_skeleton_is_bound_where_the_vertices_are_stored(make, tmp_path):
         stored = glb.attribute("POSITION", index)
         assert np.array_equal(stored, character.surface.vertices[character.uv_vertices])
         assert np.abs(glb.skinned(index) - stored).max() < 1e-5
-        assert np.abs(glb.joint_matrices(index)[:, :3, 3] - character.joints).max() < 1e-5
+        assert np.abs(glb.joint_matrices(index)[:, :3, 3] - character.rigged.joints).max() < 1e-5
 
 
-def test_bones_have_mixamos_names_and_clearing_their_rotations_gives_the_t_pose(tmp_path):
-    glb = Glb(written(one(), tmp_path / "a.glb").read_bytes())
-    names = [glb.json["nodes"][joint]["name"] for joint in glb.json["skins"][0]["joints"]]
-    assert names == [f"mixamorig:{name}" for name in JOINTS]
-    cleared = glb.joint_matrices(rotated=False)[:, :3, 3]
-    truth = Mannequin.load().pose(Body.t_pose(doubles.striding().shape)).joints
-    assert np.abs((cleared - cleared[0]) - (truth - truth[0])).max() < 1e-5
+@pytest.mark.parametrize("make", [one, resting])
+def test_bones_have_mixamos_names_and_each_limb_lies_along_its_y(make, tmp_path):
+    glb = Glb(written(make(), tmp_path / "a.glb").read_bytes())
+    bones = [glb.json["nodes"][joint] for joint in glb.json["skins"][0]["joints"]]
+    assert [bone["name"] for bone in bones] == [f"mixamorig:{name}" for name in JOINTS]
+    for _, child in mixamo_rig.LIMBS:
+        along = mesh.unit(np.array(bones[JOINT[child]]["translation"]))
+        assert np.degrees(np.arccos(along[1])) < 6, child
 
 
-def test_the_rest_pose_is_the_t_pose_with_unturned_joints(tmp_path):
+def test_the_rest_pose_is_the_t_pose_on_mixamos_axes(tmp_path):
     glb = Glb(written(resting(), tmp_path / "a.glb").read_bytes())
-    assert np.allclose(glb.joint_matrices()[:, :3, :3], np.eye(3))
+    assert np.abs(glb.joint_matrices()[:, :3, :3] - mixamo_rig.AXES).max() < 0.11
     truth = 1.1 * Mannequin.load().pose(Body.t_pose(doubles.striding().shape)).vertices
     errors = np.linalg.norm(resting()["human"].surface.vertices - truth, axis=1)
     assert errors.mean() < 0.001 and errors.max() < 0.04
@@ -61,7 +64,7 @@ def test_the_material_is_matte_and_holds_both_maps(tmp_path):
     glb = Glb(written(one(), tmp_path / "a.glb").read_bytes())
     (material,) = glb.json["materials"]
     base = material["pbrMetallicRoughness"]
-    assert (base["metallicFactor"], base["roughnessFactor"]) == (0, 0.8)
+    assert base["metallicFactor"] == 0
     maps = doubles.textures()
     for use, pixels in (
         (base["baseColorTexture"], maps.colour),
@@ -70,6 +73,25 @@ def test_the_material_is_matte_and_holds_both_maps(tmp_path):
         image = glb.json["images"][glb.json["textures"][use["index"]]["source"]]
         decoded = np.asarray(Image.open(io.BytesIO(glb.view(image["bufferView"]))), float)
         assert np.abs(decoded - pixels).mean() < 1
+
+
+def test_skin_hair_shoes_and_cloth_differ_in_roughness(tmp_path):
+    glb = Glb(written(one(), tmp_path / "a.glb").read_bytes())
+    use = glb.json["materials"][0]["pbrMetallicRoughness"]["metallicRoughnessTexture"]
+    image = glb.json["images"][glb.json["textures"][use["index"]]["source"]]
+    green = np.asarray(Image.open(io.BytesIO(glb.view(image["bufferView"]))).convert("RGB"))[..., 1]
+    worn = Label.SHOES, Label.SKIN, Label.HAIR, Label.TOP
+    found = [np.median(green[doubles.textures().labels == label]) / 255 for label in worn]
+    assert found == pytest.approx([0.45, 0.55, 0.62, 0.8], abs=0.01)
+
+
+def test_the_maps_are_the_textures_without_loss(fake):
+    maps, it = fake(doubles.photo()).maps(), doubles.textures()
+    truth = {"colour": it.colour, "normal": it.normal, "garments": it.labels, "seen": it.observed}
+    assert list(maps) == list(truth)
+    for name, picture in maps.items():
+        assert np.array_equal(Image.open(io.BytesIO(png(picture, "oahuman 0"))), truth[name])
+    assert len(maps["garments"].convert("RGB").getcolors()) == len(np.unique(it.labels))
 
 
 @pytest.mark.parametrize("suffix", ["glb", "obj", "ply"])

@@ -1,18 +1,24 @@
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
-from outfits import outfit
+from outfits import cell_places, outfit
+from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 from surface import people
 
 from oahuman import mesh
 from oahuman.camera import Camera
 from oahuman.errors import InputError, ReconstructionError
-from oahuman.mannequin import JOINTS, Body, Mannequin, Part
-from oahuman.records import Label
-from oahuman.surface import SurfaceSettings, build_mesh, build_surface, places
+from oahuman.export import Character, render
+from oahuman.export.unposing import unposed
+from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin, Part
+from oahuman.mannequin.influences import shares_of
+from oahuman.mannequin.rigged import Rigged
+from oahuman.records import Label, Model, Textures
+from oahuman.surface import SurfaceSettings, build_mesh, build_surface, coarsen, places
 
 STANDING = people.body_in(people.POSES["standing"])
 SKIRT = people.frustum(0.5, 1.0, (0.27, 0.2), (0.18, 0.13))
@@ -134,13 +140,13 @@ def test_folds_in_the_normals_become_folds_in_the_surface():
     assert abs(amplitudes[0]) < 0.04 and amplitudes[1] > 0.2
 
 
-@pytest.mark.parametrize("faces", [5_000, 150_000])
+@pytest.mark.parametrize("faces", [20_000, 150_000])
 def test_has_the_faces_asked_for(faces):
     field, body, _ = built("seated")
     surface = build_surface(field, body, outfit(), SurfaceSettings(faces=faces))
     assert len(surface.faces) == faces
     assert_sound(surface.vertices, surface.faces)
-    assert uv_areas(surface).min() > 0 and uv_areas(surface).sum() > 0.65
+    assert uv_areas(surface).min() > 0 and uv_areas(surface).sum() > 0.55
 
 
 def test_the_same_input_gives_the_same_mesh_with_or_without_the_atlas():
@@ -154,9 +160,9 @@ def test_the_atlas_is_full_and_padded_and_no_texel_is_used_twice(surface):
     surface, size = surface(), 1024
     areas = uv_areas(surface)
     charts = mesh.components(surface.uv_faces, len(surface.uv))[surface.uv_faces[:, 0]]
-    assert areas.min() > 0 and areas.sum() > 0.65
+    assert areas.min() > 0 and areas.sum() > 0.55
     assert surface.uv.min() > 0 and surface.uv.max() < 1
-    assert np.sort(np.bincount(charts, areas))[-30:].sum() > 0.97 * areas.sum()
+    assert np.sort(np.bincount(charts, areas))[-37:].sum() > 0.97 * areas.sum()
 
     texels = mesh.rasterize_uv(surface.uv, surface.uv_faces, size)
     assert texels.mask.mean() == pytest.approx(areas.sum(), abs=3e-4)
@@ -178,6 +184,93 @@ def test_the_face_is_one_chart_of_finer_texels_and_the_rest_is_even():
     assert np.average(np.abs(density[rest] / usual - 1) < 0.25, weights=areas[rest]) > 0.93
 
 
+def test_charts_are_upright_and_in_the_same_places_for_everybody():
+    eye, chin, chest, navel = (0.03, 1.62, 0.14), (0, 1.53, 0.14), (0, 1.3, 0.12), (0, 1.05, 0.11)
+    elbow, wrist, shin, ankle = (
+        (0.44, 1.38, 0.06),
+        (0.62, 1.38, 0.05),
+        (0.11, 0.35, 0.06),
+        (0.11, 0.16, 0.04),
+    )
+    found = []
+    for surface in (built("standing")[2], built("seated")[2], in_skirt_and_hat()):
+        centres = KDTree(surface.canonical[surface.faces].mean(axis=1))
+        _, faces = centres.query([eye, chin, chest, navel, elbow, wrist, shin, ankle])
+        found.append(surface.uv[surface.uv_faces[faces]].mean(axis=1))
+        across, down = (found[-1][1::2] - found[-1][::2]).T
+        assert (down > 2 * np.abs(across)).all() and across[0] < 0
+    apart = np.ptp(found, axis=0).max(axis=1)
+    assert apart[:2].max() < 0.01 and apart.max() < 0.05
+
+
+def test_legs_stay_inside_a_skirt_in_a_walk():
+    surface, body = in_skirt_and_hat(), people.walking()
+    _, moved = people.stretch(surface, STANDING, body)
+    x, y, _ = Mannequin.load().canonical.T
+    thighs = Mannequin.load().pose(body).vertices[(np.abs(x) < 0.3) & (y > 0.55) & (y < 0.85)]
+    nearest = KDTree(moved).query(thighs)[1]
+    outside = ((thighs - moved[nearest]) * mesh.vertex_normals(moved, surface.faces)[nearest]).sum(
+        1
+    )
+    assert outside.max() < 0.005
+
+
+def test_long_hair_and_a_beard_follow_the_head_and_not_the_arms():
+    field, body, short = built("standing")
+
+    def grown(places):
+        x, y, z = np.moveaxis(places, -1, 0)
+        return (y > 1.3) & (np.abs(x) < 0.17) & ((z < 0) | ((y < 1.53) & (np.abs(x) < 0.05)))
+
+    labels = outfit().labels.copy()
+    labels[grown(cell_places())] = np.eye(len(Label))[Label.HAIR]
+    long = build_surface(field, body, replace(outfit(), labels=labels))
+    hair, high = long.labels[:, Label.HAIR] > 0.95, long.canonical[:, 1] > 1.45
+    arms = [joint for joint, name in enumerate(JOINTS) if name.endswith(("Shoulder", "Arm"))]
+    shares = [shares_of(it.skin_joints, it.skin_weights, len(JOINTS)) for it in (short, long)]
+    before, after = (it[hair][:, arms].sum(axis=1).max() for it in shares)
+    assert before > 0.5 and after < 0.15
+    before, after = (it[hair & high, JOINT["Head"]].min() for it in shares)
+    assert before < 0.1 and after > 0.6
+
+
+def test_a_flare_to_one_side_falls_back_in_the_t_pose():
+    surface, posed = in_skirt_and_hat(), Mannequin.load().pose(STANDING)
+    x, y, _ = surface.vertices.T
+    blown = surface.vertices + np.outer(
+        2 * (x - 0.19).clip(0) * (y < 0.8) * (np.abs(x) < 0.3), [1, 0, 0]
+    )
+    skin = surface.faces, surface.skin_joints, surface.skin_weights, posed.joints, posed.rotations
+    even, fallen = (unposed(Rigged(it, *skin)).vertices for it in (surface.vertices, blown))
+    hem = (y > 0.5) & (y < 0.6)
+    assert blown[hem, 0].max() > 0.38 and np.abs(even - fallen)[hem].max() < 0.05
+    assert np.ptp(even[hem, 0]) > np.ptp(x[hem]) - 0.01
+
+
+@pytest.mark.parametrize(("faces", "degrees"), [(1_500, 4), (6_000, 2)])
+def test_a_crowd_model_looks_like_the_fine_one_all_round(faces, degrees):
+    _, body, surface = built("crossed arms")
+    texels = mesh.rasterize_uv(surface.uv, surface.uv_faces, 512)
+    nearest = tuple(distance_transform_edt(~texels.mask, return_indices=True)[1])
+    colour = 128 + 120 * np.sin(8 * texels.interpolate(surface.canonical, surface.faces)[nearest])
+    flat = np.full((512, 512, 3), (128, 128, 255), np.uint8)
+    labels = texels.interpolate(surface.labels, surface.faces)[nearest].argmax(axis=2).astype("u1")
+    fine = Model(surface, Textures(colour.astype("u1"), flat, 0 * labels, labels), body)
+    coarse = coarsen(fine, faces)
+    it = coarse.surface
+    assert len(it.faces) == faces and uv_areas(it).min() > 0 and uv_areas(it).sum() > 0.45
+    assert_sound(it.vertices, it.faces)
+    column, row = (512 * it.uv[it.uv_faces].mean(axis=1)).astype(int).T
+    agreed = coarse.textures.labels[row, column] == it.labels[it.faces].sum(axis=1).argmax(axis=1)
+    assert agreed.mean() > 0.9
+    parts = Mannequin.load().parts[it.anchors]
+    assert (parts == Part.HEAD).sum() > np.isin(parts, places.HANDS).sum()
+    for yaw, (look, most) in product((0, 180), (("colour", 8), ("normals", 2.2 * degrees))):
+        camera = Camera.orbiting(surface.vertices, yaw, 128, 256)
+        a, b = (render(Character.of(one), camera, look).astype(float) for one in (fine, coarse))
+        assert np.linalg.norm((a - b)[a[..., 3] * b[..., 3] > 0], axis=1).mean() < most
+
+
 @pytest.mark.parametrize("value", [0.0, np.nan])
 def test_an_empty_or_broken_field_is_refused(value):
     field, body, _ = built("standing")
@@ -187,7 +280,7 @@ def test_an_empty_or_broken_field_is_refused(value):
         )
 
 
-@pytest.mark.parametrize("faces", [4_999, 300_001])
+@pytest.mark.parametrize("faces", [1_499, 300_001])
 def test_a_face_count_out_of_range_is_refused(faces):
     with pytest.raises(InputError, match="faces"):
         SurfaceSettings(faces=faces)

@@ -6,6 +6,7 @@ import typer
 
 from oahuman import __version__
 from oahuman.cli import console
+from oahuman.cli.animate import animate
 from oahuman.cli.benchmark import benchmark
 from oahuman.cli.evaluate import evaluate
 from oahuman.cli.fbx import fbx
@@ -40,6 +41,7 @@ def _common(
 
 
 app.command()(reconstruct)
+app.command()(animate)
 app.command()(serve)
 app.command()(fbx)
 app.command()(fetch)

@@ -9,7 +9,9 @@ from oahuman.cli import console
 
 
 def fbx(
-    model: Annotated[Path, typer.Argument(metavar="GLB", help="Best made with --pose rest.")],
+    model: Annotated[
+        Path, typer.Argument(metavar="GLB", help="Best animated, or in the rest pose.")
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", show_default="beside the GLB")
     ] = None,

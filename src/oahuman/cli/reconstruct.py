@@ -55,6 +55,9 @@ def reconstruct(
     height: Annotated[float | None, _in(MODEL, "The person's standing height.", "METRES")] = None,
     focal: Annotated[float | None, _in(MODEL, "The lens, as a 35 mm equivalent.", "MM")] = None,
     pose: Annotated[Pose, _in(MODEL, "As photographed, or a T-pose.")] = Options.pose,
+    animation: Annotated[
+        str | None, _in(MODEL, "A clip for the GLB to play; sets --pose rest.", "idle|walk|FILE")
+    ] = None,
     lighting: Annotated[
         Lighting, _in(MODEL, "Even out the photo's light, or keep it.")
     ] = Options.lighting,
@@ -79,6 +82,8 @@ def reconstruct(
             raise InputError(f"the number of views must be from 0 to 360, not {views}")
         if person not in (None, "all") and not str(person).isdecimal():
             raise InputError(f"the person is a number from 0, or all, not {person!r}")
+        if animation is not None and format != "glb":
+            raise InputError(f"only a GLB can be animated; leave out --format {format}")
         options = Options(
             person=None if person in (None, "all") else int(str(person)),
             point=[one.split(",") for one in point or ()],
@@ -98,6 +103,7 @@ def reconstruct(
             faces=faces,
             texture_size=texture_size,
             seed=seed,
+            animation=animation,
         )
         if person == "all":
             options.check_for_everyone()

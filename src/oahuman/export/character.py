@@ -7,13 +7,11 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from oahuman import mesh
-from oahuman.mannequin import JOINTS, Body, Mannequin
-from oahuman.mannequin.influences import shares_of
+from oahuman.export.unposing import unposed
+from oahuman.mannequin import Body, Mannequin, mixamo
 from oahuman.mannequin.model import Rotations, Shape
+from oahuman.mannequin.rigged import Animation, Joints, Rigged
 from oahuman.records import Model, Surface, Textures
-
-_LEAST_VOLUME = 0.35
-"""Where a sharp bend leaves less of the volume than this, inverting it is damped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +20,15 @@ class Character:
 
     surface: Surface
     textures: Textures
-    joints: Float[np.ndarray, "joints 3"]
+    joints: Joints
     rotations: Rotations
     """Each joint's turn in the world, from the T-pose."""
     keypoints: Float[np.ndarray, "23 3"]
     shape: Shape
     scale: float = 1.0
     """Its size against the mannequin of that shape."""
+    clips: tuple[Animation, ...] = ()
+    """What its GLB plays. They are of `rigged`, where it stands, and do not move with it."""
 
     @classmethod
     def of(cls, model: Model) -> "Character":
@@ -85,29 +85,24 @@ class Character:
     @cached_property
     def at_rest(self) -> "Character":
         """In the T-pose, standing at the origin and facing +Z."""
-        straight = np.tile(np.eye(3), (len(JOINTS), 1, 1))
-        posed = Mannequin.load().pose(Body(self.shape, straight, np.zeros(3)))
-        joints, keypoints = self.scale * posed.joints, self.scale * posed.keypoints
-        vertices = self._unposed(joints)
-        normals = mesh.vertex_normals(vertices, self.surface.faces)
-        surface = replace(self.surface, vertices=vertices, normals=normals)
+        rest = unposed(self._bound_at(self.joints))
+        posed = Mannequin.load().pose(Body(self.shape, rest.rotations, np.zeros(3)))
+        normals = mesh.vertex_normals(rest.vertices, rest.faces)
         return replace(
-            self, surface=surface, joints=joints, rotations=straight, keypoints=keypoints
-        ).grounded()
+            self,
+            surface=replace(self.surface, vertices=rest.vertices, normals=normals),
+            joints=rest.joints,
+            rotations=rest.rotations,
+            keypoints=self.scale * posed.keypoints + rest.joints[0],
+        )
 
-    def _unposed(self, rest_joints: Float[np.ndarray, "joints 3"]) -> mesh.Vertices:
-        """Skinning backward thins bent knees, and inverting the skinning swells the armpits.
+    @property
+    def rigged(self) -> Rigged:
+        """With the joints where a GLB has them."""
+        return self._bound_at(mixamo.aligned_joints(self.joints, self.rotations))
 
-        Halfway between the two, limbs keep their volume.
-        """
+    def _bound_at(self, joints: Joints) -> Rigged:
         it = self.surface
-        weights = shares_of(it.skin_joints, it.skin_weights, len(JOINTS))
-        turns = (weights @ self.rotations.reshape(-1, 9)).reshape(-1, 3, 3)
-        back = rest_joints - np.einsum("jab,ja->jb", self.rotations, self.joints)
-        guess = np.einsum("vab,va->vb", turns, it.vertices) + weights @ back
-        forth = self.joints - np.einsum("jab,jb->ja", self.rotations, rest_joints)
-        miss = it.vertices - np.einsum("vab,vb->va", turns, guess) - weights @ forth
-        damping = np.maximum(_LEAST_VOLUME - np.linalg.det(turns), 0)[:, None, None] * np.eye(3)
-        transposed = turns.transpose(0, 2, 1)
-        step = np.linalg.solve(transposed @ turns + damping, transposed @ miss[..., None])
-        return (guess + step[..., 0] / 2).astype(np.float32)
+        return Rigged(
+            it.vertices, it.faces, it.skin_joints, it.skin_weights, joints, self.rotations
+        )

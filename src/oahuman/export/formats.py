@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from oahuman.export.character import Character
-from oahuman.export.glb import glb
+from oahuman.export.glb import assets_of, glb
 from oahuman.export.obj import obj_companions, obj_files
 from oahuman.export.ply import ply
 
@@ -19,7 +19,7 @@ def model_files(
         return obj_files(characters, path, generator)
     if path.suffix.lower() == ".ply":
         return {path: ply(characters.values(), generator)}
-    return {path: glb(characters, generator)}
+    return {path: glb(assets_of(characters, generator), generator)}
 
 
 def companions(path: Path, names: Iterable[str]) -> list[Path]:

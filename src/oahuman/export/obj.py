@@ -7,7 +7,7 @@ import numpy as np
 
 from oahuman.export.character import Character
 from oahuman.export.encoding import texture_pairs
-from oahuman.export.glb import ROUGHNESS
+from oahuman.export.maps import ROUGHNESS
 
 
 def rows(pattern: str, values: np.ndarray) -> str:

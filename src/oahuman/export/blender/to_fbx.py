@@ -10,13 +10,35 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 
 def import_glb(path: Path) -> None:
     # Blender 3's importer uses an alias that the NumPy of some Linux distributions has dropped.
     vars(np).setdefault("bool", bool)
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    bpy.ops.import_scene.gltf(filepath=str(path), merge_vertices=True, bone_heuristic="TEMPERANCE")
+    bpy.context.scene.render.fps = 30
+    # This heuristic alone leaves the bones' axes as they are.
+    bpy.ops.import_scene.gltf(filepath=str(path), merge_vertices=True, bone_heuristic="BLENDER")
+
+
+def keep_y_up() -> None:
+    """Or the FBX would stand a Z-up armature upright, and a Mixamo clip would lay the hips flat."""
+    upright = Matrix.Rotation(np.pi / 2, 4, "X")
+    for rig in (one for one in bpy.data.objects if one.type == "ARMATURE"):
+        rig.data.transform(upright.inverted())
+        rig.matrix_world = rig.matrix_world @ upright
+        for child in rig.children:
+            if child.type == "MESH" and child.parent_type == "OBJECT":
+                child.data.transform(upright.inverted())
+
+
+def name_takes() -> None:
+    """Each clip becomes a take of its own name, and the file itself is in the bind pose."""
+    for rig in (one for one in bpy.data.objects if one.type == "ARMATURE" and one.animation_data):
+        rig.animation_data.action = None
+        for track in rig.animation_data.nla_tracks:
+            track.mute, track.strips[0].name = False, track.name
 
 
 def export_fbx(path: Path) -> None:
@@ -31,7 +53,8 @@ def export_fbx(path: Path) -> None:
             object_types={"ARMATURE", "MESH"},
             apply_scale_options="FBX_SCALE_ALL",  # or Unity shows a scale of 100 on every object
             add_leaf_bones=False,
-            bake_anim=False,
+            bake_anim_use_all_actions=False,
+            bake_anim_simplify_factor=0.0,
             mesh_smooth_type="FACE",
             use_tspace=True,
             path_mode="COPY",
@@ -45,6 +68,8 @@ def main() -> None:
     parser.add_argument("fbx", type=Path)
     paths = parser.parse_args(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else [])
     import_glb(paths.glb)
+    keep_y_up()
+    name_takes()
     export_fbx(paths.fbx)
 
 

@@ -1,4 +1,4 @@
-"""The BVH skeletons that can be read, and how each one's joints match the mannequin's."""
+"""The skeletons whose motion can be read, and how each one's joints match the mannequin's."""
 
 from dataclasses import dataclass, field
 
@@ -14,6 +14,8 @@ class Skeleton:
 
     Only for the joints, by its names, in which these are not those of the world.
     """
+    optional: dict[str, str] = field(default_factory=dict)
+    """More `names`, which are used if a file has them all."""
 
 
 def _both_sides(left: str, right: str, **patterns: str) -> dict[str, str]:
@@ -76,7 +78,8 @@ ACCAD = Skeleton(
 )
 
 MIXAMO = Skeleton(
-    {name: name for name in ("Hips", "Spine", "Spine1", "Spine2", "Neck", "Head")} | _LIMBS
+    {name: name for name in ("Hips", "Spine", "Spine1", "Spine2", "Neck", "Head")} | _LIMBS,
+    optional=_same(*(f"Hand{digit}{part}" for digit in _DIGITS for part in (1, 2, 3))),
 )
 # fmt: on
 
