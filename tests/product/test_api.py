@@ -14,7 +14,7 @@ from oahuman.export import render
 from oahuman.loading import SHIPPED, find_device, find_weights, weights_digest
 from oahuman.mannequin import KEYPOINTS, Mannequin
 
-STAGES = ["perception", "body", "geometry", "surface", "texture", "export"]
+STAGES = ["perception", "body", "outfit", "geometry", "surface", "texture", "export"]
 
 
 def test_the_public_names_are_there(fake):

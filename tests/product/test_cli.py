@@ -11,6 +11,7 @@ import weakref
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import ExifTags, Image, PngImagePlugin
 from product import doubles
@@ -199,6 +200,20 @@ def test_edited_stage_files_outlive_an_overwrite_and_the_others_follow_it(oahuma
     assert "a.mask.png" not in oahuman(*words, 2, "--overwrite").stderr and mask.exists()
 
 
+def test_maps_are_lossless_and_one_that_was_painted_on_outlives_an_overwrite(oahuman, fake):
+    put("a.jpg")
+    words = ["reconstruct", "a.jpg", "-o", "out", "--maps", "--seed"]
+    oahuman(*words, 0)
+    colour, garments = Path("out/a.colour.png"), Path("out/a.garments.png")
+    assert np.array_equal(Image.open(colour), doubles.textures().colour)
+    assert np.array_equal(Image.open(garments), doubles.textures().labels)
+    Image.open(colour).rotate(90).save(colour)
+    before = snapshot()
+    run = oahuman(*words, 1, "--overwrite")
+    assert {path for path in before if snapshot()[path] == before[path]} == {colour}
+    assert run.exit_code == 0 and "a.colour.png may have edits" in run.stderr
+
+
 def test_a_mask_that_an_editor_saved_is_not_a_photo(oahuman, fake):
     put("in/a.jpg")
     words = ("-o", "in", "--save-stages")
@@ -271,7 +286,7 @@ def test_no_two_photos_share_a_file(names):
 def test_results_beside_the_photos_neither_replace_them_nor_become_them(oahuman, fake):
     put("in/a.jpg", "in/a.png", "in/b.png")
     photos = snapshot("in")
-    words = ("-o", "in", "--format", "obj", "--views", 1, "--save-stages")
+    words = ("-o", "in", "--format", "obj", "--views", 1, "--save-stages", "--maps")
     assert oahuman("reconstruct", "in", *words).exit_code == 0
     assert {"a-jpg.obj", "a-png.obj", "b.obj", "b.preview.png"} < set(listing("in"))
     done = snapshot("in")
@@ -347,7 +362,7 @@ def test_no_exif_reaches_the_results(oahuman, fake):
     exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "a secret"
     put("a.jpg", exif=exif)
     oahuman("reconstruct", "a.jpg", "-o", "out", "--views", 1, "--save-stages")
-    assert len(listing()) == 9 and b"a secret" in Path("a.jpg").read_bytes()
+    assert len(listing()) == 10 and b"a secret" in Path("a.jpg").read_bytes()
     for _, contents in snapshot().values():
         assert not any(sign in contents for sign in (b"a secret", b"Exif\0", b"eXIf"))
 

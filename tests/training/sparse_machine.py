@@ -6,7 +6,6 @@ from dataclasses import replace
 MISSING = (
     "ai_edge_litert",
     "anny",
-    "bvhio",
     "fast_simplification",
     "gradio",
     "lpips",

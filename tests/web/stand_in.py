@@ -12,6 +12,7 @@ from functools import cached_property
 from types import SimpleNamespace
 
 import numpy as np
+from outfits import outfit
 from PIL import Image
 from product import doubles
 
@@ -20,7 +21,7 @@ from oahuman.export import render
 from oahuman.export.sighting import Sighting, in_crop
 from oahuman.human import Human, Stages
 from oahuman.options import Options
-from oahuman.records import FittedBody, Model, Observation
+from oahuman.records import DressedBody, FittedBody, Model, Observation
 from oahuman.stopwatch import STARTS, Stopwatch
 from oahuman.web.server import PageServer, listen
 
@@ -47,12 +48,11 @@ def encoded(picture, kind="PNG", **settings):
 class Dressed(Human):
     """Its report tells of guessed legwear and seen footwear. If animated, it spins."""
 
-    wear: dict | None = None
     animation: str | None = None
 
     @cached_property
     def report(self):
-        kind, colour = next(iter((self.wear or {"trousers": None}).items()))
+        kind, colour = next(iter((self.options.wear or {"trousers": None}).items()))
         garments = [
             {"kind": "top", "colour": "#c83228", "pattern": "plain", "seen": True},
             {"kind": kind, "colour": colour or "#3c6ec8", "pattern": "plain", "seen": False},
@@ -134,7 +134,7 @@ class StandIn:
 
     def __call__(self, photo, *, progress=None, **options):
         self.calls.append((photo, dict(options)))
-        wear, animation = options.pop("wear", None), options.pop("animation", None)
+        animation = options.pop("animation", None)
         asked, stage = Options(**options), Stopwatch(progress)
         crop, seen = self._observe(photo, asked.person, asked.point, asked.not_point, asked.box)
         for name in STARTS:
@@ -144,11 +144,13 @@ class StandIn:
         shirt = (textures.colour == doubles.SHIRT).all(axis=2, keepdims=True)
         textures = replace(textures, colour=np.where(shirt, photo.pixels[0, 0], textures.colour))
         camera = in_crop(doubles.CAMERA, crop)
-        stages = Stages(Sighting(crop, seen.mask), seen, FittedBody(body, camera, seen.mask))
+        fitted = FittedBody(body, camera, seen.mask)
+        fitted = DressedBody(**vars(fitted), outfit=outfit(), garments=seen.mask)
+        stages = Stages(Sighting(crop, seen.mask), seen, fitted)
         model = Model(doubles.surface_of(body), textures, body)
         human = Dressed.of(model, photo, stages, asked, stage.seconds)
         self.finished += 1
-        return replace(human, wear=wear, animation=animation)
+        return replace(human, animation=animation)
 
 
 def eventually(condition):

@@ -10,9 +10,11 @@ STAGE_ENDINGS = {
     "outfit": "outfit.json",
 }
 """The files that users edit, by the option that reads each."""
+MAPS = ("colour", "normal", "garments", "seen")
 
 _ENDINGS = (
     *STAGE_ENDINGS.values(),
+    *(f"{name}.png" for name in MAPS),
     "observed.png",
     "preview.png",
     r"view-\d+.png",

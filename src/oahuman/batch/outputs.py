@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from oahuman.batch.endings import STAGE_ENDINGS
+from oahuman.batch.endings import MAPS, STAGE_ENDINGS
 from oahuman.batch.inputs import real
 from oahuman.batch.stamps import is_unedited, stamp_of, with_checksum
 from oahuman.errors import InputError
@@ -28,6 +28,7 @@ class Destination:
     views: int = 0
     save_stages: bool = False
     overwrite: bool = False
+    maps: bool = False
 
     def check_writable(self) -> None:
         nearest = next(one for one in (self.folder, *self.folder.parents) if os.path.lexists(one))
@@ -67,11 +68,15 @@ class Outputs:
             self._check_free(path)
         replace = self.destination.overwrite
         write_all({at: contents for at, contents in files.items() if replace or not at.exists()})
+        advice = {}
+        for name in (name for name, one in results.items() if isinstance(one, Human)):
+            advice |= {
+                at: f"use it with --{option}, or " for option, at in self._stages(name).items()
+            }
+            advice |= dict.fromkeys(self._maps(name).values(), "move or ")
         return [
-            f"{path} may have edits, so it is kept; use it with --{option}, or delete it"
-            for name, one in results.items()
-            if isinstance(one, Human)
-            for option, path in self._stages(name).items()
+            f"{path} may have edits, so it is kept; {instead}delete it"
+            for path, instead in advice.items()
             if path not in files
         ]
 
@@ -92,6 +97,12 @@ class Outputs:
         angles = turntable_angles(self.destination.views)
         return [self._path(name, f"view-{int(angle):03d}.png") for angle in angles]
 
+    def _maps(self, name: str) -> dict[str, Path]:
+        return {one: self._path(name, f"{one}.png") for one in MAPS if self.destination.maps}
+
+    def _maps_to_write(self, name: str) -> dict[str, Path]:
+        return {one: at for one, at in self._maps(name).items() if _is_replaceable(at)}
+
     def _stages(self, name: str) -> dict[str, Path]:
         """A file that was saved before and is now given back is left as it is."""
         paths = {option: self._path(name, ending) for option, ending in STAGE_ENDINGS.items()}
@@ -100,7 +111,7 @@ class Outputs:
 
     def _stages_to_write(self, name: str) -> dict[str, Path]:
         stages = self._stages(name).items()
-        free = {option: at for option, at in stages if not os.path.lexists(at) or is_unedited(at)}
+        free = {option: at for option, at in stages if _is_replaceable(at)}
         observed = {"observed": self._path(name, "observed.png")}
         return free | observed if self.destination.save_stages else {}
 
@@ -111,6 +122,7 @@ class Outputs:
         yield from (self._preview(name), *self._views(name), self._path(name, "json"))
         if people is None:
             yield from self._stages_to_write(name).values()
+            yield from self._maps_to_write(name).values()
         for person in people or ():
             yield from self._paths(f"{name}.{person}", None)
 
@@ -134,6 +146,9 @@ class Outputs:
                     if option == "observed"
                     else with_checksum(partial(result.stages.file, option), self.stamp)
                 )
+            pictures = result.maps() if self.destination.maps else {}
+            for one, path in self._maps_to_write(name).items():
+                files[path] = with_checksum(partial(encoding.png, pictures[one]), self.stamp)
         seconds = result.report["seconds"]
         seconds["export"] = round(seconds["export"] + time.perf_counter() - start, 3)
         return files | result.files(self._path(name, "json"), self.stamp)
@@ -151,6 +166,10 @@ class Outputs:
                 f"{path} was made from another photo, options or weights; "
                 "pass --overwrite to replace it"
             )
+
+
+def _is_replaceable(path: Path) -> bool:
+    return not os.path.lexists(path) or is_unedited(path)
 
 
 def _is_foreign(path: Path) -> bool:

@@ -74,9 +74,7 @@ def evaluate(
     with console.one_line_errors():
         if not data.is_dir():
             raise InputError(f"{data} is not a folder")
-        console.require_extra(
-            "train", "bvhio", "fast_simplification", "lpips", "matplotlib", "skimage"
-        )
+        console.require_extra("train", "fast_simplification", "lpips", "matplotlib", "skimage")
     with console.one_line_errors(console.WRONG_USAGE):
         from oahuman.evaluation.schedule import ABLATIONS, SECTIONS, USUAL
 

@@ -28,7 +28,7 @@ def fetch(
         if train:
             hub.fetch(lpips_vgg.TRUNK)
         console.say(f"the models are in {HF_HOME}; compiling the kernels on a sample photo")
-        reconstruct(SAMPLE).preview()
+        reconstruct(SAMPLE, faces=6000).preview()  # few faces bring in the rebaking too
         _compile_the_others()
     console.say("ready to work offline")
 

@@ -60,7 +60,7 @@ def prepare(
             raise InputError("give a SOURCE, --photos or --objects")
         scale = units if units in (None, *_UNITS) else _metres_per_unit(str(units))
     with console.one_line_errors(), console.progress_bar() as bar:
-        console.require_extra("train", "bvhio", "fast_simplification", "lpips", "skimage")
+        console.require_extra("train", "fast_simplification", "lpips", "skimage")
         task = bar.add_task("looking for files", total=None)
         from oahuman.dataset import prepare as preparation
 

@@ -67,6 +67,9 @@ def reconstruct(
     seed: Annotated[int, _in(MODEL, "Draws other hidden clothes.", "N")] = Options.seed,
     format: Annotated[Literal["glb", "obj", "ply"], _in(FILES, "Only GLB has a rig.")] = "glb",
     views: Annotated[int, _in(FILES, "Also draw so many views all round.", "N")] = 0,
+    maps: Annotated[
+        bool, _in(FILES, "Also write the textures as PNG, to paint on.", None, "--maps")
+    ] = False,
     save_stages: Annotated[
         bool, _in(FILES, "Also write each stage's result.", None, "--save-stages")
     ] = False,
@@ -113,7 +116,8 @@ def reconstruct(
     from oahuman.batch.sharing import Team
 
     with console.one_line_errors():
-        destination, team = Destination(output, format, views, save_stages, overwrite), Team.join()
+        destination = Destination(output, format, views, save_stages, overwrite, maps)
+        team = Team.join()
         batch = Batch(inputs, destination, options, person == "all", weights, device, team)
         with console.progress_bar(shown=team.size == 1) as bar:
             task = bar.add_task("", total=1)

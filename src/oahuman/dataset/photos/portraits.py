@@ -40,8 +40,12 @@ class Portrait:
     pixels: UInt8[np.ndarray, "h w 3"]
     allowed: Allowed
     body: Body | None = None
-    """As the body stage fits it to a photo that has labels."""
+    """As the body stage fits it."""
     camera: Camera | None = None
+
+    @property
+    def labelled(self) -> bool:
+        return not (self.allowed == WORN | THING).any()
 
 
 def find_portraits(folder: Path) -> list[Path]:
@@ -57,11 +61,12 @@ def read_portrait(path: Path, source: str) -> Portrait:
     if (labels := map_of(path)) is None:
         crop, mask = perceiver.segment(photo)
         allowed = np.where(mask, WORN | THING, NOBODY).astype(np.uint16)
-        return _cut(path.stem, source, crop, allowed)
-    allowed = read_map(labels)
-    if allowed.shape != photo.pixels.shape[:2] or not person_in(allowed).any():
-        raise InputError(f"{labels} is empty, or not of the photo's size")
-    portrait = _cut(path.stem, source, photo, allowed)
+        portrait = _cut(path.stem, source, crop, allowed)
+    else:
+        allowed = read_map(labels)
+        if allowed.shape != photo.pixels.shape[:2] or not person_in(allowed).any():
+            raise InputError(f"{labels} is empty, or not of the photo's size")
+        portrait = _cut(path.stem, source, photo, allowed)
     small = read_photo(portrait.pixels)
     crop, seen = perceiver.observe(small, mask=person_in(portrait.allowed))
     fitted = fitter(crop, seen)

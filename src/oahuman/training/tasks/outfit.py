@@ -46,7 +46,7 @@ _ROW = np.arange(ROWS)[:, None]
 
 def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     """The votes of the uncovered person, the truth, and where each cell is in the picture."""
-    portraits = [portrait for portrait in studio.portraits if portrait.body]
+    portraits = [portrait for portrait in studio.portraits if portrait.labelled]
     if portraits and rng.random() < PHOTOS:
         portrait = portraits[rng.integers(len(portraits))]
         assert portrait.body and portrait.camera
