@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
@@ -85,6 +86,15 @@ class Parsing:
 
 
 @dataclass(frozen=True)
+class CloseUp:
+    """The head, with the pixels that a large photo lost when it was shrunk to a working crop."""
+
+    pixels: UInt8[np.ndarray, "h w 3"]
+    box: tuple[int, int, int, int]
+    """The pixels x0, y0, x1, y1 of the crop that it spans."""
+
+
+@dataclass(frozen=True)
 class Observation:
     """What a photo shows of one person, in that photo's pixels."""
 
@@ -97,6 +107,7 @@ class Observation:
     """MediaPipe's hand landmarks, like `face`, under "left" and "right" where seen."""
     parsing: Parsing | None = None
     """The body stage does without."""
+    close_up: CloseUp | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +122,7 @@ class FittedBody:
     """Whether the body was given. Geometry then trusts it more than an estimate."""
     face_placed: bool = False
     """Whether dense landmarks put the face where the photo has it."""
+    close_up: CloseUp | None = None
 
 
 @dataclass(frozen=True)
@@ -130,6 +142,23 @@ class Garment:
     """Whether the user gave it another colour than the photo shows."""
 
 
+class Brim(NamedTuple):
+    """A hat's brim or a cap's peak, in metres and radians of `wear.hats`' frame."""
+
+    height: float
+    pitch: float
+    """Upward in front."""
+    roll: float
+    ease: float
+    """How much wider than the skull the crown is."""
+    crown: float
+    """Its height."""
+    front: float
+    """How far the brim reaches from the crown."""
+    around: float
+    """The same at the sides and behind."""
+
+
 @dataclass(frozen=True)
 class Outfit:
     """What the person wears, seen or not. The later stages read it and decide none of it."""
@@ -141,6 +170,7 @@ class Outfit:
     seen: Bool[np.ndarray, "rows columns"]
     """The cells that the photo shows."""
     warnings: tuple[str, ...] = ()
+    brim: Brim | None = None
 
     @property
     def colours(self) -> Float[np.ndarray, "labels 3"]:
