@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Int, Shaped, UInt8
@@ -38,7 +38,7 @@ def pack_item(item: Item) -> Arrays:
         **{f"extra.{name}": array for name, array in item.extras.items()},
     }
     if item.own_pose is not None:
-        arrays |= {f"pose.{name}": array for name, array in vars(item.own_pose).items()}
+        arrays |= _pack_fields("pose", item.own_pose)
     return arrays
 
 
@@ -89,8 +89,13 @@ def pack_portrait(portrait: Portrait) -> Arrays:
     }
     for prefix, part in ("body", portrait.body), ("camera", portrait.camera):
         if part is not None:
-            arrays |= {f"{prefix}.{name}": np.array(it) for name, it in asdict(part).items()}
+            arrays |= _pack_fields(prefix, part)
     return arrays
+
+
+def _pack_fields(prefix: str, part: Body | Camera) -> Arrays:
+    """Training has no use for a body's face."""
+    return {f"{prefix}.{name}": np.array(it) for name, it in vars(part).items() if name != "face"}
 
 
 def unpack_portrait(arrays: Arrays) -> Portrait:

@@ -30,6 +30,7 @@ def body_file(body: Body, generator: str) -> bytes:
     """An OBJ. A comment holds the pose and shape, which spares the unedited mesh a new fit."""
     mannequin = Mannequin.load()
     numbers = [body.shape, Rotation.from_matrix(body.rotations).as_rotvec(), body.translation]
+    numbers += [] if body.face is None else [body.face]
     head = f"# {generator}\n{_NOTE}{json.dumps([part.tolist() for part in numbers])}\n"
     vertices = rows("v %.6f %.6f %.6f", mannequin.pose(body).vertices)
     return (head + vertices + rows("f %d %d %d", mannequin.faces + 1)).encode()
@@ -107,10 +108,10 @@ def _noted_body(contents: bytes, vertices: Vertices) -> Body | None:
     if note is None:
         return None
     try:
-        shape, turns, translation = (np.array(part, float) for part in json.loads(note[1]))
+        shape, turns, translation, *face = (np.array(part, float) for part in json.loads(note[1]))
         like = Body.t_pose()
         rotations = Rotation.from_rotvec(turns).as_matrix().reshape(like.rotations.shape)
-        body = Body(shape.reshape(like.shape.shape), rotations, translation.reshape(3))
+        body = Body(shape.reshape(like.shape.shape), rotations, translation.reshape(3), *face)
         return (
             body if np.abs(Mannequin.load().pose(body).vertices - vertices).max() < 1e-4 else None
         )
