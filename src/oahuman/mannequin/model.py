@@ -1,14 +1,14 @@
 """The mannequin: a closed adult body with a linear shape space and a Mixamo skeleton."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 import numba
 import numpy as np
-from jaxtyping import Float, Int, UInt8
-from safetensors.numpy import load_file
+from jaxtyping import Bool, Float, Int, UInt8
 
+from oahuman.mannequin.face import Face, FaceModel, read_baked
 from oahuman.mannequin.influences import shares_of
 from oahuman.mannequin.skeleton import JOINT_PARTS, JOINTS, SHAPES, Part
 
@@ -26,6 +26,8 @@ class Body:
     """Each joint against its parent. Identity is the T-pose, with axes along the world's."""
     translation: Float[np.ndarray, "3"]
     """Where the hips joint is."""
+    face: Face | None = None
+    """Coefficients of the `FaceModel`; None is the average face for the shape."""
 
     @classmethod
     def t_pose(cls, shape: Shape | None = None) -> "Body":
@@ -38,7 +40,7 @@ class Body:
     def moved(self, rotation: Float[np.ndarray, "3 3"], offset: Float[np.ndarray, "3"]) -> "Body":
         """The body at `rotation @ point + offset`."""
         rotations = np.concatenate([(rotation @ self.rotations[0])[None], self.rotations[1:]])
-        return Body(self.shape, rotations, rotation @ self.translation + offset)
+        return replace(self, rotations=rotations, translation=rotation @ self.translation + offset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,18 +86,20 @@ class Mannequin:
     @staticmethod
     @cache
     def load() -> "Mannequin":
-        return Mannequin(
-            **{
-                name: array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
-                for name, array in load_file(BAKED).items()
-            }
-        )
+        return Mannequin(**read_baked(BAKED))
 
     @cached_property
     def parts(self) -> UInt8[np.ndarray, " v"]:
         """The `Part` of each vertex."""
         shares = shares_of(JOINT_PARTS[self.skin_joints], self.skin_weights, len(Part))
         return shares.argmax(axis=1).astype(np.uint8)
+
+    @cached_property
+    def caps(self) -> Bool[np.ndarray, " v"]:
+        """The vertices that close the eyes, the mouth and the toes, which MakeHuman lacks."""
+        added = np.ones(len(self.template), bool)
+        added[np.unique(self.source_index, return_index=True)[1]] = False
+        return added
 
     @cached_property
     def canonical(self) -> Float[np.ndarray, "v 3"]:
@@ -138,7 +142,10 @@ class Mannequin:
 
     def pose(self, body: Body) -> Posed:
         joints, rotations, transforms = self.skeleton(body)
-        vertices = skin(self.bind(body.shape)[0], self.skin_joints, self.skin_weights, transforms)
+        bound = self.bind(body.shape)[0]
+        if body.face is not None:
+            bound[FaceModel.load().vertices] += FaceModel.load().offsets(body.face)
+        vertices = skin(bound, self.skin_joints, self.skin_weights, transforms)
         keypoints = np.einsum("kn,knc->kc", self.keypoint_weights, vertices[self.keypoint_vertices])
         return Posed(vertices, joints, rotations, transforms, keypoints)
 

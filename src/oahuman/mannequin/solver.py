@@ -115,9 +115,8 @@ def shape_prior(body: Body, shape: Float[np.ndarray, " shapes"], stiffness: floa
 
 def stepped(body: Body, step: Float[np.ndarray, " unknowns"]) -> Body:
     turns = Rotation.from_rotvec(step[TURNS].reshape(-1, 3)).as_matrix()
-    return Body(
-        body.shape + step[SHAPE], body.rotations @ turns, body.translation + step[TRANSLATION]
-    )
+    shape, translation = body.shape + step[SHAPE], body.translation + step[TRANSLATION]
+    return Body(shape, body.rotations @ turns, translation, body.face)
 
 
 def solve(

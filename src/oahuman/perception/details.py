@@ -7,12 +7,16 @@ from scipy.special import expit
 
 from oahuman.perception.landmarks import LandmarkNetwork, Square
 from oahuman.perception.pose import Pose, distance_to
+from oahuman.photo import Photo
+from oahuman.records import CloseUp
 
 Mask = Bool[np.ndarray, "h w"]
 Landmarks = Float[np.ndarray, "n 3"]
 
 SMALLEST_FACE, SMALLEST_HAND = 20.0, 20.0
 """In pixels; below these the networks make landmarks up."""
+LARGEST_FACE = 600.0
+"""More pixels than these would find no texels."""
 SURE_FACE, SURE_HAND = 0.9, 0.8
 ON_MASK = 0.7
 """The share of the landmarks that must lie on the person."""
@@ -39,15 +43,20 @@ class DetailEstimator:
         if size < 0.7 * SMALLEST_FACE:
             return None
         square = Square(np.concatenate([eyes, mouth, xy[[0]]]).mean(axis=0), 1.7 * size, up)
+        mesh, sure = self.track_face(picture, square)
+        height = float(np.linalg.norm(mesh[_MESH_FOREHEAD, :2] - mesh[_MESH_CHIN, :2]))
+        ours = np.linalg.norm(mesh[_MESH_NOSE, :2] - xy[0]) < 0.4 * height
+        seen = sure and _on_mask(mesh[::8], mask, height)
+        return mesh if ours and seen and height >= SMALLEST_FACE else None
+
+    def track_face(self, picture: Image.Image, square: Square) -> tuple[Landmarks, bool]:
+        """The face mesh in about that square, and whether the network is sure of a face."""
         for _ in range(3):
             raw, presence = self._face(picture, square)
             mesh = self._face.place(raw.reshape(-1, 3), square)
             up = mesh[_MESH_FOREHEAD, :2] - mesh[_MESH_CHIN, :2]
             square = Square.holding(mesh[:, :2], up, 1.5)
-        height = float(np.linalg.norm(up))
-        ours = np.linalg.norm(mesh[_MESH_NOSE, :2] - xy[0]) < 0.4 * height
-        seen = expit(presence.item()) > SURE_FACE and _on_mask(mesh[::8], mask, height)
-        return mesh.astype(np.float32) if ours and seen and height >= SMALLEST_FACE else None
+        return mesh.astype(np.float32), bool(expit(presence.item()) > SURE_FACE)
 
     def hands(
         self, pixels: UInt8[np.ndarray, "h w 3"], mask: Mask, pose: Pose
@@ -84,6 +93,24 @@ class DetailEstimator:
         sided = (rightness.item() > 0.5) == (side == "right")
         seen = extent >= SMALLEST_HAND and _on_mask(hand, mask, extent)
         return hand.astype(np.float32) if ours and sided and seen else None
+
+
+def close_up(photo: Photo, crop: Photo, face: Landmarks | None) -> CloseUp | None:
+    """The head in the whole `photo`, if that has more of a small face than its `crop` kept."""
+    shrink = round(crop.placement[0, 0] / photo.placement[0, 0])
+    if face is None or shrink == 1:
+        return None
+    low, high = face[:, :2].min(axis=0), face[:, :2].max(axis=0)
+    side = (high - low).max()
+    if side >= LARGEST_FACE:
+        return None
+    box = (low + high) / 2 + 1.1 * side * np.array([[-1], [1]])
+    box = box.clip(0, (crop.width, crop.height)).astype(int)
+    window = np.rint(photo.from_original(crop.to_original(box))).astype(int)
+    head = Image.fromarray(photo.pixels[slice(*window[:, 1]), slice(*window[:, 0])])
+    size = np.diff(box, axis=0)[0] * min(shrink, int(np.ceil(LARGEST_FACE / side)))
+    pixels = np.asarray(head.resize(size.tolist(), Image.Resampling.BICUBIC))
+    return CloseUp(pixels, tuple(box.ravel().tolist()))
 
 
 def _on_mask(landmarks: Landmarks, mask: Mask, size: float) -> bool:
