@@ -6,6 +6,7 @@ import torch
 
 from oahuman.body.estimate import Estimate
 from oahuman.body.estimator import Estimator
+from oahuman.body.face import fit_face
 from oahuman.body.fit import Fit
 from oahuman.body.labels import photo_labels
 from oahuman.body.outline import Outline
@@ -77,6 +78,10 @@ def fit_estimate(
     )
     fit = Fit(estimate, observation, Outline(labels, camera, estimate), camera, gravity, settings)
     body, up = fit.whole(height) if body is None else fit.rigid(body)
+    if observation.face is not None and not exact:
+        body = fit_face(body, camera, observation.face, labels)
     if not camera_known:
         body, camera = upright(body, camera, up)
-    return FittedBody(body, camera, labels, exact, observation.face is not None)
+    return FittedBody(
+        body, camera, labels, exact, observation.face is not None, observation.close_up
+    )

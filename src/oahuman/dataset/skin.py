@@ -30,9 +30,9 @@ def skin_layout() -> tuple[Float[np.ndarray, "t 2"], mesh.Faces]:
     """UVs and their faces. An eye is a few texels of the face, so it is given more elsewhere."""
     mannequin = Mannequin.load()
     offsets = from_eye(mannequin.template)
-    added = np.ones(len(offsets), bool)
-    added[np.unique(mannequin.source_index, return_index=True)[1]] = False
-    on_eye = (added & (np.linalg.norm(offsets, axis=1) < EYE_RADIUS))[mannequin.faces].any(axis=1)
+    on_eye = mesh.touched(
+        mannequin.caps & (np.linalg.norm(offsets, axis=1) < EYE_RADIUS), mannequin.faces
+    )
     used, eye_faces = mesh.compact(mannequin.faces[on_eye])
     uv_faces = mannequin.uv_faces.copy()
     uv_faces[on_eye] = len(mannequin.uv) + eye_faces

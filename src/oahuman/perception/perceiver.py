@@ -16,7 +16,7 @@ from oahuman.errors import InputError, NoPersonError
 from oahuman.networks import SHIPPED
 from oahuman.perception import boxes, people, tiling
 from oahuman.perception.boxes import Corners
-from oahuman.perception.details import DetailEstimator
+from oahuman.perception.details import DetailEstimator, close_up
 from oahuman.perception.detection import LOWEST_SCORE, Detection, Detector
 from oahuman.perception.lone_hand import LoneHandFinder
 from oahuman.perception.masking import Claims
@@ -120,7 +120,7 @@ class Perceiver:
             if unclear and self._lone_hand(crop.pixels, visible):
                 raise NoPersonError("too little of a person is visible: only a hand")
             hands = self._details.hands(crop.pixels, visible, pose)
-        return crop, Observation(visible, found, face, hands, parsing)
+        return crop, Observation(visible, found, face, hands, parsing, close_up(photo, crop, face))
 
     def segment(self, photo: Photo) -> tuple[Photo, Mask]:
         """A working crop about the most prominent person, and SAM's mask before it is mended."""
