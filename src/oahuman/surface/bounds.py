@@ -104,6 +104,7 @@ def prepare_grafts(lattice: Lattice, body: SpreadBody, least: Nodes, most: Nodes
     most[head] = np.maximum(most[head], distance - 0.002 - beyond * (0.5 + 60 * beyond) - brim)
     least[head] = np.minimum(least[head], distance + 0.4 * beyond)
     for ear in (1, -1) if body.bare_ears else ():
+        canonical = body.head_to_canonical(lattice.spread[head], ear)
         beyond = np.maximum(places.beyond_ear(canonical, ear) - 0.004, 0)
         most[head] = np.maximum(most[head], distance - 0.004 - beyond * (1 + 100 * beyond))
         least[head] = np.minimum(least[head], distance + 0.6 * beyond)

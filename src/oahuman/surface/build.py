@@ -15,12 +15,15 @@ from oahuman.surface import clothing, detail
 from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.grafting import graft
-from oahuman.surface.labels import labels_at, straightened
+from oahuman.surface.hats import Hat
+from oahuman.surface.labels import labels_at, straightened, with_bare_ears
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
 from oahuman.surface.rig import bind
 from oahuman.surface.sheet import Sheet
+from oahuman.surface.shoes import onto_lasts
 from oahuman.surface.simplify import simplify
+from oahuman.surface.skin import onto_skin
 from oahuman.surface.spread import SpreadBody
 from oahuman.surface.unseen import dress_unseen
 from oahuman.wear.garments import hem_of
@@ -59,6 +62,9 @@ def build_surface(
     vertices = np.ascontiguousarray(sheet.posed)
     normals = mesh.vertex_normals(vertices, sheet.faces)
     labels = straightened(labels_at(outfit, rig.canonical), vertices, sheet.faces)
+    labels = with_bare_ears(labels, rig.canonical) if spread.bare_ears else labels
+    if hat := Hat.of(spread, outfit):
+        labels = hat.labelled(labels, sheet.spread)
     return Surface(vertices, sheet.faces, normals, uv, uv_faces, *rig, labels)
 
 
@@ -77,10 +83,10 @@ def fine_shape(
     occupancy = Occupancy.of(field)
     posed = Mannequin.load().pose(body).vertices
     clothing.require_person(occupancy, posed)
-    posed = clothing.align_ends(occupancy, posed)
+    posed = clothing.align_ends(occupancy, posed, body.face is not None)
     thickness = clothing.thickness(occupancy, posed)
     hem = None if (row := hem_of(outfit)) is None else row / 100
-    spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness))
+    spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness, outfit))
 
     sheet = extract(occupancy, spread, outfit, thickness, settings.voxel)
     sheet, beyond_grafts = graft(sheet, spread)
@@ -88,10 +94,15 @@ def fine_shape(
         sheet, finer = detail.subdivide(sheet)
         beyond_grafts = finer @ beyond_grafts
     clothed = ramp(beyond_grafts, 0.0, 0.02)
-    sheet = detail.follow_normals(sheet, field, clothed, settings.normal_steps)
-    sheet = reach_outline(sheet, field, clothed)
-    sheet = dress_unseen(sheet, field, outfit, spread, thickness, clothed)
-    return sheet, settings.graft_importance ** (1 - clothed), spread
+    sheet, bare = onto_skin(sheet, spread, outfit, ramp(beyond_grafts, 0.0, 0.008))
+    sheet, shod = onto_lasts(sheet, spread, outfit)
+    free = clothed * (1 - bare) * (1 - shod)
+    if hat := Hat.of(spread, outfit):
+        free *= ramp(hat.beyond_brim(sheet.spread), 0.003, 0.015)
+    sheet = detail.follow_normals(sheet, field, free, settings.normal_steps)
+    sheet = reach_outline(sheet, field, free)
+    sheet = dress_unseen(sheet, field, outfit, spread, thickness, free)
+    return sheet, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread
 
 
 def _shape(

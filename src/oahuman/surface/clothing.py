@@ -9,7 +9,9 @@ from oahuman.easing import ramp
 from oahuman.errors import ReconstructionError
 from oahuman.mannequin import Mannequin, Part
 from oahuman.mesh import Vertices
+from oahuman.records import Label, Outfit
 from oahuman.surface import places
+from oahuman.surface.labels import labels_at
 from oahuman.surface.occupancy import Occupancy
 from oahuman.wear.bodymap import is_arm
 
@@ -36,13 +38,16 @@ def require_person(occupancy: Occupancy, body: Vertices) -> None:
             raise ReconstructionError(f"The predicted shape fills only {filled:.0%} of the {name}.")
 
 
-def align_ends(occupancy: Occupancy, body: Vertices) -> Vertices:
-    """The body with its head and wrists moved to where the field has them, so no step shows."""
+def align_ends(occupancy: Occupancy, body: Vertices, face_fitted: bool) -> Vertices:
+    """The body with its head and wrists moved to where the field has them, so no step shows.
+
+    A fitted face is where the photo has it, and stays.
+    """
     mannequin = Mannequin.load()
     x, y, _ = mannequin.canonical.T
     normals, wrist = mesh.vertex_normals(body, mannequin.faces), places.joint("LeftHand")[0]
     face = np.abs(places.beyond_face(mannequin.canonical) + 0.003) < 0.012
-    ends = [(face & (y < places.EYES), ramp(y, 1.44, 1.51), 10.0)]
+    ends = [] if face_fitted else [(face & (y < places.EYES), ramp(y, 1.44, 1.51), 10.0)]
     for along in (x, -x):
         cuff = np.abs(along - wrist + 0.03) < 0.04
         ends.append((cuff, ramp(along, wrist - 0.22, wrist - 0.04), 0.1))
@@ -90,10 +95,12 @@ def thickness(occupancy: Occupancy, body: Vertices) -> Float[np.ndarray, " v"]:
     return (sums[:, 1] / sums[:, 0] - _SOFTENING).astype(np.float32)
 
 
-def has_bare_ears(thickness: Float[np.ndarray, " v"]) -> bool:
+def has_bare_ears(thickness: Float[np.ndarray, " v"], outfit: Outfit) -> bool:
     """Whether the head round the ears is free of long hair and hoods."""
-    beyond = np.minimum(*(places.beyond_ear(Mannequin.load().canonical, side) for side in (1, -1)))
-    return bool(np.median(thickness[np.abs(beyond - 0.003) < 0.008]) < 0.009)
+    canonical = Mannequin.load().canonical
+    beyond = places.beyond_ears(canonical)
+    skin = labels_at(outfit, canonical[beyond < 0])[:, Label.SKIN].mean()
+    return bool(np.median(thickness[np.abs(beyond - 0.003) < 0.008]) < 0.009 + 0.012 * skin)
 
 
 def _distances(points: Vertices, targets: Vertices, limit: float) -> Float[np.ndarray, " n"]:

@@ -11,9 +11,11 @@ from oahuman.records import Outfit
 from oahuman.surface import bounds
 from oahuman.surface.grafting import beyond_grafts
 from oahuman.surface.hanging import hanging_cloth
+from oahuman.surface.hats import Hat
 from oahuman.surface.lattice import Lattice
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.sheet import Sheet
+from oahuman.surface.shoes import shoe_solid
 from oahuman.surface.spread import SpreadBody
 
 _SPLIT = 3  # voxels along a cell of the lattice
@@ -37,10 +39,15 @@ def extract(
     occupied = ndimage.maximum_filter((values > 0.15) | (least < voxel), 3)
     most = bounds.territory(lattice, body, thickness, occupied)
     cloth = hanging_cloth(lattice, body, outfit, (values > 0.5) & (most < 0) | (least < 0))
-    least, occupied = np.minimum(least, cloth), occupied | (cloth < lattice.spacing)
+    worn = np.minimum(cloth, shoe_solid(lattice, body, outfit))
+    least, occupied = np.minimum(least, worn), occupied | (worn < lattice.spacing)
     bounds.prepare_grafts(lattice, body, least, most)
 
     possible = occupied & (np.minimum(least, most) < voxel)
+    hat = Hat.of(body, outfit)
+    if hat:
+        most = np.maximum(most, hat.beyond_crown(lattice.spread))
+        possible |= hat.beyond_brim(lattice.spread) < lattice.spacing
     cells = np.argwhere(ndimage.maximum_filter(possible, 2, origin=-1)[:-1, :-1, :-1])
     corners = np.ravel_multi_index(np.moveaxis(cells + _CORNERS[:, None], -1, 0), least.shape)
 
@@ -50,6 +57,10 @@ def extract(
 
     outside = (0.5 - occupancy.in_cube(refined(cube))) * voxel
     outside = np.minimum(np.maximum(outside, refined(most)[..., 0]), refined(least)[..., 0])
+    if hat:  # a brim is thinner than the lattice's cells
+        high = lattice.spread[tuple(cells.T)][:, 1] > hat.origin[1] - 0.2
+        voxels = lattice.spread[tuple(cells[high].T)] + lattice.spacing * _VOXELS[:, None]
+        outside[:, high] = np.minimum(outside[:, high], hat.beyond_brim(voxels))
     first, span = cells.min(axis=0), np.ptp(cells, axis=0) + 1
     volume = np.full(span * _SPLIT, -voxel, np.float32)
     blocks = volume.reshape(span[0], _SPLIT, span[1], _SPLIT, span[2], _SPLIT)

@@ -43,7 +43,7 @@ def _outlines(body: SpreadBody) -> list[Outline]:
         return places.beyond_face(body.head_to_canonical(points))
 
     def ear(side: int) -> Outline:
-        return lambda points: places.beyond_ear(body.head_to_canonical(points), side)
+        return lambda points: places.beyond_ear(body.head_to_canonical(points, side), side)
 
     return [face, *map(hand, places.SIDES), *map(ear, (1, -1) if body.bare_ears else ())]
 

@@ -5,7 +5,9 @@ from jaxtyping import Float
 from scipy import sparse
 
 from oahuman import mesh
-from oahuman.records import Outfit
+from oahuman.easing import ramp
+from oahuman.records import Label, Outfit
+from oahuman.surface import places
 from oahuman.wear import bodymap
 
 SMOOTHING = 14
@@ -18,6 +20,19 @@ Shares = Float[np.ndarray, "v labels"]
 def labels_at(outfit: Outfit, canonical: mesh.Vertices) -> Shares:
     shares = mesh.sample(outfit.labels, bodymap.locate(canonical))
     return shares / (shares.sum(axis=1, keepdims=True) + 1e-9)
+
+
+def with_bare_ears(shares: Shares, canonical: mesh.Vertices) -> Shares:
+    """The hairline goes round the ear and down behind it, which the body map is too coarse for."""
+    _, y, z = canonical.T
+    below = ramp(y, 1.6, 1.58) * ramp(y, 1.47, 1.5) * ramp(z + 0.35 * (1.58 - y), 0.012, 0.028)
+    bare = np.maximum(
+        ramp(places.beyond_ears(canonical), 0.002, -0.006), below * ramp(z, 0.07, 0.055)
+    )
+    shares, shaved = shares.copy(), bare * shares[:, Label.HAIR]
+    shares[:, Label.HAIR] -= shaved
+    shares[:, Label.SKIN] += shaved
+    return shares
 
 
 def straightened(shares: Shares, vertices: mesh.Vertices, faces: mesh.Faces) -> Shares:

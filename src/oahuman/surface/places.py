@@ -35,6 +35,10 @@ def beyond_ear(canonical: Points, side: int) -> Float[np.ndarray, "*points"]:
     return (np.sqrt(np.einsum("...c,...c->...", offset, offset)) - 1) * _EAR_RADII[2]
 
 
+def beyond_ears(canonical: Points) -> Float[np.ndarray, "*points"]:
+    return np.minimum(beyond_ear(canonical, 1), beyond_ear(canonical, -1))
+
+
 def share_of(parts: list[Part]) -> Float[np.ndarray, " v"]:
     """How much these parts' joints move each of the mannequin's vertices."""
     mannequin = Mannequin.load()
@@ -49,6 +53,11 @@ def joint(name: str) -> Float[np.ndarray, "3"]:
 @cache
 def face_vertices() -> Bool[np.ndarray, " v"]:
     return beyond_face(Mannequin.load().canonical) < 0
+
+
+@cache
+def ear_vertices(side: int) -> Bool[np.ndarray, " v"]:
+    return beyond_ear(Mannequin.load().canonical, side) < 0
 
 
 @cache

@@ -15,6 +15,7 @@ from oahuman.records import Label, Outfit
 from oahuman.surface import places
 from oahuman.surface.labels import labels_at
 from oahuman.surface.sheet import Sheet
+from oahuman.surface.shoes import stiffen_soles
 from oahuman.surface.spread import SpreadBody
 
 _BLUR = 0.028
@@ -55,6 +56,7 @@ def bind(sheet: Sheet, body: SpreadBody, outfit: Outfit) -> Rig:
         blurred = blur @ blurred
     shares[:, reaching] = blurred
     _ease(shares, blur, sheet, body.fitted)
+    stiffen_soles(shares, sheet.spread, body, outfit)
     return Rig(*_four_joints(shares), anchors, canonical.astype(np.float32))
 
 

@@ -74,12 +74,13 @@ class SpreadBody:
         turned = np.einsum("...ij,...j->...i", self.turns.take(anchors, axis=0), points)
         return origins.take(anchors, axis=0) + turned
 
-    def head_to_canonical(self, points: Points) -> Points:
-        """Spread points about the head, as if it were the mean one."""
-        own = self.sheet.spread[places.face_vertices()]
-        mean = Mannequin.load().canonical[places.face_vertices()]
-        scale = mean[:, :2].std(axis=0).sum() / own[:, :2].std(axis=0).sum()
-        return (points - own.mean(axis=0)) * scale + mean.mean(axis=0)
+    def head_to_canonical(self, points: Points, ear: int = 0) -> Points:
+        """Spread points about the face, or the left (1) or right (-1) ear, as on the mean head."""
+        own, mean = self.sheet.spread, Mannequin.load().canonical
+        face = places.face_vertices()
+        scale = mean[face, :2].std(axis=0).sum() / own[face, :2].std(axis=0).sum()
+        about = places.ear_vertices(ear) if ear else face
+        return (points - own[about].mean(axis=0)) * scale + mean[about].mean(axis=0)
 
     def forearm(self, side: str) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3"]]:
         """The wrist, and the direction from the elbow to it."""
@@ -103,7 +104,7 @@ def _spread_pose(body: Body, hem: float | None) -> Body:
         pair = [JOINT[side + name] for side in places.SIDES]
         turns = Rotation.from_matrix(body.rotations[pair])
         rotations[pair] = (turns.mean().inv() * turns).as_matrix()
-    return Body(body.shape, rotations, np.zeros(3))
+    return Body(body.shape, rotations, np.zeros(3), body.face)
 
 
 def _crossing(vertices: mesh.Vertices) -> float:
