@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from oahuman.networks import SHIPPED
 from oahuman.outfit import ends
+from oahuman.outfit.brims import fit_brim
 from oahuman.outfit.choice import choose_worn, granted, guessed_colour
 from oahuman.outfit.network import OutfitNetwork
 from oahuman.outfit.settling import settle
@@ -80,7 +81,8 @@ class Dresser:
             if present[label]
         }
         shares = softmax(2 * logits, axis=2) * present
-        outfit = Outfit(described, shares, votes.sum(axis=2) > 0.5, warnings)
+        brim = fit_brim(fitted.body, fitted.camera, garments) if Label.HAT in described else None
+        outfit = Outfit(described, shares, votes.sum(axis=2) > 0.5, warnings, brim)
         rows = (overlay.cells // COLUMNS).astype(np.uint8)
         coarse = coverings(garments, overlay.camera.warp(rows, fitted.camera, smooth=False))
         return DressedBody(**vars(replace(fitted, labels=coarse)), outfit=outfit, garments=garments)
