@@ -8,7 +8,7 @@ from oahuman.evaluation.bench import Bench
 from oahuman.evaluation.cases import Case
 from oahuman.evaluation.coco import Labelled
 from oahuman.evaluation.entries import Entry, Shelf
-from oahuman.evaluation.sections import ablations, exchange, geometry, photo, real, texture
+from oahuman.evaluation.sections import ablations, exchange, geometry, heads, photo, real, texture
 from oahuman.evaluation.sections.covered import Covered, covered_photo
 from oahuman.evaluation.trial import Trial
 
@@ -20,6 +20,7 @@ _SCORERS: dict[str, Callable[[Bench, Trial], Entry]] = {
     "blank": geometry.blank_image,
     "texture": texture.novel_views,
     "portraits": texture.portrait,
+    "heads": heads.head,
     "renderer": ablations.renderer,
     "body-error": ablations.body_error,
 }

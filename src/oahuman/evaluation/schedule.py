@@ -52,6 +52,12 @@ def _standing(cases: Cases) -> Cases:
     return balanced(standing, lambda case: case.person or case.name)
 
 
+def _faces(cases: Cases) -> Cases:
+    """Real scans and VALID's people as they are, each once before anybody twice."""
+    own = (case for case in cases if (case.real or case.source == "valid") and case.everyday)
+    return balanced((case for case in own if not case.varied), lambda case: case.person)
+
+
 _GIVEN = "The true body, camera and part labels are given, with a segmenter's imperfect mask."
 _COLOURS = (
     f"{_GIVEN} The photo is evenly lit and free of noise. The unlit base colour is compared with "
@@ -105,6 +111,18 @@ SECTIONS = {
         quick=1,
         full=12,
         coloured=True,
+    ),
+    "heads": Section(
+        "Heads",
+        "From an evenly lit picture of the upper body at 800 pixels a metre, within 35° of the "
+        "front, and one click. The result is aligned on the face by rotation, translation and "
+        "scale. Face is the mean distance within 8 cm of the nose, and head the Chamfer distance "
+        "above the chin. ΔE is against the albedo in four views. Landmarks are those found on the "
+        "model against those on the picture, in percent of the distance between the eyes' outer "
+        "corners. Skin tones are individual typology angles, parted at 41° and 10°.",
+        _faces,
+        quick=1,
+        full=24,
     ),
     "pictures": Section("", "", _evenly, quick=16),
     "renderer": Section(
