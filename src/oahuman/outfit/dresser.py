@@ -136,7 +136,8 @@ def _seen_colours(
         pixels = picture.reshape(-1, 3)[chosen].astype(np.float32)
         weights = typicality(label).take(overlay.cells.take(chosen))
         if label in (Label.SHOES, Label.HAIR) and Label.SKIN in colours:  # skin shows through them
-            weights *= 0.05 + unlike(pixels, colours[Label.SKIN])
+            least = 0.05 if label == Label.SHOES else 1.0  # fair hair has the colour of skin
+            weights *= least + unlike(pixels, colours[Label.SKIN])
         colours[label] = main_material(pixels, weights)
     return colours
 
