@@ -9,6 +9,7 @@ from oahuman.camera import Camera
 from oahuman.export.character import Character
 from oahuman.export.rendering import Look, render, tinted
 from oahuman.export.sighting import Sighting
+from oahuman.mannequin import JOINT
 from oahuman.photo import Photo
 
 HEIGHT = 576
@@ -29,10 +30,15 @@ def thumbnail(photo: Photo) -> Image.Image:
 def preview(
     photo: Image.Image, sightings: Mapping[str, Sighting], characters: Sequence[Character]
 ) -> Image.Image:
-    """The photo with its people marked and captioned, then the front, side, back and normals."""
+    """The photo with its people marked and captioned, then the front, side, back and normals.
+
+    One person alone also gets a close-up of the head.
+    """
     views = [_panel(characters, yaw, "colour") for yaw in (0, 90, 180)]
     panels = [_marked(photo, sightings), *views, _panel(characters, 0, "normals")]
-    return _sheet(panels) if len(characters) == 1 else _sheet(panels[:3], panels[3:])
+    if len(characters) > 1:
+        return _sheet(panels[:3], panels[3:])
+    return _sheet([*panels, _head_panel(characters[0])])
 
 
 def observed(character: Character) -> Image.Image:
@@ -72,6 +78,18 @@ def _panel(characters: Sequence[Character], yaw: float, look: Look) -> Image.Ima
     intrinsics[0, 2] -= across.min() - 24
     camera = Camera(intrinsics, wide.world_to_camera, int(np.ptp(across)) + 48, HEIGHT)
     return _smooth(characters, camera, look).convert("RGBA")
+
+
+def _head_panel(character: Character) -> Image.Image:
+    """The head from half in front, above the same from half behind."""
+    turn, side = character.rotations[JOINT["Head"]], HEIGHT // 2
+    centre = character.joints[JOINT["Head"]] + character.scale * turn @ [0, 0.08, 0.04]
+    distance, panel = 1.5 * character.scale, Image.new("RGBA", (side, HEIGHT))
+    for row, yaw in enumerate(np.radians([25, -115])):
+        eye = centre + distance * turn @ [np.sin(yaw), 0, np.cos(yaw)]
+        camera = Camera.looking_at(eye, centre, 4.2 * side, side, side, turn[:, 1])
+        panel.paste(_smooth([character], camera, "colour").convert("RGBA"), (0, row * side))
+    return panel
 
 
 def _marked(photo: Image.Image, sightings: Mapping[str, Sighting]) -> Image.Image:

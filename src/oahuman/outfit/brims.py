@@ -1,9 +1,11 @@
 """Finds a hat's brim or a cap's peak, by drawing hats on the head until one matches the photo's."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from jaxtyping import Float, UInt8
+from scipy import ndimage
 
 from oahuman import mesh
 from oahuman.camera import Camera
@@ -11,16 +13,27 @@ from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.records import Brim, Label
 from oahuman.wear import hats
 
-GAIN = 0.7
-"""A brim is believed if it leaves this share of the pixels wrong that a plain crown does."""
+GAIN, LEAST_GAIN = 0.15, 8.0
+"""A brim must put this share of a plain crown's wrong pixels right, and so many of them."""
 LEAST_REACH = 0.03
 
 _SIZE, _SPAN = 72, 0.54  # pixels, and metres at the head
 _LEAST_PIXELS = 60
-_START = np.array([0.02, 0.15, 0.0, 0.012, 0.09, 0.06])
+_STARTS = np.array(
+    list(
+        product(
+            (-0.01, 0.01, 0.03),
+            (-0.1, 0.1, 0.3, 0.5),
+            np.linspace(-0.24, 0.24, 5),
+            [0.01],
+            [0.1],
+            [0.06],
+        )
+    )
+)
 _STEPS = np.array([0.016, 0.2, 0.12, 0.01, 0.02, 0.024])
 _LOW = np.array([-0.015, -0.15, -0.4, 0.004, 0.05, 0.0])
-_HIGH = np.array([0.06, 0.7, 0.4, 0.035, 0.16, 0.13])
+_HIGH = np.array([0.06, 0.7, 0.4, 0.024, 0.16, 0.13])
 """Of a `Brim`'s fields, with one reach."""
 _CLEAR_OF_BROWS = 0.008
 _BEARINGS = np.linspace(0, 2 * np.pi, 20, endpoint=False)
@@ -40,22 +53,24 @@ def fit_brim(body: Body, camera: Camera, garments: UInt8[np.ndarray, "h w"]) -> 
     if seen.sum() < _LEAST_PIXELS:
         return None
     head = mesh.rasterize(close.project(posed.vertices), Mannequin.load().faces, _SIZE, _SIZE).depth
-    # Hair may hang before a brim, and a hat may go on beyond the photo's edge.
+    # The mask's outline is sharper than the labels' borders. A hat may go on beyond the frame.
     in_frame = camera.warp(np.ones_like(garments), close, smooth=False)
-    weights, faces = in_frame * np.where(labels == Label.HAIR, 0.4, 1), _faces()
+    within = ndimage.uniform_filter((labels > 0) & ~seen, 5, output=float) > 0
+    weights, faces = in_frame * np.where(within & (labels > 0), 0.3, 1), _faces()
 
     def mismatch(brim: Brim) -> float:
         screen = close.project(_vertices(brim) @ turn.T + origin)
         drawn = mesh.rasterize(screen, faces, _SIZE, _SIZE).depth < head + 0.004
         return float(weights[drawn != seen].sum())
 
-    plain, cap, hat = (_best(mismatch, *reach) for reach in ((0, 0), (1, 0), (1, 1)))
+    plain, cap, hat = (_search(mismatch, *reach) for reach in ((0, 0), (1, 0), (1, 1)))
     wrong, brim = min(cap, hat)
-    return brim if wrong < GAIN * plain[0] and brim.front >= LEAST_REACH else None
+    believed = plain[0] - wrong > max(GAIN * plain[0], LEAST_GAIN)
+    return brim if believed and brim.front >= LEAST_REACH else None
 
 
-def _best(mismatch: Callable[[Brim], float], front: int, around: int) -> tuple[float, Brim]:
-    """A pattern search. The reach counts in `front` and all `around`, or not."""
+def _search(mismatch: Callable[[Brim], float], front: int, around: int) -> tuple[float, Brim]:
+    """A grid, then a pattern search. The reach counts in `front` and all `around`, or not."""
 
     def scored(parameters: Parameters) -> tuple[float, Brim]:
         height, pitch, roll, ease, crown, reach = parameters.tolist()
@@ -66,8 +81,9 @@ def _best(mismatch: Callable[[Brim], float], front: int, around: int) -> tuple[f
     # Tilting about the forehead leaves the best seen edge where it is.
     moves = np.diag(_STEPS)
     moves = np.vstack([moves, moves[1] - hats.SKULL[1] * _STEPS[1] * np.eye(6)[0]])
-    parameters, best = _START, scored(_START)
-    for scale in (1, 1, 0.5, 0.5, 0.25):
+    parameters = min(_STARTS, key=scored)
+    best = scored(parameters)
+    for scale in (1, 0.5, 0.5, 0.5, 0.25, 0.25):
         for move in scale * np.vstack([moves, -moves]):
             moved = (parameters + move).clip(_LOW, _HIGH)
             if (trial := scored(moved))[0] < best[0]:

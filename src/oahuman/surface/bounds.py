@@ -23,6 +23,7 @@ _ARM_MODESTY = 4.0
 """Loose matter between an arm and the trunk is the trunk's, unless it is this many times nearer."""
 _HAND_RADIUS = 0.045
 _BONE_RADIUS = 0.021
+_MOST_HAIR = 0.1
 _IN_A_FOLD = 0.012  # the thickest that cloth is inside a bent joint
 
 
@@ -74,6 +75,12 @@ def territory(
     points = np.hstack([lattice.posed[wanted], lattice.spread[wanted]], dtype=np.float32)
     clearance = np.empty(len(points), np.float32)
     threads.in_bands(_clearance, len(points), points, balls, clearance, grain=2000)
+    # Hair lies on the head and the back at once, so there only the arms are rivals.
+    nape = (places.nape_share(Mannequin.load().canonical) > 0.5)[lattice.anchors[wanted]]
+    arms = threads.frozen(balls[:, balls[7] > 0.9 * _ARM_MODESTY], np.float32)
+    behind = clearance[nape]
+    threads.in_bands(_clearance, len(behind), points[nape], arms, behind, grain=2000)
+    clearance[nape] = np.maximum(clearance[nape], np.minimum(behind, _MOST_HAIR))
     # Where the warp turns space inside out, another part of the lattice has already been.
     unfolded, anchors = ramp(lattice.expansion(wanted), 0.0, 0.3), lattice.anchors[wanted]
     beyond[wanted] -= unfolded * clearance / modesty[anchors]

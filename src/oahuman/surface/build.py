@@ -10,16 +10,16 @@ from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
-from oahuman.records import ClothedField, Outfit, Surface
+from oahuman.records import ClothedField, Label, Outfit, Surface
 from oahuman.surface import clothing, detail
 from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.grafting import graft
 from oahuman.surface.hats import Hat
-from oahuman.surface.labels import labels_at, straightened, with_bare_ears
+from oahuman.surface.labels import Shares, labels_at, straightened, with_bare_ears, with_thick_hair
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
-from oahuman.surface.rig import bind
+from oahuman.surface.rig import Rig, bind
 from oahuman.surface.sheet import Sheet
 from oahuman.surface.shoes import onto_lasts
 from oahuman.surface.simplify import simplify
@@ -61,11 +61,22 @@ def build_surface(
     uv, uv_faces = unwrap(sheet, rig, spread, settings.padding)
     vertices = np.ascontiguousarray(sheet.posed)
     normals = mesh.vertex_normals(vertices, sheet.faces)
-    labels = straightened(labels_at(outfit, rig.canonical), vertices, sheet.faces)
-    labels = with_bare_ears(labels, rig.canonical) if spread.bare_ears else labels
-    if hat := Hat.of(spread, outfit):
-        labels = hat.labelled(labels, sheet.spread)
-    return Surface(vertices, sheet.faces, normals, uv, uv_faces, *rig, labels)
+    return Surface(
+        vertices, sheet.faces, normals, uv, uv_faces, *rig, _labels(sheet, rig, spread, outfit)
+    )
+
+
+def _labels(sheet: Sheet, rig: Rig, body: SpreadBody, outfit: Outfit) -> Shares:
+    """The outfit's, with what the shape of the head adds to them."""
+    labels = labels_at(outfit, rig.canonical)
+    labels = straightened(labels, np.ascontiguousarray(sheet.posed), sheet.faces)
+    if body.bare_ears:
+        labels = with_bare_ears(labels, rig.canonical)
+    if Label.HAIR in outfit.garments:
+        heights = np.linalg.norm(sheet.spread - body.sheet.spread[rig.anchors], axis=1)
+        labels = with_thick_hair(labels, rig.canonical, heights)
+    hat = Hat.of(body, outfit)
+    return hat.labelled(labels, sheet.spread) if hat else labels
 
 
 def build_mesh(

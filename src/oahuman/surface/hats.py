@@ -28,7 +28,8 @@ class Hat:
 
     def beyond_brim(self, points: Points) -> Distances:
         height, _, beyond_edge = self._located(points)
-        return np.maximum(np.abs(height) - hats.THICKNESS / 2, beyond_edge)
+        radius = hats.THICKNESS / 2
+        return np.hypot(height, (beyond_edge + radius).clip(0)) - radius
 
     def beyond_crown(self, points: Points) -> Distances:
         """Positive where the field's lump is to go. Lower down there is room for hair."""

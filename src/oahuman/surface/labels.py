@@ -29,9 +29,26 @@ def with_bare_ears(shares: Shares, canonical: mesh.Vertices) -> Shares:
     bare = np.maximum(
         ramp(places.beyond_ears(canonical), 0.002, -0.006), below * ramp(z, 0.07, 0.055)
     )
-    shares, shaved = shares.copy(), bare * shares[:, Label.HAIR]
-    shares[:, Label.HAIR] -= shaved
-    shares[:, Label.SKIN] += shaved
+    return _relabelled(shares, bare, Label.HAIR, Label.SKIN)
+
+
+def with_thick_hair(
+    shares: Shares, canonical: mesh.Vertices, heights: Float[np.ndarray, " v"]
+) -> Shares:
+    """What stands at those `heights` off a cheek or the neck is a lock, though the cell is skin."""
+    _, y, z = canonical.T
+    return _relabelled(
+        shares,
+        ramp(heights, 0.016, 0.028) * ramp(y, 1.49, 1.52) * ramp(z, 0.125, 0.11),
+        Label.SKIN,
+        Label.HAIR,
+    )
+
+
+def _relabelled(shares: Shares, where: Float[np.ndarray, " v"], old: Label, new: Label) -> Shares:
+    shares, moved = shares.copy(), where * shares[:, old]
+    shares[:, old] -= moved
+    shares[:, new] += moved
     return shares
 
 

@@ -8,6 +8,9 @@ from scipy import ndimage
 
 from oahuman import fof
 from oahuman.camera import Points
+from oahuman.easing import ramp
+from oahuman.mannequin import Mannequin
+from oahuman.surface import places
 from oahuman.surface.spread import SpreadBody
 
 Nodes = Float[np.ndarray, "x y z"]
@@ -52,6 +55,11 @@ class Lattice:
         moves = ndimage.gaussian_filter(
             body.pose(nodes, anchors) - nodes, 0.7, radius=1, axes=(0, 1, 2)
         )
+        # Behind a bent neck the warp would fold, and cut long hair in two.
+        loose = places.nape_share(Mannequin.load().canonical)[anchors] * ramp(distance, 0.015, 0.05)
+        for box in ndimage.find_objects((loose > 0).view(np.uint8)):
+            gentle = ndimage.gaussian_filter(moves[box], 2.0, axes=(0, 1, 2), mode="nearest")
+            moves[box] += loose[box][..., None] * (gentle - moves[box])
         return cls(spacing, nodes, nodes + moves, anchors, distance)
 
     def pose(self, points: Points) -> Points:

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from oahuman.camera import Points
+from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINT_PARTS, Body, Mannequin, Part
 from oahuman.wear import bodymap
 
@@ -37,6 +38,12 @@ def beyond_ear(canonical: Points, side: int) -> Float[np.ndarray, "*points"]:
 
 def beyond_ears(canonical: Points) -> Float[np.ndarray, "*points"]:
     return np.minimum(beyond_ear(canonical, 1), beyond_ear(canonical, -1))
+
+
+def nape_share(canonical: Points) -> Float[np.ndarray, "*points"]:
+    """1 on the back of the head, the neck and the shoulders, which long hair spans."""
+    x, y, z = np.moveaxis(canonical, -1, 0)
+    return ramp(y, 1.28, 1.36) * ramp(np.abs(x), 0.2, 0.15) * ramp(z, 0.07, 0.03)
 
 
 def share_of(parts: list[Part]) -> Float[np.ndarray, " v"]:

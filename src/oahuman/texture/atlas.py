@@ -12,6 +12,9 @@ from oahuman.records import CLOTH, LAYERS, Label, Surface, Textures
 from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
 
 RGBA = UInt8[np.ndarray, "h w 4"]
+Shade = Float[np.ndarray, "h w"]
+"""Changes in brightness, as shares of it."""
+Layers = Float[np.ndarray, "v layers 3"]
 Rgba = tuple[float, float, float, float]
 Corners = tuple[np.uint32, np.uint32, np.uint32]
 Shares = tuple[float, float, float]
@@ -31,6 +34,9 @@ _FALLBACK_WEIGHT = 0.5
 _HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
 """As differences between the scores of the two regions that meet."""
 _HEM_SHADOW = 0.2
+_HAIR, _HAT = int(Label.HAIR), int(Label.HAT)
+_HAIRLINE_WIDTH, _FRAYING = 0.18, 0.7
+"""Hair ends more softly than cloth, and its darker strands reach farther."""
 _BRIGHT = 140.0
 """Levels. Paler cloth scatters light into its own folds, which get no darker."""
 _DEPTHS = np.array([LAYERS.index(label) if label in CLOTH else 0 for label in Label])
@@ -47,11 +53,11 @@ class Projection(NamedTuple):
     """A weighted sum of several ways to lay one picture on the mesh."""
 
     picture: RGBA
-    layers: Float[np.ndarray, "v layers 3"]
+    layers: Layers
     """Each vertex's pixel x, pixel y and weight."""
 
     @classmethod
-    def of(cls, picture: RGBA, layers: Float[np.ndarray, "v layers 3"]) -> "Projection":
+    def of(cls, picture: RGBA, layers: Layers) -> "Projection":
         return cls(frozen(picture, np.uint8), frozen(layers, np.float32))
 
     @classmethod
@@ -91,6 +97,21 @@ class Sight(NamedTuple):
     """Homogeneous pixel coordinates, a weight, a gain on the photo, and the canonical x."""
 
 
+class Head(NamedTuple):
+    """A finer picture than the `Sight`'s, which also colours the side that it does not show."""
+
+    picture: RGBA
+    own: Float[np.ndarray, "v 3"]
+    """Each vertex's pixel x, pixel y and weight."""
+    twins: Float[np.ndarray, "v 6"]
+    """The same for its mirror image; then an offset to that colour."""
+
+    @classmethod
+    def empty(cls, vertices: int) -> "Head":
+        own, twins = (frozen(np.zeros((vertices, width)), np.float32) for width in (3, 6))
+        return cls(frozen(np.zeros((2, 2, 4)), np.uint8), own, twins)
+
+
 class Relief(NamedTuple):
     bends: Projection
     frames: Float[np.ndarray, "t 2 3"]
@@ -98,15 +119,21 @@ class Relief(NamedTuple):
 
 
 def bake(
-    surface: Surface, size: int, completion: Completion, sight: Sight, relief: Relief
+    surface: Surface,
+    size: int,
+    completion: Completion,
+    sight: Sight,
+    relief: Relief,
+    head: Head | None = None,
 ) -> Textures:
+    head = head or Head.empty(len(surface.vertices))
     fragments = rasterize_uv(surface.uv, surface.uv_faces, size)
     colour, normal = np.empty((2, size, size, 3), np.uint8)
     observed, labels = np.empty((2, size, size), np.uint8)
     faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
     texels = fragments.face, fragments.barycentric, *faces
     maps = colour, normal, observed, labels
-    in_bands(_shade, size, *texels, completion, sight, relief, *maps, grain=64)
+    in_bands(_shade, size, *texels, completion, sight, head, relief, *maps, grain=64)
     _pad(fragments.face, *maps)
     return Textures(*maps)
 
@@ -174,6 +201,7 @@ def _shade(
     uv_faces: Int[np.ndarray, "f 3"],
     completion: Completion,
     sight: Sight,
+    head: Head,
     relief: Relief,
     colour: UInt8[np.ndarray, "size size 3"],
     normal: UInt8[np.ndarray, "size size 3"],
@@ -183,6 +211,7 @@ def _shade(
     (sheet, views), fallback, offset, cut, (swatches, weave), (shades, creases) = completion
     scores, grounds, cutting = cut
     photo, visible, sighted = sight
+    close_up, own, twins = head
     (bends, sides), frames = relief
     tangents, bitangents = frames[:, 0], frames[:, 1]
     across, down = visible.shape[1] / photo.shape[1], visible.shape[0] / photo.shape[0]
@@ -208,8 +237,12 @@ def _shade(
                 behind = (z - visible[line, cell, 0]) / DEPTH_SLACK
                 share *= seen[3] / 255 * min(max(2 - 2 * behind, 0), 1)
                 share *= abs(_mix(sighted, at, by, 5) - visible[line, cell, 1]) < OTHER_PART
-            viewed = grain = (0.0, 0.0, 0.0, 0.0)
+            viewed = grain = close = twin = (0.0, 0.0, 0.0, 0.0)
+            closeness = _mix(own, at, by, 2)
+            if share > 0 and closeness > 0:
+                close = _bilinear(close_up, _mix(own, at, by, 0), _mix(own, at, by, 1))
             (first, second, lead), flat, shade = _leading(scores, at, by), 0.0, 0.0
+            mirrored = 0.0
             labels[row, column] = first
             if share < 0.999:
                 viewed, flat = _gather(sheet, views, at, by, 0), _mix(cutting, at, by, 0)
@@ -218,8 +251,15 @@ def _shade(
                 shade = CREASE_STEP * (crease[0] - crease[3] * (SIGNED_ZERO / 255))
                 if _DEPTHS[second] > _DEPTHS[first]:
                     shade -= flat * _HEM_SHADOW * max(1 - lead / _HEM_SHADOW_WIDTH, 0)
+                mirrored = _mix(twins, at, by, 2)
+                if mirrored > 0:
+                    twin = _bilinear(close_up, _mix(twins, at, by, 0), _mix(twins, at, by, 1))
+                    mirrored *= twin[3] / 255
             gain, level = _mix(sighted, at, by, 4), grain[3] * (SIGNED_ZERO / 255)
             beyond = max(0.5 - 0.5 * lead / _HEM_WIDTH, 0)
+            if _HAIR in (first, second) and _HAT not in (first, second):
+                reach = -_FRAYING * shade if first == _HAIR else _FRAYING * shade
+                beyond = min(max(0.5 - 0.5 * (lead + reach) / _HAIRLINE_WIDTH, 0), 1)
             for channel in range(3):
                 made = 255 * viewed[channel] + _FALLBACK_WEIGHT * _mix(fallback, at, by, channel)
                 made = made / (viewed[3] + _FALLBACK_WEIGHT) + _mix(offset, at, by, channel)
@@ -228,7 +268,10 @@ def _shade(
                     ground += beyond * (_mix(grounds, at, by, 3 * second + channel) - ground)
                     made += flat * (ground - made)
                 made += GRAIN_STEP * (grain[channel] - level) + shade * min(made + SHEEN, _BRIGHT)
-                mixed = made + share * (gain * seen[channel] - made)
+                if mirrored > 0:
+                    made += mirrored * (twin[channel] + _mix(twins, at, by, 3 + channel) - made)
+                shown = seen[channel] + closeness * (close[channel] - seen[channel])
+                mixed = made + share * (gain * shown - made)
                 colour[row, column, channel] = min(max(mixed + 0.5, 0), 255)
             observed[row, column] = min(255 * share + 0.5, 255)
 

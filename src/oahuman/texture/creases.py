@@ -1,7 +1,7 @@
 """Light and shade for hidden cloth, which would otherwise look like painted plastic.
 
 Behind what the photo shows go the folds of the near side. Elsewhere go wrinkles of no particular
-garment, and trousers and shoes that are wholly invented get seams, pockets and soles.
+garment, and trousers that are wholly invented get seams and pockets.
 """
 
 from functools import cache
@@ -14,7 +14,7 @@ from scipy import ndimage
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample, smooth, unit
 from oahuman.records import CLOTH, Label, Outfit, Surface
-from oahuman.texture.atlas import CREASE_STEP, SHEEN, Projection, signed_picture
+from oahuman.texture.atlas import CREASE_STEP, SHEEN, Layers, Projection, Shade, signed_picture
 from oahuman.texture.evidence import OTHER_PART, Evidence
 from oahuman.texture.fill import Fill
 from oahuman.texture.layout import Layout, from_sides
@@ -25,10 +25,6 @@ DEEPEST = 0.3
 """The most that a fold of the photo may darken or lighten the far side, as a share."""
 WRINKLES = 0.04
 """The spread of the invented ones where the photo shows none to go by."""
-
-Shade = Float[np.ndarray, "h w"]
-"""Changes in brightness, as shares of it."""
-Layers = Float[np.ndarray, "v layers 3"]
 
 _FOLD_WIDTH = 13
 """Pixels of the evidence; anything broader is lighting."""
@@ -44,7 +40,6 @@ _BACK_POCKET = [(3.5, 90), (14, 90.5), (13.5, 82), (9, 79.5), (4, 82), (3.5, 90)
 _YOKE = [(0, 92), (17, 94.5)]
 _MIDDLE = [(0, 105), (0, 78)]
 _SIDE_SEAM = [(1.5, 105), (2.5, 75), (3, 52), (0.5, 35), (0, 5)]
-_SOLE = 1.6
 
 
 def lay_creases(
@@ -54,7 +49,7 @@ def lay_creases(
     evidence: Evidence,
     fill: Fill,
     outfit: Outfit,
-) -> Projection:
+) -> list[tuple[Shade, Layers]]:
     """A bold pattern leaves no room for them."""
     labels = surface.labels.argmax(axis=1).astype(np.uint8)
     cloth = np.isin(labels, CLOTH) * (1 - boldness[labels])
@@ -68,13 +63,12 @@ def lay_creases(
     depth = np.sqrt((0.5 * energy / WRINKLES**2 + 100) / (area + 100)).clip(0.4, 1.7)
     wrinkled[..., 2] *= (cloth * bare_of_folds * depth[labels])[:, None]
     tailored = _tailored(layout)
-    guessed = {label for label, garment in outfit.garments.items() if not garment.seen}
-    invented = np.isin(labels, list(guessed & {Label.TROUSERS, Label.SHOES}))
-    tailored[..., 2] *= invented[:, None]
-    return _stacked((folds, through), (_wrinkles(), wrinkled), (_tailoring(), tailored))
+    invented = Label.TROUSERS in outfit.garments and not outfit.garments[Label.TROUSERS].seen
+    tailored[..., 2] *= invented * (labels == Label.TROUSERS)[:, None]
+    return [(folds, through), (_wrinkles(), wrinkled), (_tailoring(), tailored)]
 
 
-def _stacked(*parts: tuple[Shade, Layers]) -> Projection:
+def stacked(*parts: tuple[Shade, Layers]) -> Projection:
     """One projection, whose picture has the parts' one below the other."""
     tops = np.cumsum([0, *(len(shade) for shade, _ in parts)])
     picture = np.zeros((tops[-1], max(shade.shape[1] for shade, _ in parts), 1), np.float32)
@@ -160,7 +154,7 @@ def _tailored(layout: Layout) -> Layers:
 
 @cache
 def _tailoring() -> Shade:
-    """Seams and pockets: a dark line, with a worn and lighter edge. Below them, a sole."""
+    """Seams and pockets: a dark line, with a worn and lighter edge."""
     zoom = 3
     image = Image.new("L", (3 * zoom * _TROUSER_WIDTH, zoom * _TROUSER_HEIGHT))
     panels = (_FLY, _FRONT_POCKET, _MIDDLE), (_BACK_POCKET, _YOKE, _MIDDLE), (_SIDE_SEAM,)
@@ -171,5 +165,4 @@ def _tailoring() -> Shade:
             ImageDraw.Draw(image).line(points.ravel().tolist(), 255, zoom, "curve")
     image = image.reduce(zoom)
     seams, worn = (np.asarray(it) / 255 for it in (image, image.filter(ImageFilter.BoxBlur(2))))
-    height = 100 * (_TROUSER_HEIGHT - np.arange(_TROUSER_HEIGHT)[:, None]) / _SCALE
-    return (height > bodymap.ANKLE) * (0.4 * worn - 0.42 * seams) + 0.6 * (height < _SOLE)
+    return 0.4 * worn - 0.42 * seams

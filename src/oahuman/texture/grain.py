@@ -1,4 +1,4 @@
-"""Carries the weave, checks or strands of a region from its visible part to its hidden part.
+"""Carries the weave or checks of a region from its visible part to its hidden part.
 
 Typical patches of the photo are quilted into a swatch (Efros and Freeman), which is laid on the
 surface from the front and from the side.
@@ -48,7 +48,7 @@ def carry_grain(
     """`fine` is the evidence's cutout with all of the photo's pixels."""
     swatches = np.zeros((len(Label), SWATCH, SWATCH, 3), np.float32)
     for label, garment in outfit.garments.items():
-        if label in (Label.HAIR, Label.HAT, *CLOTH):
+        if label in (Label.HAT, *CLOTH):
             swatches[label] = _swatch(evidence, fine, garment, rng)
     boldness = linear_ramp(swatches.std(axis=(1, 2, 3)), *BOLD)
     pixels = PIXELS_PER_METRE * FINENESS * from_sides(layout.spread - [0, 1.3, 0]) + SWATCH / 2
@@ -60,18 +60,17 @@ def carry_grain(
 
 
 def _swatch(evidence: Evidence, fine: Cutout, garment: Garment, rng: np.random.Generator) -> Swatch:
-    label, pattern = garment.label, garment.pattern
+    pattern = garment.pattern
     sizes = [] if garment.recoloured else _patches_by_size(evidence, fine, garment, rng)
     if not sizes:
-        return _plain(label, rng)
+        return _plain(rng)
     # Stripes that are too broad for the smallest patches go round in the fill.
     broad = pattern == Pattern.STRIPED and np.median(_contrast(sizes[0])) < BOLD[1]
     if pattern != Pattern.PLAIN and not broad:
         contrast = _contrast(sizes[-1])
         return _quilt(sizes[-1][contrast <= np.quantile(contrast, 0.85)], pattern, rng)
     contrast = _contrast(sizes[-1])
-    weave = _mottle(_faint(sizes[-1][contrast <= np.quantile(contrast, 0.3)]), rng)
-    return weave + _plain(label, rng) if label == Label.HAIR else weave
+    return _mottle(_faint(sizes[-1][contrast <= np.quantile(contrast, 0.3)]), rng)
 
 
 def _patches_by_size(
@@ -181,8 +180,7 @@ def _mottle(patches: Patches, rng: np.random.Generator) -> Swatch:
     return (noise - ndimage.gaussian_filter(noise, 3))[..., None].repeat(3, axis=2)
 
 
-def _plain(label: Label, rng: np.random.Generator) -> Swatch:
-    """A faint weave, or strands, for a region that shows too little of its own."""
-    blur, strength = ((6, 0.6), 3.5) if label == Label.HAIR else ((1.0, 0.5), 2.0)
-    noise = ndimage.gaussian_filter(rng.standard_normal((SWATCH, SWATCH), np.float32), blur)
-    return (strength / noise.std() * noise)[..., None].repeat(3, axis=2)
+def _plain(rng: np.random.Generator) -> Swatch:
+    """A faint weave, for a region that shows too little of its own."""
+    noise = ndimage.gaussian_filter(rng.standard_normal((SWATCH, SWATCH), np.float32), (1.0, 0.5))
+    return (2.0 / noise.std() * noise)[..., None].repeat(3, axis=2)

@@ -17,16 +17,15 @@ def doubt_in(surface: Surface, colours: Colours, filled: Colours, shown: Weights
 
     `shown` is 1 where a colour is the photo's, and 0 where the renderer made it up.
     """
-    dressed = np.isin(surface.labels.argmax(axis=1), (*CLOTH, Label.SHOES, Label.HAT))
+    dressed = np.isin(surface.labels.argmax(axis=1), (*CLOTH, Label.SHOES))
     apart = np.linalg.norm(colours - filled, axis=1)
     foreign = np.maximum(dressed * unlike(colours, filled), linear_ramp(apart, 35, 70))
-    foreign *= (1 - shown) * (surface.canonical[:, 1] < 1.5)
+    _, height, ahead = surface.canonical.T
+    # On the face, other colours than the skin's are eyes, lips or a beard.
+    foreign *= (1 - shown) * ((height < 1.5) | (ahead < 0.06))
     astray = linear_ramp(smooth(foreign, surface.faces, 6), 0.05, 0.5)
     at_border = 1 - linear_ramp(surface.labels.max(axis=1), 0.75, 0.97)
-    # The renderer draws a better hairline than a cut does; long hair ends in one.
-    hairline = linear_ramp(surface.labels[:, Label.HAIR], 0.03, 0.25)
-    hairline *= surface.labels[:, Label.SKIN] > surface.labels[:, CLOTH].sum(axis=1)
-    return np.maximum(astray, at_border * (1 - hairline))
+    return np.maximum(astray, at_border)
 
 
 def cut(surface: Surface, colours: Colours, share: Float[np.ndarray, " v"]) -> Cut:

@@ -7,13 +7,14 @@ from PIL import Image
 from oahuman.easing import linear_ramp
 from oahuman.mesh import sample
 from oahuman.mesh.threads import frozen
-from oahuman.records import Surface
-from oahuman.texture import blending, hems
+from oahuman.records import Label, Surface
+from oahuman.texture import blending, hands, hems
 from oahuman.texture.atlas import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.evidence import Cutout, Evidence
 from oahuman.texture.grain import Grain
-from oahuman.wear.colours import unlike
+from oahuman.texture.head import Mirror, ear_shade, ear_share
+from oahuman.wear.colours import in_grey, unlike
 
 
 def reconciled(
@@ -24,9 +25,10 @@ def reconciled(
     filled: Colours,
     grain: Grain,
     creases: Projection,
+    mirror: Mirror,
     even: bool,
-) -> tuple[Completion, Weights]:
-    """The hidden texels' colours, and the gain on the photo that makes its lighting `even`.
+) -> tuple[Completion, Weights, Colours]:
+    """The hidden texels' colours, the gain that makes the photo `even`, and the `mirror`'s offsets.
 
     `known` is the trust in the photo over the `views`, and `filled` each vertex's unlearned colour.
     """
@@ -39,23 +41,40 @@ def reconciled(
     typical = (doubt < 0.1) * (unlike(viewed, filled) < 0.1)
     fallback = filled + blur.local(viewed - filled, weight * typical, fading=0.002)
     made = fallback + weight[:, None] * (viewed - fallback)
-    gain = blending.evening_gain(photo, made, trust, blur) if even else np.ones(len(made))
+    gain = np.ones(len(made))
+    if even:
+        gain = hands.evened(
+            blending.evening_gain(photo, made, trust, blur), surface, photo, trust, filled
+        )
+    photo, trust = photo * gain[:, None], trust * (1 - mirror.better)
+    relit = mirror.offsets(photo, trust, blur)
+    borrowed = (1 - trust) * mirror.trust
+    trust += borrowed
+    photo += (borrowed / (trust + 1e-6))[:, None] * (mirror.colours + relit - photo)
 
-    # Under a bold pattern goes the garment's mean colour: the views' own guess would clash with it.
-    bold = grain.boldness[labels]
-    ground, flat = fallback + bold[:, None] * (filled - fallback), np.maximum(bold, doubt)
+    # Under a bold pattern or strands goes the mean colour: the views' own guess would clash with it.
+    bold = np.maximum(grain.boldness[labels], np.isin(labels, (Label.HAIR, Label.HAT)))
+    hand = hands.hand_share(surface)
+    bold = np.maximum(bold, hand)
+    ground = fallback + bold[:, None] * (filled - fallback)
+    flat = np.max([bold, doubt, ear_share(surface.canonical)], axis=0)
     made += flat[:, None] * (ground - made)
-    offset = blending.seam_offset(photo * gain[:, None], made, trust, blur)
-    cut = hems.cut(surface, ground + offset, flat)
+    # A cuff or a lock that lies on skin must not tint the skin about it.
+    stray = (labels == Label.SKIN) * sample(evidence.cutout.labels != Label.SKIN, pixel)
+    offset = blending.seam_offset(photo, made, np.maximum(trust * (1 - stray), borrowed), blur)
+    offset += hand[:, None] * (in_grey(offset) - offset)
+    cut = hems.cut(surface, (ground + offset) * (1 - ear_shade(surface)), flat)
     fallback, offset = frozen(fallback, np.float32), frozen(offset, np.float32)
-    return Completion(views, fallback, offset, cut, grain.projection, creases), gain
+    return Completion(views, fallback, offset, cut, grain.projection, creases), gain, relit
 
 
-def sight_of(surface: Surface, evidence: Evidence, fine: Cutout, gain: Weights) -> Sight:
+def sight_of(
+    surface: Surface, evidence: Evidence, fine: Cutout, gain: Weights, share: Weights | float = 1.0
+) -> Sight:
     alpha = Image.fromarray((255 * evidence.trust + 0.5).astype(np.uint8))
     alpha = alpha.resize(fine.labels.shape[::-1], Image.Resampling.BILINEAR)
     rays = fine.camera.to_camera(surface.vertices) @ fine.camera.intrinsics.T
-    facing = evidence.facing(surface.vertices, surface.normals)
+    facing = share * evidence.facing(surface.vertices, surface.normals)
     return Sight(
         frozen(np.dstack([fine.pixels, np.asarray(alpha) * (fine.labels > 0)]), np.uint8),
         frozen(np.dstack([evidence.depth, evidence.lateral]), np.float32),

@@ -12,12 +12,13 @@ from oahuman.errors import InputError, ReconstructionError
 from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
 from oahuman.records import ClothedField, DressedBody, Label, Surface, Textures
-from oahuman.texture import blending
+from oahuman.texture import blending, footwear, hair, hands
 from oahuman.texture.atlas import Projection, bake
-from oahuman.texture.creases import lay_creases
+from oahuman.texture.creases import lay_creases, stacked
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.fill import Fill
 from oahuman.texture.grain import Grain, carry_grain
+from oahuman.texture.head import Mirror, head_cutout, head_of
 from oahuman.texture.layout import Layout
 from oahuman.texture.relief import relief_of
 from oahuman.texture.renderer import Condition, Renderer
@@ -80,6 +81,8 @@ class Texturer:
             raise ReconstructionError("the photo shows too little of the mesh to colour it")
         if not (dressed.exact or dressed.face_placed):
             evidence = without_profile(evidence, surface)
+        hand_colour = hands.hand_colour(evidence, outfit)
+        evidence = hands.without_held_things(evidence, outfit, hand_colour)
         fill = Fill.of(evidence, outfit, shaded=not even)
         views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
         sheet = compose(surface, views, evidence, fill)
@@ -93,21 +96,33 @@ class Texturer:
         zoom = np.clip(scale, 0.25 * settings.size, 0.8 * settings.size) / scale
         fine = cutout.zoomed(np.ceil(zoom) if zoom >= 1 else zoom)
         layout = Layout.of(surface, dressed.body)
+        close_up = head_cutout(pixels, dressed, surface, settings.size)
+        fitted = dressed.body.face is not None
+        mirror = (
+            Mirror.of(surface, layout, dressed.body, evidence) if fitted else Mirror.none(surface)
+        )
         creases = Projection.empty(len(surface.vertices))
         grain = Grain(creases, np.zeros(len(Label)))
         if settings.grain:
             grain = carry_grain(
                 layout, evidence, fine, outfit, np.random.default_rng(settings.seed)
             )
-            creases = lay_creases(surface, layout, grain.boldness, evidence, fill, outfit)
+            strands = hair.strands(hair.style_of(close_up, surface), settings.seed)
+            creases = stacked(
+                *lay_creases(surface, layout, grain.boldness, evidence, fill, outfit),
+                (strands, hair.combed(surface, layout)),
+                (footwear.footwear_drawing(), footwear.shod(surface, layout, outfit)),
+            )
         rows = bodymap.locate(surface.canonical)[:, 1]
         filled = fill.colour_of(surface.labels.argmax(axis=1), rows)
+        filled += hands.hand_share(surface)[:, None] * (hand_colour - filled)
         projected = blending.project_views(surface, views, rendered)
-        completion, gain = reconciled(
-            surface, evidence, projected, sheet.known, filled, grain, creases, even
+        completion, gain, relit = reconciled(
+            surface, evidence, projected, sheet.known, filled, grain, creases, mirror, even
         )
-        sight = sight_of(surface, evidence, fine, gain)
-        return bake(surface, settings.size, completion, sight, relief_of(surface, field))
+        sight = sight_of(surface, evidence, fine, gain, 1 - mirror.better)
+        head = head_of(surface, close_up, evidence, mirror, relit)
+        return bake(surface, settings.size, completion, sight, relief_of(surface, field), head)
 
     def render(self, sheet: Sheet, settings: TextureSettings) -> UInt8[np.ndarray, "h w 3"]:
         device = self.renderer.device

@@ -1,0 +1,69 @@
+"""Both hands are of one material: the person's skin, or gloves if the photo shows those."""
+
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy import ndimage
+
+from oahuman.easing import ramp
+from oahuman.records import Label, Outfit, Surface
+from oahuman.texture.blending import Colours, Weights
+from oahuman.texture.evidence import PIXELS_PER_METRE, Evidence
+from oahuman.wear import bodymap
+from oahuman.wear.colours import LUMA, main_material, unlike
+
+LEAST_GLOVE = 0.003
+"""Square metres. The parser counts gloves as skin."""
+GAINS = 0.6, 1.8
+
+_SHADES = np.array([0.4, 0.65, 1.0, 1.5], np.float32)[:, None]
+
+Colour = Float[np.ndarray, "3"]
+
+
+def hand_share(surface: Surface) -> Weights:
+    rows = bodymap.locate(surface.canonical)[:, 1]
+    return ramp(rows, bodymap.WRIST - 3, bodymap.WRIST) * surface.labels[:, Label.SKIN]
+
+
+def hand_colour(evidence: Evidence, outfit: Outfit) -> Colour:
+    """Gloves are what no light on the face's skin could look like."""
+    rows, pixels = evidence.cells // bodymap.COLUMNS, evidence.cutout.pixels
+    bare = (evidence.cutout.labels == Label.SKIN) & (evidence.trust > 0.3)
+    hands, face = (
+        bare & (rows >= bodymap.WRIST),
+        bare & (rows > bodymap.CHIN) & (rows < bodymap.BROW),
+    )
+    skin = outfit.colours[Label.SKIN]
+    if face.sum() > LEAST_GLOVE * PIXELS_PER_METRE**2:
+        skin = np.median(pixels[face], axis=0) if hands.sum() > face.sum() / 2 else skin
+    if hands.sum() < LEAST_GLOVE * PIXELS_PER_METRE**2:
+        return skin
+    shown = pixels[hands].astype(np.float32)
+    foreign = unlike(shown[:, None], _SHADES * skin).min(axis=1)
+    return main_material(shown, foreign) if foreign.mean() > 0.85 else skin
+
+
+def without_held_things(evidence: Evidence, outfit: Outfit, colour: Colour) -> Evidence:
+    """A bare hand takes only pixels of its own colour, not those of what it holds or lies on."""
+    skin = outfit.labels[..., Label.SKIN].take(evidence.cells) > 0.5
+    rows = evidence.cells // bodymap.COLUMNS
+    hands = (rows > bodymap.WRIST + 4) | (rows >= bodymap.WRIST) & skin
+    foreign: Bool[np.ndarray, "h w"] = hands & (evidence.cutout.labels != Label.SKIN)
+    foreign[hands] |= unlike(evidence.cutout.pixels[hands], colour) > 0.5
+    near = ndimage.maximum_filter(foreign, 3) & hands
+    return replace(evidence, trust=evidence.trust * ~near)
+
+
+def evened(
+    gain: Weights, surface: Surface, photo: Colours, trust: Weights, filled: Colours
+) -> Weights:
+    """The gain on the photo, with a hand in the shade as light as the other."""
+    share, gain = hand_share(surface), gain.copy()
+    for side in surface.canonical[:, 0] > 0, surface.canonical[:, 0] < 0:
+        weights = share * trust * side
+        if weights.sum() > 5:
+            lit, due = (np.average(it, 0, weights) for it in (gain * (photo @ LUMA), filled @ LUMA))
+            gain *= 1 + share * side * (np.clip(due / (lit + 1), *GAINS) - 1)
+    return gain
