@@ -106,7 +106,7 @@ class Observation:
     hands: dict[str, Float[np.ndarray, "21 3"]] = field(default_factory=dict)
     """MediaPipe's hand landmarks, like `face`, under "left" and "right" where seen."""
     parsing: Parsing | None = None
-    """The body stage does without."""
+    """The body stage can do without."""
     close_up: CloseUp | None = None
 
 

@@ -10,6 +10,7 @@ from oahuman.body.face import fit_face
 from oahuman.body.fit import Fit
 from oahuman.body.labels import photo_labels
 from oahuman.body.outline import Outline
+from oahuman.body.pockets import pocketed
 from oahuman.body.settings import QUALITIES, FitSettings
 from oahuman.body.stance import Gravity
 from oahuman.body.world import level_camera, upright
@@ -78,8 +79,10 @@ def fit_estimate(
     )
     fit = Fit(estimate, observation, Outline(labels, camera, estimate), camera, gravity, settings)
     body, up = fit.whole(height) if body is None else fit.rigid(body)
-    if observation.face is not None and not exact:
-        body = fit_face(body, camera, observation.face, labels)
+    if not exact:
+        body = pocketed(body, camera, observation)
+        if observation.face is not None:
+            body = fit_face(body, camera, observation.face, labels)
     if not camera_known:
         body, camera = upright(body, camera, up)
     return FittedBody(
