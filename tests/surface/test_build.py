@@ -228,6 +228,7 @@ def test_long_hair_and_a_beard_follow_the_head_and_not_the_arms():
     hair, high = long.labels[:, Label.HAIR] > 0.95, long.canonical[:, 1] > 1.45
     arms = [joint for joint, name in enumerate(JOINTS) if name.endswith(("Shoulder", "Arm"))]
     shares = [shares_of(it.skin_joints, it.skin_weights, len(JOINTS)) for it in (short, long)]
+    shares[0] = shares[0][KDTree(short.vertices).query(long.vertices)[1]]
     before, after = (it[hair][:, arms].sum(axis=1).max() for it in shares)
     assert before > 0.5 and after < 0.15
     before, after = (it[hair & high, JOINT["Head"]].min() for it in shares)

@@ -10,6 +10,7 @@ from oahuman.body.estimate import CERTAIN, KEYPOINT_ROWS, OTHER_SIDE, Estimate
 from oahuman.body.terms import Residuals, joined, projected, relative, robust, taken
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, KEYPOINTS, Body, Mannequin
+from oahuman.mannequin.face import FaceModel
 from oahuman.mannequin.solver import Probes, Term
 
 _KEYPOINT_SPREADS = np.array([0.012] * 3 + [0.02] * 2 + [0.025] * 6 + [0.05] * 2 + [0.025] * 10)
@@ -25,22 +26,16 @@ _SWAPPABLE = [
 ]
 _UNSURE = 0.3
 
-# The face mesh's landmarks, where the network puts them on renders of `Mannequin.canonical`, and
-# their spreads in metres.
 _FACE = {
-    (263, 33): (0.0455, 1.6165, 0.131, 0.003),
-    (362, 133): (0.0175, 1.615, 0.136, 0.003),
-    (291, 61): (0.0245, 1.548, 0.142, 0.004),
-    (334, 105): (0.042, 1.6415, 0.138, 0.007),
-    (280, 50): (0.0485, 1.583, 0.131, 0.006),
-    (358, 129): (0.02, 1.578, 0.141, 0.005),
-    (454, 234): (0.071, 1.597, 0.072, 0.01),
-    (13,): (0.0, 1.549, 0.152, 0.003),
-    (4,): (0.0, 1.582, 0.164, 0.004),
-    (168,): (0.0, 1.621, 0.146, 0.004),
-    (199,): (0.0, 1.515, 0.143, 0.006),
-    (10,): (0.0, 1.669, 0.143, 0.008),
+    0.003: (263, 33, 362, 133, 13),
+    0.004: (291, 61, 4, 168),
+    0.005: (358, 129),
+    0.006: (280, 50, 199),
+    0.007: (334, 105),
+    0.008: (10,),
+    0.01: (454, 234),
 }
+"""The few landmarks that place a head, by their metres from those of the average face."""
 _DIGITS = ("Thumb", "Index", "Middle", "Ring", "Pinky")
 _PALM = [0, 1, 5, 9, 13, 17]
 _HAND_SPREADS = np.array([0.014, 0.014] + [0.007] * 19)
@@ -143,17 +138,10 @@ def _keypoints() -> Probes:
 @cache
 def _face() -> tuple[Probes, list[int], Float[np.ndarray, " n"]]:
     """Probes on the face, their landmarks, and their spreads."""
-    table = {
-        landmark: (sign * x, *rest)
-        for pair, (x, *rest) in _FACE.items()
-        for landmark, sign in zip(pair, (1, -1), strict=False)
-    }
-    entries = np.array(list(table.values()))
-    gaps = np.linalg.norm(Mannequin.load().canonical - entries[:, None, :3], axis=2)
-    nearest = np.argpartition(gaps, 4, axis=1)[:, :4]
-    shares = 1 / (np.take_along_axis(gaps, nearest, axis=1) + 1e-4)
-    probes = Probes.blending(nearest, shares / shares.sum(axis=1, keepdims=True))
-    return probes, list(table), entries[:, 3]
+    model, rows = FaceModel.load(), [row for rows in _FACE.values() for row in rows]
+    corners = model.vertices[model.landmark_corners[rows]]
+    spreads = np.array([spread for spread, rows in _FACE.items() for _ in rows])
+    return Probes.blending(corners, model.landmark_barycentrics[rows]), rows, spreads
 
 
 @cache

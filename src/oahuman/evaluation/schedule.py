@@ -116,10 +116,11 @@ SECTIONS = {
         "Heads",
         "From an evenly lit picture of the upper body at 800 pixels a metre, within 35° of the "
         "front, and one click. The result is aligned on the face by rotation, translation and "
-        "scale. Face is the mean distance within 8 cm of the nose, and head the Chamfer distance "
-        "above the chin. ΔE is against the albedo in four views. Landmarks are those found on the "
-        "model against those on the picture, in percent of the distance between the eyes' outer "
-        "corners. Skin tones are individual typology angles, parted at 41° and 10°.",
+        "scale. Face is the mean distance of the skin within 8 cm of the nose, and head the "
+        "Chamfer distance above the chin. ΔE is against the albedo in four views. Landmarks are "
+        "those found on the model against those on the picture, in percent of the distance between "
+        "the eyes' outer corners. Skin tones are individual typology angles, parted at 41° and "
+        "10°. A failure is counted, and not scored.",
         _faces,
         quick=1,
         full=24,

@@ -35,6 +35,7 @@ _STEPS = np.array([0.016, 0.2, 0.12, 0.01, 0.02, 0.024])
 _LOW = np.array([-0.015, -0.15, -0.4, 0.004, 0.05, 0.0])
 _HIGH = np.array([0.06, 0.7, 0.4, 0.024, 0.16, 0.13])
 """Of a `Brim`'s fields, with one reach."""
+_LEVELLING, _USUAL_PITCH = 120.0, 0.15  # pixels for a squared radian, and radians
 _CLEAR_OF_BROWS = 0.008
 _BEARINGS = np.linspace(0, 2 * np.pi, 20, endpoint=False)
 _RINGS = 7
@@ -76,19 +77,22 @@ def _search(mismatch: Callable[[Brim], float], front: int, around: int) -> tuple
         height, pitch, roll, ease, crown, reach = parameters.tolist()
         height = max(height, _CLEAR_OF_BROWS - hats.SKULL[1] * np.sin(pitch))
         brim = Brim(float(height), pitch, roll, ease, crown, front * reach, around * reach)
-        return mismatch(brim), brim
+        return mismatch(brim) + _LEVELLING * (roll**2 + (pitch - _USUAL_PITCH) ** 2), brim
 
     # Tilting about the forehead leaves the best seen edge where it is.
     moves = np.diag(_STEPS)
     moves = np.vstack([moves, moves[1] - hats.SKULL[1] * _STEPS[1] * np.eye(6)[0]])
-    parameters = min(_STARTS, key=scored)
-    best = scored(parameters)
-    for scale in (1, 0.5, 0.5, 0.5, 0.25, 0.25):
-        for move in scale * np.vstack([moves, -moves]):
-            moved = (parameters + move).clip(_LOW, _HIGH)
-            if (trial := scored(moved))[0] < best[0]:
-                parameters, best = moved, trial
-    return best
+
+    def refined(parameters: Parameters) -> tuple[float, Brim]:
+        best = scored(parameters)
+        for scale in (1, 0.5, 0.5, 0.25):
+            for move in scale * np.vstack([moves, -moves]):
+                moved = (parameters + move).clip(_LOW, _HIGH)
+                if (trial := scored(moved))[0] < best[0]:
+                    parameters, best = moved, trial
+        return best
+
+    return min(map(refined, sorted(_STARTS, key=scored)[:3]))
 
 
 def _vertices(brim: Brim) -> mesh.Vertices:

@@ -15,7 +15,7 @@ from oahuman.wear.colours import LUMA, main_material, unlike
 
 LEAST_GLOVE = 0.003
 """Square metres. The parser counts gloves as skin."""
-GAINS = 0.6, 1.8
+GAINS = 0.8, 1.8
 
 _SHADES = np.array([0.4, 0.65, 1.0, 1.5], np.float32)[:, None]
 
@@ -36,12 +36,10 @@ def hand_colour(evidence: Evidence, outfit: Outfit) -> Colour:
         bare & (rows > bodymap.CHIN) & (rows < bodymap.BROW),
     )
     skin = outfit.colours[Label.SKIN]
-    if face.sum() > LEAST_GLOVE * PIXELS_PER_METRE**2:
-        skin = np.median(pixels[face], axis=0) if hands.sum() > face.sum() / 2 else skin
-    if hands.sum() < LEAST_GLOVE * PIXELS_PER_METRE**2:
+    if min(hands.sum(), 3 * face.sum()) < LEAST_GLOVE * PIXELS_PER_METRE**2:
         return skin
-    shown = pixels[hands].astype(np.float32)
-    foreign = unlike(shown[:, None], _SHADES * skin).min(axis=1)
+    shown, tones = pixels[hands].astype(np.float32), np.quantile(pixels[face], [0.5, 0.8], axis=0)
+    foreign = unlike(shown[:, None], (_SHADES * tones[:, None]).reshape(-1, 3)).min(axis=1)
     return main_material(shown, foreign) if foreign.mean() > 0.85 else skin
 
 

@@ -23,8 +23,8 @@ TEXELS_PER_METRE = 1.35
 _NECK = 1.45, 1.49  # canonical heights
 _MARGIN = 0.02
 _OF_THE_HEAD = (Label.SKIN, Label.HAIR, Label.HAT)
-_HOLLOW = np.array([0.34, 0.5, 0.52], np.float32)
-"""The most of each channel that a hollow of the ear loses: light that gets there is red."""
+_HOLLOW = 0.36
+"""The most of its light that a hollow of the ear loses."""
 
 
 def head_share(surface: Surface) -> Weights:
@@ -133,9 +133,15 @@ def ear_share(canonical: Float[np.ndarray, "v 3"]) -> Weights:
     return ramp(np.hypot((y - 1.601) / 0.036, (z - 0.046) / 0.026), 1.1, 0.85) * (np.abs(x) > 0.04)
 
 
-def ear_shade(surface: Surface) -> Colours:
-    """The share of the light that the ears' hollows lose. A photo from the front shows none."""
+def with_shaded_ears(surface: Surface, colours: Colours) -> Colours:
+    """A photo from the front shows no hollows. Light that gets into them has met skin twice."""
     around = smooth(surface.vertices, surface.faces, 12)
     depth = np.einsum("vc,vc->v", around - surface.vertices, surface.normals)
     hollow = ramp(depth, -0.001, 0.0025) * ear_share(surface.canonical)
-    return (hollow * surface.labels[:, Label.SKIN])[:, None] * _HOLLOW
+    hollow *= surface.labels[:, Label.SKIN]
+    bounced = (
+        (1 - _HOLLOW)
+        * colours
+        * np.sqrt(colours.clip(1) / colours.max(axis=1, keepdims=True).clip(1))
+    )
+    return colours + hollow[:, None] * (bounced - colours)

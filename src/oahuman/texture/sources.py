@@ -13,7 +13,7 @@ from oahuman.texture.atlas import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.evidence import Cutout, Evidence
 from oahuman.texture.grain import Grain
-from oahuman.texture.head import Mirror, ear_shade, ear_share
+from oahuman.texture.head import Mirror, ear_share, with_shaded_ears
 from oahuman.wear.colours import in_grey, unlike
 
 
@@ -52,7 +52,7 @@ def reconciled(
     trust += borrowed
     photo += (borrowed / (trust + 1e-6))[:, None] * (mirror.colours + relit - photo)
 
-    # Under a bold pattern or strands goes the mean colour: the views' own guess would clash with it.
+    # Under a bold pattern or strands goes the mean colour: the views' guess would clash with it.
     bold = np.maximum(grain.boldness[labels], np.isin(labels, (Label.HAIR, Label.HAT)))
     hand = hands.hand_share(surface)
     bold = np.maximum(bold, hand)
@@ -63,7 +63,7 @@ def reconciled(
     stray = (labels == Label.SKIN) * sample(evidence.cutout.labels != Label.SKIN, pixel)
     offset = blending.seam_offset(photo, made, np.maximum(trust * (1 - stray), borrowed), blur)
     offset += hand[:, None] * (in_grey(offset) - offset)
-    cut = hems.cut(surface, (ground + offset) * (1 - ear_shade(surface)), flat)
+    cut = hems.cut(surface, with_shaded_ears(surface, ground + offset), flat)
     fallback, offset = frozen(fallback, np.float32), frozen(offset, np.float32)
     return Completion(views, fallback, offset, cut, grain.projection, creases), gain, relit
 

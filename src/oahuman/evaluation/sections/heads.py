@@ -60,7 +60,8 @@ def head(bench: Bench, trial: Trial) -> Entry:
         return entry
     scores, drawings = truth.score(model)
     entry.scores[OURS] = scores | landmarks_kept(model, fitted.camera, crop.pixels)
-    pairs = zip((it.albedo for it in truth.views), (it.picture for it in drawings), strict=True)
+    true = (np.where(it.mask[..., None], it.albedo, np.uint8(255)) for it in truth.views)
+    pairs = zip(true, (it.picture for it in drawings), strict=True)
     entry.strip = strip([view.picture, *(picture for pair in pairs for picture in pair)][:7])
     return entry
 
@@ -91,7 +92,8 @@ class TrueHead:
         self.views = [trial.shot.scene.render(camera) for camera in cameras]
         self.masks = [it.canonical[..., 1] > CHIN / 100 for it in self.views]
         self.points = np.concatenate([*map(_points, self.views, self.masks)])
-        self.face = self.points[_within(self.points, self.keypoints[0], FACE_RADIUS)][::3]
+        skin = np.concatenate([_points(it, it.labels == Covering.SKIN) for it in self.views])
+        self.face = skin[_within(skin, self.keypoints[0], FACE_RADIUS)][::3]
         self.shell = _about(Shell(figure.vertices, figure.faces), self.keypoints[0])
         self.coloured = not any("untextured" in item.extras for item in figure.items)
         sex = re.search("_([FM])_", trial.case.person)  # as VALID names its people
