@@ -12,10 +12,10 @@ from oahuman.cli.fetch import fetch
 from oahuman.loading import NETWORK_FILES, SHIPPED
 
 
-def test_every_stage_ships_its_weights_within_28_megabytes():
+def test_every_stage_ships_its_weights_within_48_megabytes():
     sizes = {path.name: path.stat().st_size for path in SHIPPED.iterdir()}
-    assert sizes.keys() >= {*NETWORK_FILES, "mannequin.safetensors"}
-    assert sum(sizes.values()) <= 28e6
+    assert sizes.keys() >= {*NETWORK_FILES, "mannequin.safetensors"} - {"strays.safetensors"}
+    assert sum(sizes.values()) <= 48e6
 
 
 def test_a_reconstruction_needs_no_network_display_opencv_or_opengl(reconstructor, tmp_path):

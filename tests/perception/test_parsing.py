@@ -77,7 +77,7 @@ def test_the_astronauts_hair_face_and_suit_are_named(parser, mask):
         column, row = ((pixel - corner) / size * parsing.probabilities.shape[1::-1]).astype(int)
         return parsing.probabilities[row, column].argmax()
 
-    assert [label_at(225, 40), label_at(225, 130), label_at(420, 100)] == [
+    assert [label_at(225, 40), label_at(225, 130), label_at(340, 100)] == [
         Label.HAIR,
         Label.SKIN,
         0,

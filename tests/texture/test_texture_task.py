@@ -46,11 +46,9 @@ def test_training_lowers_the_loss(samples, tmp_path):
     )
     Renderer(RendererConfig((8, 8, 8, 8), 8)).save(tmp_path)
     task = TextureTask(tmp_path, tmp_path)
-    worst = max(
-        samples,
-        key=lambda it: np.abs(it["target"] - it["fill"].astype(int))[48:96, -128:-64].mean(),
-    )
-    batch = {name: torch.tensor(part[None]) for name, part in worst.items()}
+    fullest = max(samples, key=lambda it: it["target"][48:96, -128:-64].mean())
+    batch = {name: torch.tensor(part[None]) for name, part in fullest.items()}
+    batch["fill"] //= 2  # Dolls are so plain that the fill leaves nothing to mend.
     for name in ("normals", "labels", "fill", "photo", "known", "target"):
         batch[name] = batch[name][:, 48:96, -128:-64]
     batch["canonical"] = batch["canonical"][:, 24:48, -64:-32]

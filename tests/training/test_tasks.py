@@ -30,6 +30,8 @@ def batch_for(task, prepared):
 def test_a_step_lowers_the_loss_on_its_batch(stage, prepared, tiny):
     task = TASKS[stage](prepared, tiny)
     batch = batch_for(task, prepared)
+    if stage == "texture":  # Dolls are so plain that the fill leaves nothing to mend.
+        batch["fill"] //= 2
 
     def loss():
         torch.manual_seed(0)

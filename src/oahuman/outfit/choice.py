@@ -52,8 +52,9 @@ def choose_worn(
         worn[Label.TOP] = legwear != Label.DRESS
         for label, least in LEAST_SHARE.items():
             worn[label] |= shares[label] > least
-        # What passes for a top is the dress itself, unless both show.
-        worn[Label.TOP] &= legwear != Label.DRESS or shares[Label.DRESS] > LEAST_SHARE[Label.OUTER]
+        # What passes for a top is the dress itself, unless both show or it has its own colour.
+        apart = shares[Label.DRESS] > LEAST_SHARE[Label.OUTER] or Label.DRESS in wishes.colours
+        worn[Label.TOP] &= legwear != Label.DRESS or apart
     worn[Label.TOP] |= not worn[[Label.DRESS, Label.OUTER]].any()
     return legwear, worn
 

@@ -8,6 +8,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from oahuman.networks.hub import quick_dtype
+
 MOMENTUM = 0.93
 WEIGHT_DECAY = 0.15
 
@@ -17,7 +19,7 @@ def orthogonalised(matrices: Float[Tensor, "n rows columns"]) -> Float[Tensor, "
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
     result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    result = result.bfloat16() if result.is_cuda else result
+    result = result.to(torch.bfloat16 if result.is_cuda else quick_dtype(result.device))
     for _ in range(5):
         gram = result @ result.mT
         factor = torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Bool, UInt8
 from PIL import Image
-from skimage.draw import polygon2mask
 
 from oahuman.errors import InputError
 from oahuman.photo import read_photo
@@ -58,5 +57,7 @@ def read_backdrop(things: list[list[list[float]]], path: Path, source: str) -> B
 
 def polygons_mask(polygons: list, shape: tuple[int, ...]) -> Bool[np.ndarray, "h w"]:
     """COCO's polygons, each a run of x and y."""
+    from skimage.draw import polygon2mask  # Training runs without scikit-image.
+
     corners = (np.reshape(polygon, (-1, 2))[:, ::-1] - 0.5 for polygon in polygons)
     return np.any([np.zeros(shape, bool), *(polygon2mask(shape, it) for it in corners)], axis=0)
