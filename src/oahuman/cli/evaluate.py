@@ -8,8 +8,10 @@ import typer
 from oahuman.cli import console
 from oahuman.errors import InputError
 
-_SECTIONS = "photo, real, covered, geometry, blank, texture, portraits, heads, "
-    "pictures, renderer, body-error"
+_SECTIONS = (
+    "photo, real, covered, geometry, blank, texture, portraits, heads, pictures, renderer, "
+    "body-error"
+)
 
 
 def evaluate(
