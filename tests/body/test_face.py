@@ -101,7 +101,7 @@ def test_a_hand_goes_out_of_sight_where_the_photo_shows_cloth(label, hidden):
         return (drawn.interpolate(np.abs(mannequin.canonical[:, 0]), mannequin.faces) > 0.76).sum()
 
     after = pocketed(body, camera, seen)
-    assert (fingers_shown(after) < 0.3 * fingers_shown(body)) == hidden
+    assert (fingers_shown(after) < 0.4 * fingers_shown(body)) == hidden
     trunk = np.isin(mannequin.parts, [Part.HIPS, Part.HEAD])
     np.testing.assert_allclose(
         *(mannequin.pose(it).vertices[trunk] for it in (body, after)), atol=2e-3

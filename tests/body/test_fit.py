@@ -11,6 +11,8 @@ from oahuman.body.fitter import fit_estimate
 from oahuman.body.settings import FitSettings
 from oahuman.camera import UP
 from oahuman.mannequin import JOINT, Body
+from oahuman.mannequin.face import FaceModel
+from oahuman.mannequin.solver import Probes
 from oahuman.records import FittedBody
 
 STANDER = Sitting.of(body_in(STANDING))
@@ -136,14 +138,15 @@ def seen_landmarks(probes, sitting):
 
 def test_face_landmarks_turn_the_head():
     sitting = Sitting.of(body_in(STANDING | {"Head": (10, 25, 0)}))
-    probes, rows, _ = landmarks._face()
-    face = np.zeros((468, 3))
-    face[rows] = seen_landmarks(probes, sitting)
+    model, rows = FaceModel.load(), [263, 33, 362, 133, 291, 61]
+    probes = Probes.blending(model.vertices[model.landmark_corners], model.landmark_barycentrics)
+    face = seen_landmarks(probes, sitting)
     estimate = sitting.estimate(noise=0.03, believed=STANDER.body)
     fitted = fit(sitting, estimate, replace(sitting.observation, face=face))
-    eyes_and_mouth = fitted.camera.project(probes.linearise(fitted.body)[0])[:6, :2]
+    vertices = MANNEQUIN.pose(fitted.body).vertices
+    eyes_and_mouth = fitted.camera.project(model.at_landmarks(vertices[model.vertices]))[rows, :2]
     head_height = 0.23 * sitting.camera.focal / 3.2
-    assert np.linalg.norm(eyes_and_mouth - face[rows[:6], :2], axis=1).max() < 0.03 * head_height
+    assert np.linalg.norm(eyes_and_mouth - face[rows, :2], axis=1).max() < 0.03 * head_height
 
 
 def test_hand_landmarks_bend_that_hand_s_fingers_only():
