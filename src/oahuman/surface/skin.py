@@ -39,11 +39,12 @@ def onto_skin(
     bare[near] = skin[nearest[near]] * ramp(reach[near], *FARTHEST[::-1])
     bare = freedom * ramp(mesh.smooth(bare, sheet.faces, 4), 0.25, 0.85)
     chosen = np.flatnonzero(bare)
-    if not len(chosen):
-        return sheet, bare
     # The face and the ears have their grafts, and most of the triangles.
-    wanted = (mesh.smooth(skin, mannequin.faces, 3) > 0) & (ears > -0.003)
-    wanted &= places.beyond_face(canonical) > -0.012
+    wanted = np.zeros(len(skin), bool)
+    wanted[body.tree.query(sheet.spread[chosen], 8)[1]] = True
+    wanted &= (ears > -0.003) & (places.beyond_face(canonical) > -0.012)
+    if not wanted.any():
+        return sheet, 0 * bare
     target, _ = subdivide(body.sheet.keeping(mesh.touched(wanted, mannequin.faces)))
 
     def onto(points: Points) -> Float[np.ndarray, "n 6"]:

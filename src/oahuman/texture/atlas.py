@@ -55,10 +55,13 @@ class Projection(NamedTuple):
     picture: RGBA
     layers: Layers
     """Each vertex's pixel x, pixel y and weight."""
+    used: Int[np.ndarray, " v"]
+    """A bit for each layer that has weight there. Most have none."""
 
     @classmethod
     def of(cls, picture: RGBA, layers: Layers) -> "Projection":
-        return cls(frozen(picture, np.uint8), frozen(layers, np.float32))
+        used = (layers[..., 2] > 0) @ (1 << np.arange(layers.shape[1]))
+        return cls(frozen(picture, np.uint8), frozen(layers, np.float32), frozen(used, np.int32))
 
     @classmethod
     def empty(cls, vertices: int) -> "Projection":
@@ -162,18 +165,22 @@ def _bilinear(picture: RGBA, x: float, y: float) -> Rgba:
 
 
 @njit(cache=True, nogil=True, fastmath=True, forceinline=True)
-def _gather(picture: RGBA, layers: np.ndarray, corners: Corners, shares: Shares, left: int) -> Rgba:
+def _gather(
+    picture: RGBA, layers: np.ndarray, used: np.ndarray, corners: Corners, shares: Shares, left: int
+) -> Rgba:
     a, b, c = corners
     u, v, w = shares
     red = green = blue = alpha = 0.0
-    for layer in range(layers.shape[1]):
-        weight = u * layers[a, layer, 2] + v * layers[b, layer, 2] + w * layers[c, layer, 2]
-        if weight > 0:
+    remaining, layer = used[a] | used[b] | used[c], np.uint32(0)
+    while remaining:
+        if remaining & 1:
+            weight = u * layers[a, layer, 2] + v * layers[b, layer, 2] + w * layers[c, layer, 2]
             x = u * layers[a, layer, 0] + v * layers[b, layer, 0] + w * layers[c, layer, 0]
             y = u * layers[a, layer, 1] + v * layers[b, layer, 1] + w * layers[c, layer, 1]
             texel = _bilinear(picture, left + x, y)
             red, green = red + weight * texel[0], green + weight * texel[1]
             blue, alpha = blue + weight * texel[2], alpha + weight * texel[3]
+        remaining, layer = remaining >> 1, np.uint32(layer + 1)
     return red, green, blue, alpha
 
 
@@ -208,11 +215,12 @@ def _shade(
     observed: UInt8[np.ndarray, "size size"],
     labels: UInt8[np.ndarray, "size size"],
 ) -> None:
-    (sheet, views), fallback, offset, cut, (swatches, weave), (shades, creases) = completion
+    (sheet, views, in_view), fallback, offset, cut, pattern, shading = completion
+    (swatches, weave, woven), (shades, creases, creased) = pattern, shading
     scores, grounds, cutting = cut
     photo, visible, sighted = sight
     close_up, own, twins = head
-    (bends, sides), frames = relief
+    (bends, sides, bent), frames = relief
     tangents, bitangents = frames[:, 0], frames[:, 1]
     across, down = visible.shape[1] / photo.shape[1], visible.shape[0] / photo.shape[0]
     for row in range(start, stop):
@@ -245,9 +253,9 @@ def _shade(
             mirrored = 0.0
             labels[row, column] = first
             if share < 0.999:
-                viewed, flat = _gather(sheet, views, at, by, 0), _mix(cutting, at, by, 0)
-                grain = _gather(swatches, weave, at, by, first * len(swatches))
-                crease = _gather(shades, creases, at, by, 0)
+                viewed, flat = _gather(sheet, views, in_view, at, by, 0), _mix(cutting, at, by, 0)
+                grain = _gather(swatches, weave, woven, at, by, first * len(swatches))
+                crease = _gather(shades, creases, creased, at, by, 0)
                 shade = CREASE_STEP * (crease[0] - crease[3] * (SIGNED_ZERO / 255))
                 if _DEPTHS[second] > _DEPTHS[first]:
                     shade -= flat * _HEM_SHADOW * max(1 - lead / _HEM_SHADOW_WIDTH, 0)
@@ -275,7 +283,7 @@ def _shade(
                 colour[row, column, channel] = min(max(mixed + 0.5, 0), 255)
             observed[row, column] = min(255 * share + 0.5, 255)
 
-            bend = _gather(bends, sides, at, by, 0)
+            bend = _gather(bends, sides, bent, at, by, 0)
             corners = uv_faces[index, 0], uv_faces[index, 1], uv_faces[index, 2]
             right = up = 0.0
             for axis in range(3):
