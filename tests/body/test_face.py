@@ -10,7 +10,7 @@ from oahuman.body.face import fit_face
 from oahuman.body.pockets import pocketed
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, Body, Mannequin, Part
-from oahuman.mannequin.face import COEFFICIENTS, EXPRESSION, IDENTITY, FaceModel, view_terms
+from oahuman.mannequin.face import EXPRESSION, IDENTITY, FaceModel, view_terms
 from oahuman.records import CARRIED, Covering, Label, Observation, Parsing
 from oahuman.stage_files.bodies import body_file, read_body
 
@@ -19,8 +19,8 @@ AVERAGE = Body.t_pose()
 
 
 def somebody(smile=0.0, shape=0.7):
-    face = np.zeros(COEFFICIENTS)
-    face[IDENTITY] = shape * np.random.default_rng(0).standard_normal(len(face[IDENTITY]))
+    face = FaceModel.load().mean.copy()
+    face[IDENTITY] += shape * np.random.default_rng(0).standard_normal(len(face[IDENTITY]))
     face[SMILE] = smile
     return replace(AVERAGE, face=face)
 
@@ -69,12 +69,16 @@ def test_the_fit_finds_a_face_on_a_turned_head(yaw):
 def test_a_smile_is_not_taken_for_shape():
     face = fit_face(AVERAGE, *photographed(somebody(smile=0.7, shape=0))).face
     assert face[EXPRESSION].argmax() + EXPRESSION.start == SMILE and face[SMILE] > 0.4
-    assert np.abs(face[IDENTITY]).max() < 0.7 and face[EXPRESSION].min() >= 0
+    assert (
+        np.abs(face - FaceModel.load().mean)[IDENTITY].max() < 0.7 and face[EXPRESSION].min() >= 0
+    )
 
 
-def test_a_smaller_face_is_nearer_the_average():
+def test_a_smaller_face_is_nearer_the_mean():
     fits = [fit_face(AVERAGE, *photographed(somebody(), scale)) for scale in (1500, 300, 100)]
-    large, middling, small = (np.linalg.norm(it.face[IDENTITY]) for it in fits)
+    large, middling, small = (
+        np.linalg.norm((it.face - FaceModel.load().mean)[IDENTITY]) for it in fits
+    )
     assert large > middling > small and small < 0.5 * large
 
 

@@ -17,7 +17,7 @@ from oahuman.records import Covering
 LANDMARK_WEIGHT, DEPTH_WEIGHT, OUTLINE_WEIGHT = 0.2, 0.1, 0.3
 """Below 1, as neighbouring points err together."""
 PIXEL_SIGMA = 0.8
-"""A landmark's error in pixels of the photo. It takes a small face back to the average."""
+"""A landmark's error in pixels of the photo. It takes a small face back to the mean."""
 EXPRESSION_SIGMA, TURN_SIGMA = 0.2, 0.1
 
 _TURNING = [JOINT["Neck"], JOINT["Head"]]
@@ -71,7 +71,8 @@ def fit_face(
     sigmas[EXPRESSION], sigmas[COEFFICIENTS:] = EXPRESSION_SIGMA, TURN_SIGMA
     low, high = np.full(_UNKNOWNS, -np.inf), np.full(_UNKNOWNS, np.inf)
     low[EXPRESSION], high[EXPRESSION] = 0, 1
-    unknowns, fitted = np.zeros(_UNKNOWNS), replace(body, face=np.zeros(COEFFICIENTS))
+    unknowns = mean = np.append(FaceModel.load().mean, np.zeros(_UNKNOWNS - COEFFICIENTS))
+    fitted = replace(body, face=mean[:COEFFICIENTS])
     for step in range(_STEPS):
         head = _Head.of(fitted)
         # The first step brings the head near enough to tell outliers, and to find its outline.
@@ -79,7 +80,9 @@ def fit_face(
         terms += [_outline_rows(head, camera, labels)] if step else []
         errors, jacobian = (np.concatenate(part) for part in zip(*terms, strict=True))
         factor = np.linalg.cholesky(jacobian.T @ jacobian + np.diag(sigmas**-2))
-        goal = np.linalg.solve(factor, jacobian.T @ (jacobian @ unknowns - errors))
+        goal = np.linalg.solve(
+            factor, jacobian.T @ (jacobian @ unknowns - errors) + mean / sigmas**2
+        )
         unknowns = lsq_linear(factor.T, goal, (low, high), "bvls").x
         rotations = body.rotations.copy()
         turns = Rotation.from_rotvec(unknowns[COEFFICIENTS:].reshape(-1, 3))

@@ -24,6 +24,8 @@ class FaceModel:
     vertices: Int[np.ndarray, " n"]
     """Those of the mannequin that a face moves: the head and the neck."""
     basis: Float[np.ndarray, "coefficients n 3"]
+    mean: Face
+    """That of the training people, about which a fit varies."""
     landmark_corners: Int[np.ndarray, "468 3"]
     """The triangle under each of MediaPipe's landmarks, as indices into `vertices`."""
     landmark_barycentrics: Float[np.ndarray, "468 3"]

@@ -27,7 +27,7 @@ class Body:
     translation: Float[np.ndarray, "3"]
     """Where the hips joint is."""
     face: Face | None = None
-    """Coefficients of the `FaceModel`; None is the average face for the shape."""
+    """Coefficients of the `FaceModel`; None leaves the mannequin's own face."""
 
     @classmethod
     def t_pose(cls, shape: Shape | None = None) -> "Body":

@@ -23,11 +23,11 @@ def labels_at(outfit: Outfit, canonical: mesh.Vertices) -> Shares:
 
 
 def with_bare_ears(shares: Shares, canonical: mesh.Vertices) -> Shares:
-    """The hairline goes round the ear and down behind it, which the body map is too coarse for."""
+    """The hairline goes round the ear, which the body map is too coarse for."""
     _, y, z = canonical.T
-    below = ramp(y, 1.6, 1.58) * ramp(y, 1.47, 1.5) * ramp(z + 0.35 * (1.58 - y), 0.012, 0.028)
+    below = ramp(y, 1.6, 1.58) * ramp(y, 1.47, 1.5) * ramp(z, 0.026, 0.04)
     bare = np.maximum(
-        ramp(places.beyond_ears(canonical), 0.002, -0.006), below * ramp(z, 0.07, 0.055)
+        ramp(places.beyond_ears(canonical), -0.001, -0.008), below * ramp(z, 0.07, 0.055)
     )
     return _relabelled(shares, bare, Label.HAIR, Label.SKIN)
 

@@ -1,7 +1,7 @@
 """Bakes the package's face file from Anny's targets, and ties MediaPipe's face mesh to it.
 
 Run it with `python -m oahuman.dataset.sources.face PREPARED`. The set's training skins are drawn on
-the mean head, to see where the landmark network puts its points.
+the mean head, to see where the landmark network puts its points, and its people give the mean face.
 """
 
 import sys
@@ -22,6 +22,7 @@ from oahuman.camera import Camera
 from oahuman.dataset.items import Item, Kind, Split
 from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.sources.makehuman import DECIMETRE
+from oahuman.dataset.sources.mean_face import mean_face
 from oahuman.dataset.store import PreparedSet
 from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, Mannequin
@@ -129,7 +130,9 @@ def _over_caps(basis: Offsets) -> Offsets:
     return np.moveaxis(values.reshape(len(caps), -1, 3), 0, 1)
 
 
-def sightings(skins: list[Item]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def sightings(
+    skins: list[Item], vertices: mesh.Vertices
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For renders of the mean head: the way to the camera, and the landmarks in the bind pose."""
     mannequin, details, rng = Mannequin.load(), DetailEstimator(), np.random.default_rng(0)
     middle = mannequin.joint_template[JOINT["Head"]] + [0, 0.06, 0.1]
@@ -139,7 +142,7 @@ def sightings(skins: list[Item]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         toward = np.array([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)])
         lens = _DISTANCE * _PIXELS_PER_METRE, _PICTURE, _PICTURE
         camera = Camera.looking_at(middle + _DISTANCE * toward, middle, *lens)
-        picture, depth = _drawn(skin, camera, rng)
+        picture, depth = _drawn(vertices, skin, camera, rng)
         landmarks, sure = details.track_face(picture, square)
         column, row = landmarks[:, :2].clip(0, _PICTURE - 1).astype(int).T
         depths = landmarks[:, 2] / _PIXELS_PER_METRE
@@ -149,13 +152,9 @@ def sightings(skins: list[Item]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 
 def _drawn(
-    skin: Item, camera: Camera, rng: np.random.Generator
+    vertices: mesh.Vertices, skin: Item, camera: Camera, rng: np.random.Generator
 ) -> tuple[Image.Image, Float[np.ndarray, "h w"]]:
-    vertices, faces, (uv, uv_faces) = (
-        Mannequin.load().template,
-        Mannequin.load().faces,
-        skin_layout(),
-    )
+    faces, (uv, uv_faces) = Mannequin.load().faces, skin_layout()
     seen = mesh.rasterize(camera.project(vertices), faces, _PICTURE, _PICTURE)
     albedo = mesh.sample(skin.texture, seen.interpolate(len(skin.texture) * uv, uv_faces))
     lamp = mesh.unit(np.array([0, 0.5, 1]) + rng.normal(0, 0.3, 3))
@@ -165,10 +164,12 @@ def _drawn(
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), seen.depth
 
 
-def landmark_arrays(skins: list[Item], moving: np.ndarray) -> dict[str, np.ndarray]:
-    """Those of `FaceModel`, whose vertices are `moving`."""
+def landmark_arrays(
+    skins: list[Item], vertices: mesh.Vertices, moving: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Those of `FaceModel`, which has the `moving` ones of the mean face's `vertices`."""
     mannequin = Mannequin.load()
-    towards, found = map(np.array, zip(*sightings(skins), strict=True))
+    towards, found = map(np.array, zip(*sightings(skins, vertices), strict=True))
     # Now and then the network is sure of a mesh that has slipped.
     slips = np.linalg.norm(found - np.median(found, axis=0), axis=2).mean(axis=1)
     towards, found = (it[slips < 2.5 * np.median(slips)] for it in (towards, found))
@@ -186,8 +187,8 @@ def landmark_arrays(skins: list[Item], moving: np.ndarray) -> dict[str, np.ndarr
     points[_UPPER_LIP] += [0, 0.002, 0.002]  # closed lips touch, and each must get its own
     points[_LOWER_LIP] += [0, -0.002, 0.002]
     faces = mannequin.faces[np.isin(mannequin.faces, moving).all(axis=1)]
-    _, under, barycentrics = mesh.closest_points(points, mannequin.template, faces)
-    polynomial[0] -= np.einsum("lk,lkc->lc", barycentrics, mannequin.template[faces[under]])
+    _, under, barycentrics = mesh.closest_points(points, vertices, faces)
+    polynomial[0] -= np.einsum("lk,lkc->lc", barycentrics, vertices[faces[under]])
     return {
         "landmark_corners": np.searchsorted(moving, faces[under]),
         "landmark_barycentrics": barycentrics,
@@ -199,8 +200,12 @@ def landmark_arrays(skins: list[Item], moving: np.ndarray) -> dict[str, np.ndarr
 def bake(prepared: Path, path: Path = BAKED) -> None:
     basis = face_basis(Path(str(distribution("anny").locate_file("anny/data"))))
     moving = np.flatnonzero(np.abs(basis).max(axis=(0, 2)) > 2e-5)
-    skins = [it for it in PreparedSet.open(prepared).items(Split.TRAIN) if it.kind == Kind.SKIN]
-    arrays = {"vertices": moving, "basis": basis[:, moving]} | landmark_arrays(skins, moving)
+    items = PreparedSet.open(prepared).items(Split.TRAIN)
+    skins, people = ([it for it in items if it.kind == kind] for kind in (Kind.SKIN, Kind.PERSON))
+    mean = mean_face(people, basis)
+    vertices = (Mannequin.load().template + np.tensordot(mean, basis, 1)).astype(np.float32)
+    arrays = {"vertices": moving, "basis": basis[:, moving], "mean": mean}
+    arrays |= landmark_arrays(skins, vertices, moving)
     save_file(
         {
             name: np.ascontiguousarray(array, np.float16 if array.dtype.kind == "f" else np.int16)
