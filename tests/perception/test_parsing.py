@@ -44,6 +44,14 @@ def test_only_sure_patches_are_dropped(parser):
     assert not kept[5:20, 20:80].any() and (kept == MASK)[25:].all()
 
 
+def test_a_doubtful_island_goes_with_its_patch_and_a_sure_one_stays(parser):
+    parsing = parsing_with((np.s_[10:60], 0.05))
+    parsing.probabilities[20:30, 30:40, Label.TOP] = 0.8
+    parsing.probabilities[40:50, 60:70, Label.TOP] = 0.95
+    kept = parser.mended(None, MASK, parsing, NOWHERE, NOWHERE)
+    assert not kept[15:35, 25:45].any() and kept[40:50, 60:70].all()
+
+
 def test_a_point_of_the_users_has_the_last_word(parser):
     parsing = parsing_with((np.s_[5:20], 0.05), (np.s_[40:60], 0.05))
     lacking, rows = MASK.copy(), np.s_[10, 50, 72, 92]

@@ -88,10 +88,12 @@ class Claims:
         sides = ConvexHull(cells, qhull_options="QJ").equations
         return bool((sides[:, :2] @ self.encoding.to_grid(point)[0] + sides[:, 2] < 0).all())
 
-    def refined(self, keypoints: Float[np.ndarray, "23 3"], on: XY, off: XY) -> Logits:
+    def refined(
+        self, keypoints: Float[np.ndarray, "23 3"], on: XY, off: XY
+    ) -> tuple[Logits, Logits]:
         """Asks again with landmarks, which bring in parts that an occluder cuts off.
 
-        The user's points `on` and `off` the person have the last word; while the mask agrees
+        The second result heeds the user's points `on` and `off` the person. While the mask agrees
         with all of them they change nothing, so picking a person by a point is not a correction.
         """
         sure = keypoints[PROMPT_KEYPOINTS]
@@ -100,7 +102,7 @@ class Claims:
         hints = hints[free & (self._at(self.own, hints) > PLAUSIBLE)]
         asked = self.encoding.one(self.box, np.vstack([hints, self.figure]), self.ground, self.own)
         logits = self.settled(asked + LENIENCY)
-        return self._corrected(logits, hints, on, off)
+        return logits, self._corrected(logits, hints, on, off)
 
     def _corrected(self, first: Logits, hints: XY, on: XY, off: XY) -> Logits:
         """Each point that the mask contradicts changes one patch about itself, and nothing else.

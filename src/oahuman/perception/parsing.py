@@ -130,14 +130,22 @@ def _believed(
         return np.asarray(image.resize(cells.tolist(), Image.Resampling.BOX)) > 127
 
     # Without the opening, the thin rim in which the two masks differ would join all the patches.
-    candidates = ndimage.binary_opening(small(among) & (probabilities > LIKELY), np.ones((2, 2)))
-    patches, count = ndimage.label(candidates)
-    sure = np.bincount(patches[probabilities > SURE], minlength=count + 1)
-    believed = sure > SMALLEST * small(mask).sum()
+    within, least = small(among), SMALLEST * small(mask).sum()
+    patches, count = ndimage.label(
+        ndimage.binary_opening(within & (probabilities > LIKELY), np.ones((2, 2)))
+    )
+    believed = np.bincount(patches[probabilities > SURE], minlength=count + 1) > least
     grown = ndimage.maximum_filter(patches, 5)
     columns, rows = ((clicks - corner) / size * cells).astype(int).clip(0, cells - 1).T
     believed[[0, *grown[rows, columns]]] = False
-    part = Image.fromarray((255 * believed[grown] * probabilities).astype(np.uint8))
+    shares = believed[grown] * probabilities
+    # An island that a patch leaves behind goes with it, unless the parser is as sure of the island.
+    islands, count = ndimage.label(within & (shares <= LIKELY / 2))
+    doubtful = np.bincount(islands[probabilities < 1 - SURE], minlength=count + 1) <= least
+    doubtful &= np.bincount(islands[believed[grown]], minlength=count + 1) > 0
+    doubtful[[0, *islands[rows, columns]]] = False
+    shares[ndimage.binary_dilation(doubtful[islands])] = 1
+    part = Image.fromarray((255 * shares).astype(np.uint8))
     whole = Image.new("L", mask.shape[::-1])
     whole.paste(part.resize(size.tolist(), Image.Resampling.BILINEAR), window[:2])
     return among & (np.asarray(whole) > 255 * LIKELY / 2)

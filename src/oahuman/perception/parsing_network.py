@@ -114,7 +114,7 @@ class ParsingNetwork(Network):
         areas = chances.sum(dim=(2, 3))[..., None]
         cells = functional.avg_pool2d(picture, PATCH // 2).flatten(2).mT
         seen = chances.flatten(2) @ cells / (areas + 0.5)
-        person = functional.avg_pool2d(1 - chances[:, 0], 2)
+        person = functional.avg_pool2d((0.7 - chances[:, 0]).relu(), 2)
         lowest = person * torch.linspace(0, 6, person.shape[1], device=person.device).exp()[:, None]
         lowest = functional.normalize(lowest.flatten(1), p=1)[:, None] @ tokens
         colours = self.read_seen(torch.cat([4 * seen - 1, areas.log1p() / 2], dim=2).flatten(1))

@@ -108,12 +108,17 @@ class Perceiver:
                 pose = self._poses(crop.pixels, visible)
             else:
                 chosen = self._choose(photo, person, on, box, keypoints)
-                crop, visible, pose = self._segment(photo, chosen, on, off, keypoints)
+                crop, (visible, corrected), pose = self._segment(photo, chosen, on, off, keypoints)
             hints = pose.keypoints(visible) if keypoints is None else _in_crop(crop, keypoints)
             parsing = self.parser(crop.pixels, visible, is_upside_down(hints))
             if mask is None:
                 clicks = crop.from_original(on), crop.from_original(off)
-                visible = _bounded(self.parser.mended(crop.pixels, visible, parsing, *clicks), crop)
+                # The points come after the parser, so that a new one changes only its own patch.
+                mended = self.parser.mended(crop.pixels, visible, parsing, *clicks)
+                changed = corrected != visible
+                visible = _bounded(np.where(changed, corrected, mended), crop)
+                if changed.any():
+                    parsing = self.parser(crop.pixels, visible, is_upside_down(hints))
             found = pose.keypoints(visible) if keypoints is None else hints
             face = self._details.face(crop.pixels, visible, pose)
             unclear = face is None and keypoints is None and pose.quality < SOMEBODY
@@ -126,7 +131,8 @@ class Perceiver:
         """A working crop about the most prominent person, and SAM's mask before it is mended."""
         with self._turn:
             person = people.numbered(self.people(photo), 0)
-            return self._segment(photo, person, NO_POINTS, NO_POINTS, None)[:2]
+            crop, (mask, _), _ = self._segment(photo, person, NO_POINTS, NO_POINTS, None)
+        return crop, mask
 
     def _detections(self, photo: Photo) -> list[Detection]:
         with self._turn:
@@ -201,7 +207,8 @@ class Perceiver:
         off: XY,
         keypoints: Keypoints | None,
         may_turn: bool = True,
-    ) -> tuple[Photo, Mask, Pose]:
+    ) -> tuple[Photo, list[Mask], Pose]:
+        """The masks are SAM's own, and the same as the user's points correct it."""
         beyond = on[~boxes.contains(boxes.grown(person.box, CLICK_SLACK), on)]
         reach = boxes.of_points(np.concatenate([person.box.reshape(2, 2), beyond]))
         claims = self._claims(photo, person, reach)
@@ -220,11 +227,11 @@ class Perceiver:
                 if turned[2].quality > max(SOMEBODY, 1.15 * pose.quality):
                     return turned
         logits = claims.refined(hints, crop.from_original(on), crop.from_original(off))
-        return crop, _bounded(to_mask(logits), crop), pose
+        return crop, [_bounded(to_mask(it), crop) for it in logits], pose
 
     def _segment_upside_down(
         self, photo: Photo, person: Detection, on: XY, off: XY, keypoints: Keypoints | None
-    ) -> tuple[Photo, Mask, Pose]:
+    ) -> tuple[Photo, list[Mask], Pose]:
         """Segments the turned photo, and turns the results back."""
         memory, size = self._memories[photo], np.array(photo.original_size)
         turned = memory.upside_down = memory.upside_down or photo.upside_down()
@@ -233,9 +240,9 @@ class Perceiver:
         again = people.at_box(likely, box, least_iou=0.3) or replace(person, box=box)
         if keypoints is not None:
             keypoints = keypoints * [-1, -1, 1] + [*size, 0]
-        crop, mask, pose = self._segment(turned, again, size - on, size - off, keypoints, False)
+        crop, masks, pose = self._segment(turned, again, size - on, size - off, keypoints, False)
         pose = pose.upside_down(crop.width, crop.height)
-        return crop.upside_down(), mask[::-1, ::-1].copy(), pose
+        return crop.upside_down(), [mask[::-1, ::-1].copy() for mask in masks], pose
 
 
 def _check_somebody(person: Detection, pose: Pose, detections: list[Detection]) -> None:

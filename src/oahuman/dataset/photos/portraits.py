@@ -45,7 +45,7 @@ class Portrait:
 
     @property
     def labelled(self) -> bool:
-        return not (self.allowed == WORN | THING).any()
+        return not np.isin(self.allowed, [NOBODY, WORN | THING]).all()
 
 
 def find_portraits(folder: Path) -> list[Path]:

@@ -125,5 +125,5 @@ def _outfit_losses(made: Prediction, allowed: Maps, batch: Batch) -> Figures:
     gaps = (made.colours - batch["colours"][:, :, None]).abs().sum(dim=3) / COLOUR_SCALE
     colours = -(made.colour_logits.log_softmax(dim=2) - gaps).logsumexp(dim=2)
     colours = (colours * (batch["colours"][..., 0] != UNKNOWN)).sum()
-    parts = {"legwear": legwear, "patterns": patterns, "colours": colours / 3}
+    parts = {"legwear": legwear / 2, "patterns": patterns, "colours": colours / 3}
     return {name: total / len(allowed) for name, total in parts.items()}
