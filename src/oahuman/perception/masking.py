@@ -18,7 +18,8 @@ MOST_RIVALS = 6
 """Other detections that SAM is asked about, at some 10 ms each."""
 FILLING = 0.85
 """The share of SAM's window from which a box says nothing of where the person is."""
-WORN = ("tie",)
+WORN = ("tie", "handbag", "backpack")
+"""Left to the parser: the box about a strap is a box about the garment under it."""
 SURE_THING = 0.7
 SPECK = 0.003
 """Islands and holes below this share of the mask are noise."""

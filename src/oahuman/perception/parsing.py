@@ -96,7 +96,9 @@ class Parser:
         dropped = _believed(strays, window, mask, mask, on)
         added = _believed(own, parsing.window, ~mask, mask, off)
         mended = mask & ~dropped | added
-        return mended if mended.any() else mask
+        if not mended.any():
+            return mask
+        return _without_scraps(mended, _enlarged(1 - strays, window, mask), on)
 
     @torch.inference_mode()
     def _older_strays(self, pixels: Picture, mask: Mask) -> tuple[Float[np.ndarray, "h w"], Window]:
@@ -130,22 +132,32 @@ def _believed(
         return np.asarray(image.resize(cells.tolist(), Image.Resampling.BOX)) > 127
 
     # Without the opening, the thin rim in which the two masks differ would join all the patches.
-    within, least = small(among), SMALLEST * small(mask).sum()
-    patches, count = ndimage.label(
-        ndimage.binary_opening(within & (probabilities > LIKELY), np.ones((2, 2)))
-    )
-    believed = np.bincount(patches[probabilities > SURE], minlength=count + 1) > least
+    candidates = ndimage.binary_opening(small(among) & (probabilities > LIKELY), np.ones((2, 2)))
+    patches, count = ndimage.label(candidates)
+    sure = np.bincount(patches[probabilities > SURE], minlength=count + 1)
+    believed = sure > SMALLEST * small(mask).sum()
     grown = ndimage.maximum_filter(patches, 5)
     columns, rows = ((clicks - corner) / size * cells).astype(int).clip(0, cells - 1).T
     believed[[0, *grown[rows, columns]]] = False
-    shares = believed[grown] * probabilities
-    # An island that a patch leaves behind goes with it, unless the parser is as sure of the island.
-    islands, count = ndimage.label(within & (shares <= LIKELY / 2))
-    doubtful = np.bincount(islands[probabilities < 1 - SURE], minlength=count + 1) <= least
-    doubtful &= np.bincount(islands[believed[grown]], minlength=count + 1) > 0
-    doubtful[[0, *islands[rows, columns]]] = False
-    shares[ndimage.binary_dilation(doubtful[islands])] = 1
-    part = Image.fromarray((255 * shares).astype(np.uint8))
-    whole = Image.new("L", mask.shape[::-1])
-    whole.paste(part.resize(size.tolist(), Image.Resampling.BILINEAR), window[:2])
-    return among & (np.asarray(whole) > 255 * LIKELY / 2)
+    return among & (_enlarged(believed[grown] * probabilities, window, mask) > LIKELY / 2)
+
+
+def _without_scraps(mask: Mask, own: Float[np.ndarray, "h w"], clicks: XY) -> Mask:
+    """A piece that is apart from the person stays if the parser is sure of it, or it was clicked."""
+    pieces, count = ndimage.label(mask)
+    areas, sure = (np.bincount(pieces[it], minlength=count + 1) for it in (mask, own > SURE))
+    kept = sure > np.minimum(0.6 * areas, SMALLEST * areas.sum())
+    columns, rows = clicks.astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
+    kept[[areas.argmax(), *pieces[rows, columns]]] = True
+    return mask & kept[pieces]
+
+
+def _enlarged(
+    shares: Float[np.ndarray, "rows columns"], window: Window, mask: Mask
+) -> Float[np.ndarray, "h w"]:
+    """From the window onto the mask's pixels; 0 beyond it."""
+    size = window[2] - window[0], window[3] - window[1]
+    whole = Image.new("F", mask.shape[::-1])
+    part = Image.fromarray(shares.astype(np.float32))
+    whole.paste(part.resize(size, Image.Resampling.BILINEAR), window[:2])
+    return np.asarray(whole)

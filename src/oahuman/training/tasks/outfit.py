@@ -22,7 +22,7 @@ from oahuman.dataset.photos.annotations import legwear_in, one_of
 from oahuman.dataset.scenes import Studio
 from oahuman.outfit.network import FORBIDDEN, GUESSED, LabelMaps, OutfitConfig, OutfitNetwork
 from oahuman.outfit.votes import Overlay
-from oahuman.records import CLOTH, LEGWEAR, Label
+from oahuman.records import CLOTH, LAYERS, LEGWEAR, Label
 from oahuman.training.dice import Dice
 from oahuman.training.task import Batch, Figures, Sample, Task
 from oahuman.training.tasks.parsing import painted
@@ -40,7 +40,9 @@ from oahuman.wear.bodymap import (
     LabelMap,
 )
 
-PHOTOS = 0.5
+PHOTOS = 0.6
+PRESUMED = 0.4
+"""The weight of a photo's unseen back, beside that of what it shows."""
 _ROW = np.arange(ROWS)[:, None]
 
 
@@ -53,7 +55,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
         overlay, legwear = Overlay.of(portrait.body, portrait.camera), legwear_in(portrait.allowed)
         labels = np.select([portrait.allowed == one_of(it) for it in Label], list(Label), 0)
         votes = overlay.votes(portrait.camera.warp(labels.astype(np.uint8), overlay.camera, False))
-        truth, legwear = votes, legwear or Label.TROUSERS
+        truth, legwear = _closed_behind(votes), legwear or Label.TROUSERS
     else:
         overlay, votes, truth = _rendered(studio, rng)
         legwear = max(LEGWEAR, key=lambda label: truth[..., label].sum())
@@ -68,6 +70,22 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
         "places": (sums[:2] / (sums[2] + 1e-6) / overlay.camera.height).astype(np.float16),
         "legwear": np.array(LEGWEAR.index(legwear)),
     }
+
+
+def _closed_behind(votes: LabelMap) -> LabelMap:
+    """With each row's outermost label presumed on the unseen back.
+
+    The network can tell a photo's votes from a render's. With no truth for a photo's back, it
+    gives everybody the long hair of the few who were photographed from behind.
+    """
+    rings = ndimage.uniform_filter1d(votes[:NECK].sum(axis=1), 3, axis=0)
+    layers = np.array(LAYERS[::-1])
+    shown = rings[:, layers] > 1
+    outermost = np.eye(len(Label), dtype=np.float32)[layers[shown.argmax(axis=1)]]
+    unseen = (votes[:NECK].sum(axis=2) < 0.05) & (BEARINGS > 120) & shown.any(axis=1)[:, None]
+    truth = votes.copy()
+    truth[:NECK] += PRESUMED * unseen[..., None] * outermost[:, None]
+    return truth
 
 
 def _rendered(studio: Studio, rng: np.random.Generator) -> tuple[Overlay, LabelMap, LabelMap]:
