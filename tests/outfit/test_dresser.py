@@ -100,7 +100,7 @@ def test_bare_shins_do_not_undress_hidden_thighs(dress):
 
 
 def test_the_back_of_the_head_is_hair_and_a_hidden_face_is_skin(dress):
-    assert (worn(dress(portrait(0)))[BACK & (BODY[:, 1] > 1.62)] == Label.HAIR).all()
+    assert (worn(dress(portrait(0)))[BACK & (BODY[:, 1] > 1.6)] == Label.HAIR).all()
     face = within(BODY, 1.52, 1.63) & (BODY[:, 2] > 0.12)
     assert (worn(dress(portrait(180)))[face] == Label.SKIN).all()
 

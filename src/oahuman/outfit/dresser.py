@@ -89,11 +89,15 @@ class Dresser:
     def _completed(
         self, votes: LabelMap, legwear: Label, worn: Bool[np.ndarray, " labels"]
     ) -> LabelMap:
-        inputs = votes.transpose(2, 0, 1), LEGWEAR.index(legwear), worn
-        logits = self.network(
-            *(torch.tensor(it, device=self.network.device)[None] for it in inputs)
+        """The mirrored person has a say too, which evens out chance differences of the sides."""
+        both = np.stack([votes, votes[:, ::-1]]).transpose(0, 3, 1, 2)
+        inputs = both, [LEGWEAR.index(legwear)] * 2, np.stack([worn] * 2)
+        own, mirrored = self.network(
+            *(torch.tensor(it, device=self.network.device) for it in inputs)
         )
-        return logits[0].log_softmax(dim=0).permute(1, 2, 0).cpu().numpy().copy()
+        return (
+            ((own + mirrored.flip(2)) / 2).log_softmax(dim=0).permute(1, 2, 0).cpu().numpy().copy()
+        )
 
 
 def _pixel_labels(
