@@ -143,7 +143,7 @@ def _believed(
 
 
 def _without_scraps(mask: Mask, own: Float[np.ndarray, "h w"], clicks: XY) -> Mask:
-    """A piece that is apart from the person stays if the parser is sure of it, or it was clicked."""
+    """A piece apart from the person stays if the parser is sure of it, or it was clicked."""
     pieces, count = ndimage.label(mask)
     areas, sure = (np.bincount(pieces[it], minlength=count + 1) for it in (mask, own > SURE))
     kept = sure > np.minimum(0.6 * areas, SMALLEST * areas.sum())

@@ -13,9 +13,12 @@ from scipy import ndimage
 from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINT_PARTS, Mannequin, Part
 from oahuman.mesh import threads
+from oahuman.records import Label, Outfit
 from oahuman.surface import places
+from oahuman.surface.labels import labels_at
 from oahuman.surface.lattice import Lattice, Nodes
 from oahuman.surface.spread import SpreadBody
+from oahuman.wear import bodymap
 
 _OVERLAP = 0.005
 """Touching limbs reach this far into each other, so that no slit shows between them."""
@@ -24,6 +27,7 @@ _ARM_MODESTY = 4.0
 _HAND_RADIUS = 0.045
 _BONE_RADIUS = 0.021
 _MOST_HAIR = 0.1
+_ON_SKIN = 0.003
 _IN_A_FOLD = 0.012  # the thickest that cloth is inside a bent joint
 
 
@@ -88,6 +92,16 @@ def territory(
     if body.hem is None:
         beyond = np.maximum(beyond, lattice.distance - _lap_limit(body, thickness)[lattice.anchors])
     return np.maximum(beyond - _OVERLAP, -lattice.spacing)
+
+
+def bare_legs(lattice: Lattice, outfit: Outfit) -> Nodes:
+    """The most that hidden legs may fill. The field gives them trousers, whatever the outfit."""
+    canonical = Mannequin.load().canonical
+    rows = bodymap.locate(canonical)[:, 1].astype(np.intp)
+    bare = labels_at(outfit, canonical)[:, [Label.SKIN, Label.TIGHTS]].sum(axis=1)
+    hidden = ndimage.uniform_filter1d(~outfit.seen.any(axis=1), 9, output=np.float32)
+    share = ramp(bare, 0.4, 0.8) * hidden[rows] * (rows < bodymap.CROTCH)
+    return lattice.distance - (_ON_SKIN / np.maximum(share, 0.05) ** 2)[lattice.anchors]
 
 
 def _lap_limit(body: SpreadBody, thickness: Float[np.ndarray, " v"]) -> Float[np.ndarray, " v"]:

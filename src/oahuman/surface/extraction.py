@@ -38,6 +38,7 @@ def extract(
     values = occupancy.in_cube(cube)
     occupied = ndimage.maximum_filter((values > 0.15) | (least < voxel), 3)
     most = bounds.territory(lattice, body, thickness, occupied)
+    most = np.maximum(most, bounds.bare_legs(lattice, outfit))
     cloth = hanging_cloth(lattice, body, outfit, (values > 0.5) & (most < 0) | (least < 0))
     worn = np.minimum(cloth, shoe_solid(lattice, body, outfit))
     least, occupied = np.minimum(least, worn), occupied | (worn < lattice.spacing)
