@@ -47,7 +47,7 @@ class Fit:
         pixel = guesses.pixel_size(starts[0], estimate)
         shape = settings.shape_believed * estimate.shape
         shared = together(
-            self._sightings(pixel),
+            self.sightings(pixel),
             anatomy.joint_limits,
             anatomy.clearance_term(starts[0]),
             lambda body: [solver.shape_prior(body, shape, settings.shape**0.5)],
@@ -78,11 +78,12 @@ class Fit:
         centred = (points - np.average(points, 0, shares) for points in (theirs, ours))
         turn = Rotation.align_vectors(*centred, shares)[0].as_matrix()
         body = guesses.placed(body.moved(turn, np.zeros(3)), estimate)
-        terms = self._sightings(guesses.pixel_size(body, estimate))
+        terms = self.sightings(guesses.pixel_size(body, estimate))
         body = self._refined(body, terms, _unknowns([JOINT["Hips"]], solver.TRANSLATION), 0.0)
         return body, Stance(body, self.gravity, self.settings.stance).up(body)
 
-    def _sightings(self, pixel: float) -> Residuals:
+    def sightings(self, pixel: float) -> Residuals:
+        """The terms of the estimated points and of the landmarks."""
         seen, settings, estimate = self.observation, self.settings, self.estimate
         terms = [
             guesses.point_term(estimate, pixel, settings),

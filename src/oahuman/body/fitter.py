@@ -33,6 +33,7 @@ class BodyFitter:
         quality: str = "fast",
         body: Body | None = None,
         camera: Camera | None = None,
+        estimate: Estimate | None = None,
     ) -> FittedBody:
         """The person's whole body, `height` metres tall if given, and the photo's camera.
 
@@ -41,22 +42,29 @@ class BodyFitter:
         world, whose up is taken to be +Y; a `body` given with it stays as it is. A `body` alone
         gives the pose and the shape, in any frame: the photo decides which way it faces and leans.
         A photo that shows the person upside down is taken to be by a camera that was.
+        An `estimate` that was made before for the same `camera` is not made again.
         """
         if quality not in QUALITIES:
             raise InputError(f"the quality is {' or '.join(QUALITIES)}, not {quality!r}")
-        if not observation.mask.any():
-            raise NoPersonError("the person's mask is empty")
+        estimate = estimate or self.estimate(photo, observation, camera)
         settings, known = QUALITIES[quality], camera is not None
         camera = camera or level_camera(photo)
-        estimate = self.estimator(
+        return fit_estimate(estimate, observation, camera, settings, height, body, known)
+
+    def estimate(
+        self, photo: Photo, observation: Observation, camera: Camera | None = None
+    ) -> Estimate:
+        """The network's guess, in the world of `camera`, or else of the photo's level camera."""
+        if not observation.mask.any():
+            raise NoPersonError("the person's mask is empty")
+        return self.estimator(
             photo.pixels,
             observation.mask,
             observation.keypoints,
-            camera,
-            photo.focal_known or known,
+            camera or level_camera(photo),
+            photo.focal_known or camera is not None,
             is_upside_down(observation.keypoints),
         )
-        return fit_estimate(estimate, observation, camera, settings, height, body, known)
 
 
 def fit_estimate(
