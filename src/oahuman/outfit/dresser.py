@@ -1,7 +1,9 @@
 """Chooses the garments, lays them over the whole body, and gives them their colours."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +16,7 @@ from oahuman.networks import SHIPPED
 from oahuman.outfit import ends
 from oahuman.outfit.choice import choose_worn, granted, guessed_colour
 from oahuman.outfit.network import OutfitNetwork
+from oahuman.outfit.pooling import pooled_colours, pooled_parsing, pooled_votes
 from oahuman.outfit.settling import settle
 from oahuman.outfit.votes import Overlay
 from oahuman.records import (
@@ -52,27 +55,33 @@ class Dresser:
         seed: int = 0,
     ) -> DressedBody:
         """The likeliest outfit for a `seed` of 0. Any other draws the hidden kinds and colours."""
-        rng = np.random.default_rng(seed) if seed else None
-        mask, overlay = fitted.labels > 0, Overlay.of(fitted.body, fitted.camera)
+        return self.together([(pixels, fitted, parsing)], wishes, seed)[0]
 
-        def in_view(layer: np.ndarray) -> np.ndarray:
-            return fitted.camera.warp(layer, overlay.camera, smooth=False)
+    def together(
+        self,
+        photos: Sequence[tuple[Picture, FittedBody, Parsing]],
+        wishes: Wishes | None = None,
+        seed: int = 0,
+    ) -> list[DressedBody]:
+        """One outfit from photos in one light. The first decides all that it shows."""
+        rng = np.random.default_rng(seed) if seed else None
+        views = [_View(*photo, Overlay.of(photo[1].body, photo[1].camera)) for photo in photos]
+        parsing = pooled_parsing([view.parsing for view in views])
 
         wishes, warnings = wishes or Wishes(), tuple[str, ...]()
         if wishes.worn and not wishes.complete:
-            rough = in_view(_pixel_labels(parsing, np.ones(len(Label), bool), mask))
-            wishes, warnings = granted(wishes, overlay.votes(rough), parsing)
+            rough = [view.labelled(np.ones(len(Label), bool)).votes for view in views]
+            wishes, warnings = granted(wishes, pooled_votes(rough), parsing)
         legwear, worn = choose_worn(parsing, wishes, rng)
-        garments = _pixel_labels(parsing, worn, mask)
-        labels, view = in_view(garments), in_view(pixels)
-        votes = overlay.votes(labels)
+        labelled = [view.labelled(worn) for view in views]
+        votes = pooled_votes([it.votes for it in labelled])
         logits = self._completed(votes, legwear, worn)
         settle(logits, votes, legwear, wishes)
 
         present = np.bincount(logits.argmax(axis=2).ravel(), minlength=len(Label)) > 0
         present[[Label.SKIN, legwear]] = True
-        seen = _seen_colours(view, labels, overlay, votes)
-        if labels.any() and is_colourless(view[labels > 0]):
+        seen = pooled_colours([it.colours for it in labelled], [it.votes for it in labelled])
+        if labelled[0].colourless:
             parsing = replace(parsing, colours=in_grey(parsing.colours))
         described = {
             label: _garment(label, seen.get(label), logits, parsing, wishes, rng)
@@ -80,10 +89,10 @@ class Dresser:
             if present[label]
         }
         shares = softmax(2 * logits, axis=2) * present
-        outfit = Outfit(described, shares, votes.sum(axis=2) > 0.5, warnings)
-        rows = (overlay.cells // COLUMNS).astype(np.uint8)
-        coarse = coverings(garments, overlay.camera.warp(rows, fitted.camera, smooth=False))
-        return DressedBody(**vars(replace(fitted, labels=coarse)), outfit=outfit, garments=garments)
+        return [
+            view.dressed(it.garments, Outfit(described, shares, it.votes.sum(2) > 0.5, warnings))
+            for view, it in zip(views, labelled, strict=True)
+        ]
 
     @torch.inference_mode()
     def _completed(
@@ -94,6 +103,38 @@ class Dresser:
             *(torch.tensor(it, device=self.network.device)[None] for it in inputs)
         )
         return logits[0].log_softmax(dim=0).permute(1, 2, 0).cpu().numpy().copy()
+
+
+class _Labelled(NamedTuple):
+    garments: Labels
+    votes: LabelMap
+    colours: dict[Label, Colours]
+    colourless: bool
+
+
+class _View(NamedTuple):
+    """One photo, with the body laid over it."""
+
+    pixels: Picture
+    fitted: FittedBody
+    parsing: Parsing
+    overlay: Overlay
+
+    def labelled(self, worn: Bool[np.ndarray, " labels"]) -> _Labelled:
+        garments = _pixel_labels(self.parsing, worn, self.fitted.labels > 0)
+        labels, view = (
+            self.fitted.camera.warp(layer, self.overlay.camera, smooth=False)
+            for layer in (garments, self.pixels)
+        )
+        votes = self.overlay.votes(labels)
+        colourless = bool(labels.any() and is_colourless(view[labels > 0]))
+        colours = _seen_colours(view, labels, self.overlay, votes)
+        return _Labelled(garments, votes, colours, colourless)
+
+    def dressed(self, garments: Labels, outfit: Outfit) -> DressedBody:
+        fitted, rows = self.fitted, (self.overlay.cells // COLUMNS).astype(np.uint8)
+        coarse = coverings(garments, self.overlay.camera.warp(rows, fitted.camera, smooth=False))
+        return DressedBody(**vars(replace(fitted, labels=coarse)), outfit=outfit, garments=garments)
 
 
 def _pixel_labels(
