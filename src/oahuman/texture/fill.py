@@ -1,5 +1,6 @@
 """The unlearned completion: each garment in its own colour, with what runs round it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,9 +29,21 @@ class Fill:
     """What each label looks like on each ring of the body."""
 
     @classmethod
-    def of(cls, evidence: Evidence, outfit: Outfit, shaded: bool = False) -> "Fill":
-        """With `shaded`, a ring is also as much lighter or darker as the photo shows it."""
+    def of(
+        cls,
+        evidence: Evidence,
+        outfit: Outfit,
+        shaded: bool = False,
+        others: Sequence[Evidence] = (),
+    ) -> "Fill":
+        """With `shaded`, a ring is also as much lighter or darker as the photo shows it.
+
+        `others` are further photos, for the rings that those before them show little of.
+        """
         area, means = _tally(evidence)
+        for more, their_means in map(_tally, others):
+            better = more.sum(axis=(1, 2)) > 3 * area.sum(axis=(1, 2))
+            area[better], means[better] = more[better], their_means[better]
         votes = area / np.maximum(area.sum(axis=-1, keepdims=True), 1)
         colours = np.tile(outfit.colours, (ROWS, 1, 1))
         for label, garment in outfit.garments.items():

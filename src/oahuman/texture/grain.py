@@ -4,6 +4,7 @@ Typical patches of the photo are quilted into a swatch (Efros and Freeman), whic
 surface from the front and from the side.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,13 +44,26 @@ class Grain(NamedTuple):
 
 
 def carry_grain(
-    layout: Layout, evidence: Evidence, fine: Cutout, outfit: Outfit, rng: np.random.Generator
+    layout: Layout,
+    evidence: Evidence,
+    fine: Cutout,
+    outfit: Outfit,
+    rng: np.random.Generator,
+    others: Sequence[tuple[Evidence, Cutout]] = (),
 ) -> Grain:
-    """`fine` is the evidence's cutout with all of the photo's pixels."""
+    """`fine` is the evidence's cutout with all of the photo's pixels.
+
+    `others` are further photos, for the garments that they show much more of.
+    """
+    photos = [(evidence, fine), *others]
+    areas = [
+        np.bincount(it.cutout.labels.ravel(), it.trust.ravel(), len(Label)) for it, _ in photos
+    ]
+    sources = np.argmax([2 * areas[0], *areas[1:]], axis=0)
     swatches = np.zeros((len(Label), SWATCH, SWATCH, 3), np.float32)
     for label, garment in outfit.garments.items():
         if label in (Label.HAIR, Label.HAT, *CLOTH):
-            swatches[label] = _swatch(evidence, fine, garment, rng)
+            swatches[label] = _swatch(*photos[sources[label]], garment, rng)
     boldness = linear_ramp(swatches.std(axis=(1, 2, 3)), *BOLD)
     pixels = PIXELS_PER_METRE * FINENESS * from_sides(layout.spread - [0, 1.3, 0]) + SWATCH / 2
     # The swatch repeats in mirror image, which needs no seam.

@@ -1,5 +1,6 @@
 """The texture stage: fill, render the views, and bake them with the photo into the atlas."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -59,6 +60,12 @@ class TextureSettings:
             raise InputError("the renderer needs at least one step, and a seed of 0 or more")
 
 
+def for_texels(cutout: Cutout, scale: float, size: int) -> Cutout:
+    """Texels are finer than a small photo's pixels, and bicubic enlarging hides those best."""
+    zoom = np.clip(scale, 0.25 * size, 0.8 * size) / scale
+    return cutout.zoomed(np.ceil(zoom) if zoom >= 1 else zoom)
+
+
 class Texturer:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.renderer = Renderer.load(weights, device)
@@ -70,8 +77,12 @@ class Texturer:
         surface: Surface,
         field: ClothedField,
         settings: TextureSettings | None = None,
+        others: Sequence[tuple[Evidence, Cutout]] = (),
     ) -> Textures:
-        """Reads only the pixels where `dressed.garments` has a label."""
+        """Reads only the pixels where `dressed.garments` has a label.
+
+        `others` are further photos, coarse and fine. They lend their bands and patterns alone.
+        """
         settings, outfit = settings or TextureSettings(), dressed.outfit
         cutout = Cutout.around_person(dressed.camera, pixels, dressed.garments)
         scale, even = scale_of(surface, cutout.camera), settings.lighting == "even"
@@ -80,7 +91,7 @@ class Texturer:
             raise ReconstructionError("the photo shows too little of the mesh to colour it")
         if not (dressed.exact or dressed.face_placed):
             evidence = without_profile(evidence, surface)
-        fill = Fill.of(evidence, outfit, shaded=not even)
+        fill = Fill.of(evidence, outfit, shaded=not even, others=[it for it, _ in others])
         views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
         sheet = compose(surface, views, evidence, fill)
         rendered = sheet.fill
@@ -89,15 +100,13 @@ class Texturer:
             rendered = self.render(sheet, settings)
             rendered = in_grey(rendered) if is_colourless(fill.colours.reshape(-1, 3)) else rendered
 
-        # Texels are finer than a small photo's pixels, and bicubic enlarging hides those best.
-        zoom = np.clip(scale, 0.25 * settings.size, 0.8 * settings.size) / scale
-        fine = cutout.zoomed(np.ceil(zoom) if zoom >= 1 else zoom)
+        fine = for_texels(cutout, scale, settings.size)
         layout = Layout.of(surface, dressed.body)
         creases = Projection.empty(len(surface.vertices))
         grain = Grain(creases, np.zeros(len(Label)))
         if settings.grain:
             grain = carry_grain(
-                layout, evidence, fine, outfit, np.random.default_rng(settings.seed)
+                layout, evidence, fine, outfit, np.random.default_rng(settings.seed), others
             )
             creases = lay_creases(surface, layout, grain.boldness, evidence, fill, outfit)
         rows = bodymap.locate(surface.canonical)[:, 1]
