@@ -41,6 +41,18 @@ def observed(character: Character) -> Image.Image:
     return _sheet([_panel(characters, yaw, "colour") for yaw in (0, 90, 180, 270)])
 
 
+def above_photos(sheet: Image.Image, photos: Sequence[tuple[Image.Image, Sighting]]) -> Image.Image:
+    """The sheet, with a row of further photos under it, in each of which the person is marked."""
+    if not photos:
+        return sheet
+    row = _sheet([_marked(photo, {"": sighting}) for photo, sighting in photos])
+    row.thumbnail((sheet.width, HEIGHT // 2))
+    both = Image.new("RGB", (sheet.width, sheet.height + _GUTTER + row.height), "white")
+    both.paste(sheet)
+    both.paste(row, (0, sheet.height + _GUTTER))
+    return both
+
+
 def turntable_angles(count: int) -> list[float]:
     return [360 * index / count for index in range(count)]
 
