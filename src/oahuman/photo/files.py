@@ -23,15 +23,27 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below what phones t
 
 def open_image(path: Path) -> Image.Image:
     """The decoded, upright image in its own mode; its size is checked before it is decoded."""
+    with _opened(path) as image:
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        return image
+
+
+def check_image(path: Path) -> None:
+    """Raises for all that a file's header gives away."""
+    with _opened(path):
+        pass
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     import pi_heif  # here, so that a machine that only trains can do without it
 
     pi_heif.register_heif_opener()
     with explained(str(path)), path.open("rb") as file:
         with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
             image = Image.open(file, formats=FORMATS)
-        image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        return image
+        yield image
 
 
 @contextmanager
