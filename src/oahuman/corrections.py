@@ -33,15 +33,15 @@ class Corrections:
         if options.keypoints is not None:
             keypoints = read_keypoints(options.keypoints, size, _whereabouts(options, mask))
         camera = None if options.camera is None else read_camera(options.camera, size)
+        wishes = (
+            wishes_of(options.wear or {}) if options.outfit is None else read_outfit(options.outfit)
+        )
         if options.body is None:
-            return cls(mask, keypoints, camera=camera)
+            return cls(mask, keypoints, camera=camera, wishes=wishes)
         body, exact, metres_per_unit = read_body(options.body)
         if camera is not None:
             camera = camera.moved(np.zeros(3), metres_per_unit)  # it is in the body's units
             _check_in_view(body, camera)
-        wishes = (
-            wishes_of(options.wear or {}) if options.outfit is None else read_outfit(options.outfit)
-        )
         return cls(mask, keypoints, body, exact, camera, wishes)
 
     def camera_in(self, crop: Photo) -> Camera | None:
