@@ -24,12 +24,22 @@ NAME = "human"
 
 
 @dataclass(frozen=True, eq=False)
+class Further:
+    """What a result keeps of a photo besides the first."""
+
+    sighting: Sighting
+    thumbnail: Image.Image
+    same_pose: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Stages:
     """The results that can be saved, corrected and given back, on the floor but not scaled."""
 
     sighting: Sighting
     observation: Observation
     fitted: DressedBody
+    also: tuple[Further, ...] = ()
 
     def file(self, option: str, generator: str) -> bytes:
         """The contents of the file that this option reads."""
@@ -80,7 +90,7 @@ class Human(Result):
         stages = replace(stages, fitted=replace(fitted, body=body, camera=camera))
         character = character.moved(scale * lift, scale).grounded()
         camera = in_original(camera, sighting.crop).moved(np.zeros(3), scale)
-        hidden, covered = report.overlap(character, camera, sighting)
+        hidden, covered = report.overlap(character, camera, sighting, bool(stages.also))
         warnings = [*report.warnings(sighting.box, hidden, covered), *fitted.outfit.warnings]
         thumbnail = preview.thumbnail(photo)
         return cls(
@@ -111,6 +121,10 @@ class Human(Result):
             "keypoints": report.keypoints_entry(self.characters[NAME]),
             "height": round(self.height, 4),
             "hidden_fraction": round(self.hidden_fraction, 3),
+            "seen_fraction": round(report.seen_fraction(self.character), 3),
+            "also": [
+                {"box": it.sighting.box, "same_pose": it.same_pose} for it in self.stages.also
+            ],
             "outfit": stage_files.outfit_entry(self.stages.fitted.outfit),
             "seconds": self.seconds,
             "warnings": self.warnings,
@@ -118,7 +132,8 @@ class Human(Result):
         }
 
     def preview(self) -> Image.Image:
-        return preview.preview(self.thumbnail, {"": self.stages.sighting}, [self.characters[NAME]])
+        sheet = preview.preview(self.thumbnail, {"": self.stages.sighting}, [self.characters[NAME]])
+        return preview.above_photos(sheet, [(it.thumbnail, it.sighting) for it in self.stages.also])
 
     def observed(self) -> Image.Image:
         """Four views: what the photo showed in its own colours, and what was completed tinted."""

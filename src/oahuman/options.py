@@ -5,11 +5,13 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
+from PIL import Image
 
 from oahuman.errors import InputError
+from oahuman.photo import Photo, PhotoSource
 from oahuman.photo.reading import FOCAL_RANGE_MM
 
 Pose = Literal["photo", "rest"]
@@ -19,6 +21,7 @@ Quality = Literal["fast", "high"]
 STAGE_OPTIONS = ("mask", "keypoints", "body", "camera", "outfit")
 HEIGHT_RANGE = (1.0, 2.5)
 TEXTURE_SIZE_RANGE = (256, 8192)
+MOST_FURTHER_PHOTOS = 8
 _CONFLICTS = (
     ("person", "box", "mask"),
     ("person", "keypoints"),
@@ -26,6 +29,12 @@ _CONFLICTS = (
     ("focal", "camera"),
     ("wear", "outfit"),
 )
+
+
+class FurtherPhoto(NamedTuple):
+    name: str
+    """What errors and the report call it."""
+    source: PhotoSource | Photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +73,8 @@ class Options:
     seed: int = 0
     animation: str | PathLike[str] | None = None
     """The name "idle" or "walk", or a BVH, GLB or FBX file. It sets `pose` to "rest"."""
+    also: Any = ()
+    """More photos of the same person in the same clothes: paths, PIL images or arrays."""
 
     def __post_init__(self) -> None:
         # Here and not above, because numba would make `oahuman --help` wait.
@@ -92,6 +103,7 @@ class Options:
             object.__setattr__(self, "box", box[0])
         if self.wear is not None:
             object.__setattr__(self, "wear", checked_wear(self.wear) or None)
+        object.__setattr__(self, "also", _further_photos(self.also))
         self._check_conflicts()
         if self.animation is not None:
             self._check_animation()
@@ -106,7 +118,7 @@ class Options:
 
     def check_for_everyone(self) -> None:
         for name in self.given(
-            "person", "point", "not_point", "box", "height", "wear", *STAGE_OPTIONS
+            "person", "point", "not_point", "box", "height", "wear", "also", *STAGE_OPTIONS
         ):
             raise InputError(f"{name.replace('_', '-')} is for one person, not for all of them")
 
@@ -116,11 +128,16 @@ class Options:
         files = {name: Path(at) for name, at in values.items() if isinstance(at, str | PathLike)}
         return files | ({"animation": self.animation} if isinstance(self.animation, Path) else {})
 
+    @property
+    def further_files(self) -> list[Path]:
+        return [Path(at) for _, at in self.also if isinstance(at, str | PathLike)]
+
     def to_json(self) -> dict[str, Any]:
         """Files are named without their folders."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         values |= dict.fromkeys(self.given(*STAGE_OPTIONS), "given")
         values |= {name: path.name for name, path in self.files.items()}
+        values["also"] = [Path(it.name).name for it in self.also]
         return {name: np.asarray(values[name]).tolist() for name in self.given(*values)}
 
     def _check_animation(self) -> None:
@@ -145,6 +162,26 @@ def check_device(device: str) -> tuple[str, int]:
     if not (parts := re.fullmatch(r"(cpu|cuda|mps)(?::(\d+))?", device)):
         raise InputError(f"the device must be cpu, cuda, cuda:N or mps, not {device!r}")
     return parts[1], int(parts[2] or 0)
+
+
+def _further_photos(given: Any) -> tuple[FurtherPhoto, ...]:
+    if given is None:
+        return ()
+    several = isinstance(given, list | tuple) and not isinstance(given, FurtherPhoto)
+    if len(sources := given if several else [given]) > MOST_FURTHER_PHOTOS:
+        raise InputError(f"also takes up to {MOST_FURTHER_PHOTOS} photos, not {len(sources)}")
+    return tuple(_named(source, index) for index, source in enumerate(sources))
+
+
+def _named(source: Any, index: int) -> FurtherPhoto:
+    if isinstance(source, FurtherPhoto):
+        return source
+    if isinstance(source, str | PathLike):
+        return FurtherPhoto(str(Path(source)), source)
+    if not isinstance(source, Image.Image | np.ndarray | Photo):
+        kind = type(source).__name__
+        raise InputError(f"also is a list of paths, PIL images or arrays, and not of a {kind}")
+    return FurtherPhoto(f"also[{index}]", source)
 
 
 def _check_number(name: str, value: Any, kind: type, low: float, high: float) -> None:

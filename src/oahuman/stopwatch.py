@@ -8,20 +8,33 @@ from dataclasses import dataclass, field
 Progress = Callable[[str, float], object]
 """Hears the name of each stage as it starts, and the share of the work that is done."""
 
-STARTS = {"perception": 0, "body": 0.23, "outfit": 0.33, "geometry": 0.35, "surface": 0.45}
-STARTS |= {"texture": 0.72, "export": 0.95}
-"""About how far through a reconstruction each stage starts."""
+COSTS = {
+    "perception": (0.23, 0.0),
+    "body": (0.1, 0.0),
+    "matching": (0.0, 0.33),
+    "outfit": (0.02, 0.01),
+    "geometry": (0.1, 0.1),
+    "surface": (0.27, 0.04),
+    "texture": (0.23, 0.07),
+    "export": (0.05, 0.0),
+}
+"""About how long each stage takes for the first photo, and for each further one."""
 
 
 @dataclass
 class Stopwatch:
     progress: Progress | None = None
+    further: int = 0
+    """How many photos there are besides the first."""
     seconds: dict[str, float] = field(default_factory=dict)
 
     @contextmanager
-    def __call__(self, stage: str) -> Iterator[None]:
+    def __call__(self, stage: str, done: float = 0.0) -> Iterator[None]:
+        """`done` is the share of this stage that earlier calls did."""
         if self.progress is not None:
-            self.progress(stage, STARTS[stage])
+            costs = [first + self.further * each for first, each in COSTS.values()]
+            index = list(COSTS).index(stage)
+            self.progress(stage, (sum(costs[:index]) + done * costs[index]) / sum(costs))
         start = time.perf_counter()
         yield
         self.seconds[stage] = round(self.seconds.get(stage, 0) + time.perf_counter() - start, 3)

@@ -11,12 +11,12 @@ from oahuman.batch.inputs import find_photos, real, result_names
 from oahuman.batch.outputs import Destination, Outputs
 from oahuman.batch.sharing import Team
 from oahuman.batch.stamps import stamp_for
-from oahuman.errors import OAHumanError
+from oahuman.errors import InputError, OAHumanError
 from oahuman.files import clear_partial_files
 from oahuman.loading import Weights, find_weights, here_to_stay, weights_digest
 from oahuman.options import Options
 from oahuman.photo import Photo, read_photo
-from oahuman.photo.files import explained
+from oahuman.photo.files import check_image, explained
 from oahuman.result import Result
 from oahuman.stage_files.reading import read_bytes
 
@@ -57,9 +57,13 @@ class Batch:
         self.destination.check_writable()
         for path in self.options.files.values():
             read_bytes(path)
+        for path in self.options.further_files:
+            check_image(path)
         photos, problems = find_photos(self.inputs, self.destination.folder)
-        given = set(map(real, self.options.files.values()))
+        given = set(map(real, [*self.options.files.values(), *self.options.further_files]))
         photos = [photo for photo in photos if real(photo) not in given] or photos
+        if self.options.also and len(photos) > 1:
+            raise InputError(f"--also goes with one first photo, not with {len(photos)}")
         jobs = self.team.share(list(zip(photos, result_names(photos), strict=True)))
         protected = frozenset({*map(real, photos), *given})
         read = partial(self._read, protected, weights_digest(self._weights))

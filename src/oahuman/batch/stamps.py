@@ -26,6 +26,8 @@ def file_digest(path: Path) -> str:
 def stamp_for(photo: Path, options: Options, everyone: bool, weights_digest: str) -> str:
     """The same for the same contents, wherever the files lie and whatever they are called."""
     settings = options.to_json() | {name: file_digest(at) for name, at in options.files.items()}
+    if options.also:
+        settings["also"] = [file_digest(at) for at in options.further_files]
     origin = [file_digest(photo), settings, everyone, weights_digest]
     return f"{GENERATOR} made from {hashlib.sha256(json.dumps(origin).encode()).hexdigest()[:24]}"
 

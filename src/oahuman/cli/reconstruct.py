@@ -39,6 +39,10 @@ def reconstruct(
         list[str] | None, _in(WHOM, "A pixel that is not of the person; repeatable.", "X,Y")
     ] = None,
     box: Annotated[str | None, _in(WHOM, "A box about the person.", "X0,Y0,X1,Y1")] = None,
+    also: Annotated[
+        list[Path] | None,
+        _in(WHOM, "Another photo of them in the same clothes; repeatable, up to 8.", "PHOTO"),
+    ] = None,
     mask: Annotated[Path | None, _in(STAGES, "The person's visible pixels.", "FILE")] = None,
     keypoints: Annotated[Path | None, _in(STAGES, "COCO or OpenPose JSON.", "FILE")] = None,
     body: Annotated[Path | None, _in(STAGES, "A posed body, such as SMPL's.", "MESH")] = None,
@@ -107,6 +111,7 @@ def reconstruct(
             texture_size=texture_size,
             seed=seed,
             animation=animation,
+            also=also,
         )
         if person == "all":
             options.check_for_everyone()

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from oahuman.camera import UP, Camera, Points
-from oahuman.dataset.dressing import choose_outfit, outfit_of
+from oahuman.dataset.dressing import Outfit, choose_outfit, outfit_of
 from oahuman.dataset.items import Kind
 from oahuman.dataset.lighting import Lighting
 from oahuman.dataset.scenes import Studio
@@ -34,7 +34,7 @@ _SEEN_SLACK, _BOOTH_MARGIN = 0.015, 0.3  # metres
 class Trial:
     case: Case
     shot: Shot
-    loose: bool
+    outfit: Outfit
 
     @classmethod
     def of(cls, case: Case, studio: Studio) -> "Trial":
@@ -53,7 +53,11 @@ class Trial:
         scene, wanted = studio.scene(rng, outfit, body, plain=not case.varied), case.hidden / 100
         shots = (shoot(extras, scene, rng, wanted) for _ in range(_TRIES))
         near = (shot for shot in shots if abs(shot.hidden - wanted) <= HIDDEN_TOLERANCE)
-        return cls(case, next(near, None) or shoot(extras, scene, rng, wanted), outfit.loose)
+        return cls(case, next(near, None) or shoot(extras, scene, rng, wanted), outfit)
+
+    @property
+    def loose(self) -> bool:
+        return self.outfit.loose
 
     @property
     def body(self) -> Body:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 from scipy import ndimage
 
 from oahuman import mesh
@@ -35,15 +36,37 @@ def keypoints_entry(character: Character) -> dict[str, list[float]]:
     return dict(zip(KEYPOINTS[:COCO_KEYPOINTS], points, strict=True))
 
 
-def overlap(character: Character, camera: Camera, sighting: Sighting) -> tuple[float, float]:
-    """The share of the model's silhouette that is hidden, and of the mask that it covers."""
+def overlap(
+    character: Character, camera: Camera, sighting: Sighting, more_photos: bool = False
+) -> tuple[float, float]:
+    """The share of the model's silhouette that is hidden, and of the mask that it covers.
+
+    With `more_photos`, a part is not hidden if one of them shows its near or its far side.
+    """
     it = character.surface
     close = Camera.framing(it.vertices[::8], camera.eye, _SIZE, _SIZE, fill=0.8)
-    whole = mesh.rasterize(close.project(it.vertices), it.faces, _SIZE, _SIZE).mask
+    screen = close.project(it.vertices)
+    whole = mesh.rasterize(screen, it.faces, _SIZE, _SIZE).mask
     visible = in_crop(camera, sighting.crop).warp(sighting.mask * np.uint8(255), close) > 127
     # Outlines that are a little apart are neither hidden nor missed.
-    shown = (visible & ndimage.binary_dilation(whole, iterations=2)).sum()
-    return float(1 - min(1, shown / max(1, whole.sum()))), float(shown / max(1, visible.sum()))
+    shown = visible & ndimage.binary_dilation(whole, iterations=2)
+    covered = shown.sum() / max(1, visible.sum())
+    for farthest in (False, True) if more_photos else ():
+        side = mesh.rasterize(screen, it.faces, _SIZE, _SIZE, farthest)
+        shown |= whole & (_observed(character, side.interpolate(it.uv, it.uv_faces)) > 0.5)
+    return float(1 - min(1, shown.sum() / max(1, whole.sum()))), float(covered)
+
+
+def seen_fraction(character: Character) -> float:
+    """The share of the whole surface that has a photo's own colours."""
+    it = character.surface
+    observed = _observed(character, it.uv[it.uv_faces].mean(axis=1))
+    return float(np.average(observed, weights=mesh.face_areas(it.vertices, it.faces)))
+
+
+def _observed(character: Character, uv: Float[np.ndarray, "*n 2"]) -> Float[np.ndarray, "*n"]:
+    observed = character.textures.observed
+    return mesh.sample(observed, len(observed) * uv) / 255
 
 
 def warnings(box: list[float], hidden: float, covered: float) -> list[str]:

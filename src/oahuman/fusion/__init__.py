@@ -1,0 +1,1 @@
+"""Several photos of one person → one body, one surface and one texture."""

@@ -1,0 +1,214 @@
+"""Fits one shape to all the photos, with a pose for each.
+
+A photo in the first one's pose is tied to it joint by joint. Each then settles the other's depths
+and hidden limbs, and a limb that did move breaks its tie.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial.transform import Rotation
+
+from oahuman.body import anatomy, guesses
+from oahuman.body.fit import Fit
+from oahuman.body.network import LIMBS
+from oahuman.body.outline import Outline
+from oahuman.body.settings import FitSettings
+from oahuman.body.stance import Gravity, Stance
+from oahuman.body.terms import Residuals, together
+from oahuman.body.world import level_camera, upright
+from oahuman.camera import UP
+from oahuman.fusion.capture import Capture
+from oahuman.mannequin import JOINTS, Body, solver
+from oahuman.mannequin.solver import SHAPE, TRANSLATION, TURNS, UNKNOWNS, Term
+from oahuman.records import FittedBody
+
+TIE_SIGMA = 0.015
+"""Radians by which a joint differs between two photos of one pose."""
+TIE_OUTLIER = 10.0
+"""Sigmas from which a tie pulls less and less."""
+SAME_POSE = 200.0
+"""The most that one pose may add to the cost of two photos."""
+LOOSE, HELD = 0.5, 10.0
+"""The stiffness, for each radian, that keeps a tied and an untied pose near the photo's own."""
+GUESSED_DEPTHS = 0.3
+"""The share of their weight that the estimator's depths and turns keep, with photos to tell them."""
+ROUNDS, STEPS = 3, 2
+
+_TIED = LIMBS[1:]
+_TURN_COLUMNS = np.arange(UNKNOWNS)[TURNS].reshape(-1, 3)
+_OWN = np.r_[_TURN_COLUMNS[LIMBS].ravel(), TRANSLATION]
+_WELL_SEEN = 0.05  # metres of expected error
+_DAMPING = 1e-3
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user said of the first photo."""
+
+    height: float | None = None
+    body: bool = False
+    camera: bool = False
+
+
+def fit_together(
+    captures: Sequence[Capture], settings: FitSettings, given: Given
+) -> tuple[list[FittedBody], list[bool]]:
+    """Each photo's body and camera; and for each further one, whether it has the first's pose."""
+    if len(captures) == 1:
+        return [captures[0].fitted], []
+    settings = replace(
+        settings, depths=GUESSED_DEPTHS * settings.depths, axes=GUESSED_DEPTHS * settings.axes
+    )
+    first = _Member(captures[0], settings, given)
+    others = [_Member(capture, settings, Given()) for capture in captures[1:]]
+    same = [_cost_of_one_pose(first, other) < SAME_POSE for other in others]
+    members, tied = [first, *others], [any(same), *same]
+    bodies = _of_one_shape(members)
+    for index in range(ROUNDS):
+        terms = [it.terms(*state) for it, *state in zip(members, bodies, tied, strict=True)]
+        # The ties hold fast at first, so that a hidden limb comes over from however far away.
+        ties = _Ties(np.flatnonzero(same) + 1, TIE_OUTLIER if index else 100.0)
+        bodies, _ = _solve(bodies, terms, ties, given.body, STEPS)
+    return [it.fitted(body) for it, body in zip(members, bodies, strict=True)], same
+
+
+class _Member:
+    """One photo's part in the fit, in the world that its estimate was made in."""
+
+    def __init__(self, capture: Capture, settings: FitSettings, given: Given) -> None:
+        self.own, self.given, estimate = capture.fitted, given, capture.estimate
+        camera = self.own.camera if given.camera else level_camera(capture.crop)
+        gravity = (
+            Gravity.known(UP) if given.camera else Gravity.estimated(estimate.up, camera, settings)
+        )
+        outline = Outline(self.own.labels, camera, estimate)
+        self.fit = Fit(estimate, capture.observation, outline, camera, gravity, settings)
+        move = np.linalg.inv(camera.world_to_camera) @ self.own.camera.world_to_camera
+        self.start = start = self.own.body.moved(move[:3, :3], move[:3, 3])
+        pixel = guesses.pixel_size(start, estimate)
+        # A close-up says little of the build.
+        self.shown = max(float(np.mean(pixel * estimate.point_spreads[:, 0] < _WELL_SEEN)), 0.05)
+        shape = settings.shape_believed * estimate.shape
+        stiffness = (settings.shape * self.shown) ** 0.5
+        axes = (guesses.axis_term(estimate, n, settings) for n in range(len(estimate.rotations)))
+        self._lasting = together(
+            self.fit.sightings(pixel),
+            min(axes, key=lambda term: np.square(_stacked(term(start))[0]).sum()),
+            anatomy.joint_limits,
+            anatomy.clearance_term(start),
+            lambda body: [solver.shape_prior(body, shape, stiffness)],
+            *([] if given.height is None else [anatomy.stature_term(given.height)]),
+        )
+
+    def terms(self, near: Body, tied: bool) -> Residuals:
+        """They hold for a few steps from `near`."""
+        fit, stiffness = self.fit, np.full((len(JOINTS), 1), LOOSE if tied else HELD)
+        pixel = guesses.pixel_size(near, fit.estimate)
+        return together(
+            self._lasting,
+            fit.outline.term(near, pixel, fit.settings.outline),
+            Stance(near, fit.gravity, fit.settings.stance),
+            lambda body: [solver.pose_prior(body, self.start.rotations, stiffness)],
+        )
+
+    def fitted(self, body: Body) -> FittedBody:
+        fit, camera = self.fit, self.fit.camera
+        if self.given.body:
+            return self.own
+        if not self.given.camera:
+            up = Stance(body, fit.gravity, fit.settings.stance).up(body)
+            body, camera = upright(body, camera, up)
+        return replace(self.own, body=body, camera=camera)
+
+
+def _of_one_shape(members: Sequence[_Member]) -> list[Body]:
+    shape = np.average([it.start.shape for it in members], 0, [it.shown for it in members])
+    shape = members[0].start.shape if members[0].given.body else shape
+    return [replace(it.start, shape=shape) for it in members]
+
+
+def _cost_of_one_pose(first: _Member, other: _Member) -> float:
+    """How much worse two photos are fitted with one pose than with two."""
+    pair = first, other
+    terms = [it.terms(it.start, True) for it in pair]
+    apart = sum(
+        np.square(_stacked(term(it.start))[0]).sum() for it, term in zip(pair, terms, strict=True)
+    )
+    ties = _Ties(np.array([1]), 100.0)
+    return _solve(_of_one_shape(pair), terms, ties, first.given.body, 4)[1] - apart
+
+
+def _stacked(terms: Iterable[Term]) -> Term:
+    values, jacobians = zip(*terms, strict=True)
+    return (
+        np.concatenate([value.ravel() for value in values], dtype=np.float64),
+        np.concatenate([jacobian.reshape(-1, UNKNOWNS) for jacobian in jacobians]),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Ties:
+    photos: Int[np.ndarray, " tied"]
+    outlier: float
+
+    def add(
+        self,
+        bodies: Sequence[Body],
+        columns: Int[np.ndarray, "photos unknowns"],
+        gradient: Float[np.ndarray, " all"],
+        hessian: Float[np.ndarray, "all all"],
+    ) -> float:
+        """Adds Cauchy's loss on each joint's difference, in place, and gives its value."""
+        cost = 0.0
+        for photo in self.photos:
+            between = bodies[0].rotations[_TIED].swapaxes(1, 2) @ bodies[photo].rotations[_TIED]
+            turns = Rotation.from_matrix(between).as_rotvec()
+            squares = np.square(turns / (TIE_SIGMA * self.outlier)).sum(axis=1)
+            cost += self.outlier**2 * np.log1p(squares).sum()
+            weights = (TIE_SIGMA**-2 / (1 + squares)).repeat(3)
+            ours, theirs = columns[[0, photo]][:, _TURN_COLUMNS[_TIED].ravel()]
+            for one, other, sign in ((ours, theirs, -1), (theirs, ours, 1)):
+                gradient[one] += sign * weights * turns.ravel()
+                hessian[one, one] += weights
+                hessian[one, other] -= weights
+        return cost
+
+
+def _solve(
+    bodies: list[Body], terms: Sequence[Residuals], ties: _Ties, first_fixed: bool, steps: int
+) -> tuple[list[Body], float]:
+    """Levenberg–Marquardt over all the bodies, which have one shape and keep one."""
+    used = np.r_[_OWN, SHAPE]
+    columns = np.zeros((len(bodies), UNKNOWNS), int)  # column 0 takes all that does not move
+    columns[:, SHAPE] = shared = 1 + np.arange(SHAPE.stop - SHAPE.start)
+    columns[:, _OWN] = 1 + shared[-1] + np.arange(len(bodies) * len(_OWN)).reshape(len(bodies), -1)
+    size = columns.max() + 1
+    free = np.setdiff1d(np.arange(size), columns[0] if first_fixed else [0])
+
+    def measure(candidates: list[Body]) -> tuple[float, np.ndarray, np.ndarray]:
+        gradient, hessian = np.zeros(size), np.zeros((size, size))
+        cost = ties.add(candidates, columns, gradient, hessian)
+        for body, residuals, at in zip(candidates, terms, columns[:, used], strict=True):
+            values, rows = _stacked(residuals(body))
+            rows = rows[:, used].astype(np.float64)
+            cost += values @ values
+            gradient[at] += rows.T @ values
+            hessian[np.ix_(at, at)] += rows.T @ rows
+        return cost, gradient[free], hessian[np.ix_(free, free)]
+
+    damping, (cost, gradient, hessian) = _DAMPING, measure(bodies)
+    for _ in range(steps):
+        step = np.zeros(size)
+        damped = hessian + np.diag(damping * hessian.diagonal() + 1e-6)
+        step[free] = -cho_solve(cho_factor(damped), gradient)
+        stepped = [solver.stepped(it, step[at]) for it, at in zip(bodies, columns, strict=True)]
+        trial = measure(stepped)
+        if trial[0] < cost:
+            bodies, (cost, gradient, hessian), damping = stepped, trial, damping / 3
+        else:
+            damping *= 10
+    return bodies, cost

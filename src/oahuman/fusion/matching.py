@@ -1,0 +1,143 @@
+"""Whether a photo shows the same person in the same clothes, and under what change of light.
+
+Both are told from the colours of some regions of the body. A front and a back share no pixel, so
+two regions agree where either one's colours are mostly found in the other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, UInt8
+from scipy import ndimage
+from scipy.spatial.distance import cdist
+
+from oahuman.easing import linear_ramp
+from oahuman.outfit.votes import PIXELS_PER_METRE, Overlay
+from oahuman.records import CLOTHING, Covering, FittedBody
+from oahuman.wear import bodymap
+from oahuman.wear.colours import Colours, main_material, unlike
+
+Gain = Float[np.ndarray, "3"]
+"""A factor on each sRGB channel."""
+Palette = dict[str, Colours]
+"""A sample of the colours of each region that a photo shows."""
+
+_WORN = (*CLOTHING, Covering.SKIN)
+_REGIONS = {
+    "chest": (bodymap.ARMPIT - 8, bodymap.NECK - 4, CLOTHING, 2.0),
+    "belly": (bodymap.WAIST + 6, bodymap.ARMPIT - 8, CLOTHING, 2.0),
+    "upper arms": (bodymap.SHOULDER + 2, bodymap.ELBOW - 4, _WORN, 1.0),
+    "thighs": (bodymap.KNEE + 8, bodymap.CROTCH, _WORN, 2.0),
+    "shins": (bodymap.ANKLE + 10, bodymap.KNEE - 6, _WORN, 1.5),
+    "shoes": (0, bodymap.ANKLE + 3, (Covering.SHOES,), 0.5),
+    "skin": (bodymap.NECK - 4, bodymap.ROWS, (Covering.SKIN,), 1.0),
+    "hair": (bodymap.CHIN, bodymap.SHOULDER, (Covering.HAIR,), 1.0),
+}
+"""The rows of the body map, what covers them, and the region's weight."""
+_ZONES = {
+    "the clothes above the waist": ("chest", "belly", "upper arms"),
+    "the clothes below the waist": ("thighs", "shins"),
+    "the skin and the hair": ("skin", "hair"),
+}
+SAMPLES = 64
+LEAST_AREA = 0.004
+"""Square metres. A region that shows less is left out."""
+EXPOSURE, TINT = 0.35, 0.07
+"""The usual logarithms of a gain's brightness and of its colour; three times these are the most."""
+ALIKE, UNLIKE = 0.4, 0.67
+"""The mismatches up to which a photo is surely, and may be, of the same person."""
+
+HUE_SIGMA, LIGHT_SIGMA = 0.08, 0.3
+"""Of the logarithms of one material's colours."""
+
+_BLACK = 12.0
+_ENOUGH = 0.3  # the share of a region in which a colour must be found
+_STRANGENESS = 0.02  # the mismatch that a gain of the usual size counts for
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    gain: Gain
+    """It takes this photo's colours to those of the others."""
+    mismatch: float
+    """From 0 to 1, in the zone that agrees least."""
+    objection: str | None
+    """Why it is not taken for the same person in the same clothes."""
+
+
+def palette_of(pixels: UInt8[np.ndarray, "h w 3"], fitted: FittedBody) -> Palette:
+    overlay = Overlay.of(fitted.body, fitted.camera)
+    labels = fitted.camera.warp(fitted.labels, overlay.camera, smooth=False)
+    # Blurred, so that a fine pattern looks alike from near and far.
+    picture = ndimage.uniform_filter(fitted.camera.warp(pixels, overlay.camera), 3, axes=(0, 1))
+    inner = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
+    rows, palette = overlay.cells // bodymap.COLUMNS, {}
+    for name, (low, high, coverings, _) in _REGIONS.items():
+        within = (rows >= low) & (rows < high) & np.isin(labels, coverings)
+        colours = picture[within & inner & (overlay.weights > 0)]
+        if len(colours) > LEAST_AREA * PIXELS_PER_METRE**2:
+            palette[name] = np.random.default_rng(0).choice(colours, SAMPLES).astype(np.float32)
+    return palette
+
+
+def match(palette: Palette, known: Sequence[Palette]) -> Match:
+    """Against the photos that were taken before, whose palettes are in one light."""
+    pairs = {
+        name: (colours, np.concatenate(theirs))
+        for name, colours in palette.items()
+        if (theirs := [it[name] for it in known if name in it])
+    }
+    zones = {zone: [it for it in names if it in pairs] for zone, names in _ZONES.items()}
+    if not any(zones.values()):
+        return Match(np.ones(3), 1.0, "it shows no part of them that an earlier photo shows")
+    weights = {name: _REGIONS[name][3] for name in pairs}
+
+    def mean(values: dict[str, float], names: Sequence[str]) -> float:
+        return float(np.average([values[it] for it in names], 0, [weights[it] for it in names]))
+
+    def mismatches(gain: Gain) -> dict[str, float]:
+        return {name: _mismatch(ours * gain, theirs) for name, (ours, theirs) in pairs.items()}
+
+    def cost(gain: Gain) -> float:
+        return mean(mismatches(gain), list(pairs)) + _STRANGENESS * _strangeness(gain)
+
+    mains = np.array(
+        [[main_material(it, np.ones(len(it))) for it in two] for two in pairs.values()]
+    )
+    ratios = np.log(mains[:, 1] + _BLACK) - np.log(mains[:, 0] + _BLACK)
+    gain = min(map(_plausible, [np.zeros(3), *ratios, np.median(ratios, axis=0)]), key=cost)
+    # Dark cloth tells little of the light.
+    agreeing = (1 - unlike(mains[:, 0] * gain, mains[:, 1])) * list(weights.values())
+    agreeing = agreeing[:, None] * mains.min(axis=1) / 255
+    gain = _plausible(((agreeing * ratios).sum(0) + 0.01 * np.log(gain)) / (agreeing.sum(0) + 0.01))
+    found = mismatches(gain)
+    worst, zone = max((mean(found, names), zone) for zone, names in zones.items() if names)
+    return Match(gain, worst, f"{zone} have other colours" if worst > UNLIKE else None)
+
+
+def relit(pixels: UInt8[np.ndarray, "h w 3"], gain: np.ndarray) -> UInt8[np.ndarray, "h w 3"]:
+    return (pixels * gain.astype(np.float32) + 0.5).clip(0, 255).astype(np.uint8)
+
+
+def _mismatch(ours: Colours, theirs: Colours) -> float:
+    alike = np.exp(-cdist(_tones(ours), _tones(theirs), "sqeuclidean") / 2)
+    return 1 - max(float(linear_ramp(alike.mean(axis), 0, _ENOUGH).mean()) for axis in (0, 1))
+
+
+def _tones(colours: Colours) -> Colours:
+    """In sigmas of one material under one light."""
+    logarithms = np.log(colours.clip(0, 255) + _BLACK)
+    light = logarithms.mean(axis=1, keepdims=True)
+    return (logarithms - light) / HUE_SIGMA + light / (3**0.5 * LIGHT_SIGMA)
+
+
+def _plausible(logarithms: Float[np.ndarray, "3"]) -> Gain:
+    light = logarithms.mean()
+    tint = (logarithms - light).clip(-3 * TINT, 3 * TINT)
+    return np.exp(light.clip(-3 * EXPOSURE, 3 * EXPOSURE) + tint)
+
+
+def _strangeness(gain: Gain) -> float:
+    logarithms = np.log(gain)
+    return float((logarithms.mean() / EXPOSURE) ** 2 + logarithms.var() / TINT**2)
