@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from oahuman import Reconstructor, mesh
 from oahuman.cli import app
-from oahuman.errors import NoPersonError
+from oahuman.errors import InputError, NoPersonError
 from oahuman.export import render
 from oahuman.mannequin import JOINT
 
@@ -121,3 +121,13 @@ def test_three_people_share_a_floor_and_overlay_the_photo(reconstructor, data):
     for human, placed in zip(group.humans, group.characters.values(), strict=True):
         apart = group.camera.project(placed.joints) - human.camera.project(human.character.joints)
         assert np.abs(apart[:, :2]).max() < 0.01 and placed.lowest < 0.15
+
+
+def test_a_seated_man_is_seen_from_all_round(reconstructor, data, tmp_path):
+    front, *others = (data / "multiview" / f"{number}.jpg" for number in (5, 1, 3))
+    human = reconstructor(front, also=others, faces=10_000, texture_size=512)
+    closed_surface(human.save(tmp_path / "a.ply"))
+    assert [it["same_pose"] for it in human.report["also"]] == [True, True]
+    assert human.report["seen_fraction"] > 0.5 and coverage(human) > 0.85
+    with pytest.raises(InputError, match=r"^also\[0\] is refused: it does not seem to show"):
+        reconstructor(front, also=[astronaut()])

@@ -108,7 +108,7 @@ class Reconstructor:
     ) -> tuple[Model, DressedBody, list[bool]]:
         """With the first photo's body, and whether each further photo has its pose."""
         mirrored_too, steps = _EFFORT[asked.quality]
-        pictures = [it.crop.pixels for it in captures]
+        pictures = [it.pixels for it in captures]
         with stage("outfit"):
             known = Given(asked.height, given.body is not None, given.camera is not None)
             bodies, same_pose = fit_together(captures, QUALITIES[asked.quality], known)
@@ -116,8 +116,8 @@ class Reconstructor:
             dressed = self.dresser.together(photos, given.wishes, asked.seed)
         with stage("geometry"):
             first, *others = (
-                Shaped(pixels, it, self.geometer(pixels, it, mirrored_too))
-                for pixels, it in zip(pictures, dressed, strict=True)
+                Shaped(capture, it, self.geometer(pixels, it, mirrored_too))
+                for capture, pixels, it in zip(captures, pictures, dressed, strict=True)
             )
         body = first.dressed.body
         with stage("surface"):
@@ -127,9 +127,9 @@ class Reconstructor:
         with stage("texture"):
             settings = TextureSettings(asked.texture_size, asked.lighting, asked.seed, steps)
             layers = [Layer.of(*it, settings) for it in zip(others, posed, strict=True)]
-            lent = [(it.evidence, it.fine) for it in layers]
+            lent = [it.lent for it in layers]
             textures = self.texturer(
-                first.pixels, first.dressed, surface, first.field, settings, lent
+                pictures[0], first.dressed, surface, first.field, settings, lent
             )
             textures = paint_over(textures, surface, first.dressed, layers, settings)
             model = coarsen(Model(surface, textures, body), asked.faces)

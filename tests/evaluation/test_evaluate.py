@@ -15,12 +15,13 @@ from typer.testing import CliRunner
 
 from oahuman.cli import app
 from oahuman.dataset.items import Split
-from oahuman.errors import NoPersonError
+from oahuman.errors import InputError, NoPersonError
 from oahuman.evaluation import run
 from oahuman.evaluation.bench import Bench, Shaped
 from oahuman.evaluation.cases import cases_for
 from oahuman.evaluation.sections.baselines import bare
 from oahuman.evaluation.sections.photo import photo_only
+from oahuman.evaluation.sections.views import ALONE, OTHER, SAME
 from oahuman.evaluation.trial import Trial
 
 
@@ -38,12 +39,13 @@ def shaped(monkeypatch):
         bodies.append(fitted.body)
         return Shaped(pixels, fitted, doubles.surface_of(fitted.body), None)
 
-    def see_nobody(*_):
+    def see_nobody(*_, **__):
         raise NoPersonError("nobody is there")
 
     monkeypatch.setattr(Bench, "shape", shape)
     monkeypatch.setattr(Bench, "shell", lambda *given: shape(*given).shell)
     monkeypatch.setattr(Bench, "fit", see_nobody)
+    monkeypatch.setattr(Bench, "reconstructor", see_nobody)
     monkeypatch.setattr(Bench, "texturer", lambda *_: doubles.textures())
     monkeypatch.setattr(Bench, "lpips", lambda _, made, truth: [0.0] * len(made))
     return bodies
@@ -76,6 +78,23 @@ def test_a_run_writes_everything_and_counts_its_failures(prepared, tmp_path, sha
     for picture in ("occlusion.png", "worst.png", "pictures/photos/test-000.png"):
         with Image.open(tmp_path / picture) as image:
             image.verify()
+
+
+def test_more_photos_are_scored_beside_the_front_alone(prepared, tmp_path, monkeypatch):
+    fake, counts = doubles.install(monkeypatch.setattr), []
+
+    def reconstruct(bench, photo, also, point):
+        counts.append(len(also))
+        if len(counts) == 2:
+            raise InputError("refused")
+        return fake(doubles.photo(), also=[doubles.photo()] * len(also))
+
+    monkeypatch.setattr(Bench, "reconstructor", reconstruct)
+    assert evaluate(prepared, tmp_path, "--only", "views").exit_code == 0
+    rows = section(tmp_path, "views")["groups"]["all"]
+    assert counts == [2, 2, 0] and [row["failures"] for row in rows.values()] == [0, 1, 0]
+    assert rows[SAME]["same_pose"] == 1 and rows[OTHER]["chamfer"] == rows[ALONE]["chamfer"]
+    assert 0 < rows[SAME]["rest_chamfer"] < 3 and 5 < rows[SAME]["surface_psnr"] < 40
 
 
 def test_a_run_resumes_and_never_mixes_weights(prepared, tmp_path, shaped, monkeypatch):

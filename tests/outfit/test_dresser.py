@@ -19,24 +19,25 @@ BACK = BODY[:, 2] < -0.03
 CHOICES = np.array([(20, 20, 25), (60, 90, 150), (200, 180, 140)], float)
 
 
+def parsed(photo, legwear=(0.98, 0.01, 0.01)):
+    it = photo.fitted
+    parsing = Parsing(
+        (0, 0, it.camera.width, it.camera.height),
+        np.eye(CARRIED + 1, dtype="f4")[it.garments[1::2, 1::2]] + np.float32(0.001),
+        np.array(legwear),
+        np.tile([0.8, 0.1, 0.1], (len(Label), 1)),
+        np.tile(CHOICES, (len(Label), 1, 1)),
+        np.tile([0.5, 0.3, 0.2], (len(Label), 1)),
+    )
+    return photo.pixels, FittedBody(it.body, it.camera, it.labels), parsing
+
+
 @pytest.fixture(scope="module")
 def dress():
     dresser = Dresser()
 
     def dress(photo, legwear=(0.98, 0.01, 0.01), wear=(), wishes=None, seed=0):
-        it = photo.fitted
-        parsing = Parsing(
-            (0, 0, it.camera.width, it.camera.height),
-            np.eye(CARRIED + 1, dtype="f4")[it.garments[1::2, 1::2]] + np.float32(0.001),
-            np.array(legwear),
-            np.tile([0.8, 0.1, 0.1], (len(Label), 1)),
-            np.tile(CHOICES, (len(Label), 1, 1)),
-            np.tile([0.5, 0.3, 0.2], (len(Label), 1)),
-        )
-        wishes = wishes or wishes_of(checked_wear(wear))
-        return dresser(
-            photo.pixels, FittedBody(it.body, it.camera, it.labels), parsing, wishes, seed
-        )
+        return dresser(*parsed(photo, legwear), wishes or wishes_of(checked_wear(wear)), seed)
 
     return dress
 
@@ -156,3 +157,13 @@ def test_a_saved_outfit_gives_itself_back_and_an_edit_is_followed(dress):
     edited = worn(dress(photo, wishes=read_outfit(document)))
     assert (edited[within(BODY, 0.32, 0.85, (0, 0.3))] == Label.SKIRT).all()
     assert not (edited[BODY[:, 1] < 0.28] == Label.SKIRT).any()
+
+
+def test_a_second_photo_settles_what_the_first_hides():
+    front, back = (portrait(yaw, legwear=Label.SKIRT, hem=0.35) for yaw in (0, 180))
+    back = back.painted(back.fitted.garments == Label.TOP, SHIRT + 20)
+    first, second = Dresser().together([parsed(above(front, 1.1)), parsed(back, (0.1, 0.85, 0.05))])
+    skirt, top = (first.outfit.garments[label] for label in (Label.SKIRT, Label.TOP))
+    assert skirt.seen and abs(skirt.end - 35) <= 4 and skirt.colour == tuple(COLOURS[Label.SKIRT])
+    assert top.colour == tuple(SHIRT) and first.outfit.garments == second.outfit.garments
+    assert not first.outfit.seen[:90].any() and second.outfit.seen[40:80].any()

@@ -16,7 +16,17 @@ from oahuman.export import Character, render
 from oahuman.export.encoding import texture_pairs
 from oahuman.export.sighting import in_crop
 from oahuman.mannequin import JOINT, Body, Mannequin
-from oahuman.records import DressedBody, FittedBody, Label, Model, Observation, Surface, Textures
+from oahuman.records import (
+    Covering,
+    DressedBody,
+    FittedBody,
+    Label,
+    Model,
+    Observation,
+    Surface,
+    Textures,
+    Wishes,
+)
 
 SHIRT, TROUSERS, SKIN = (200, 50, 40), (60, 110, 200), (210, 160, 130)
 CAMERA = Camera.looking_at(np.array([0.0, 1.5, 3.5]), np.array([0.0, 1.0, 0.0]), 500, 240, 320)
@@ -125,7 +135,7 @@ class Perceiver:
     def people(self, photo):
         return [None] * self.crowd if np.ptp(photo.pixels) else []
 
-    def observe(self, photo, person, points, not_points, box, mask, keypoints):
+    def observe(self, photo, person, points=(), not_points=(), box=None, mask=None, keypoints=None):
         self.calls += 1
         if not self.people(photo):
             raise NoPersonError("no person was found in the photo")
@@ -139,12 +149,24 @@ class Perceiver:
         return crop, Observation(crop.mask_from_original(mask), keypoints, parsing=NotImplemented)
 
 
-def fit(crop, seen, height, quality, body, camera):
-    return FittedBody(body or striding(), camera or in_crop(CAMERA, crop), seen.mask.astype("u1"))
+class Fitter:
+    def estimate(self, crop, seen, camera=None):
+        return None
+
+    def __call__(
+        self, crop, seen, height=None, quality=None, body=None, camera=None, estimate=None
+    ):
+        labels = seen.mask * np.uint8(Covering.TOP)
+        return FittedBody(body or striding(), camera or in_crop(CAMERA, crop), labels)
 
 
-def dress(pixels, fitted, parsing, wishes, seed):
-    return DressedBody(**vars(fitted), outfit=outfit(), garments=fitted.labels)
+@dataclass
+class Dresser:
+    wishes: Wishes | None = None
+
+    def together(self, photos, wishes, seed):
+        self.wishes = wishes
+        return [DressedBody(**vars(it), outfit=outfit(), garments=it.labels) for _, it, _ in photos]
 
 
 def install(set_attribute, crowd=1):
@@ -154,10 +176,18 @@ def install(set_attribute, crowd=1):
     def shape(field, body, outfit, settings):
         return surface_of(body)
 
-    def paint(pixels, fitted, surface, field, settings):
+    def fit_together(captures, settings, given):
+        return [it.fitted for it in captures], [True] * (len(captures) - 1)
+
+    def paint(pixels, fitted, surface, field, settings, others):
         return replace(textures(), colour=textures().colour + np.uint8(settings.seed))
 
-    fake = pipeline.Reconstructor(Perceiver(crowd), fit, dress, lambda *_, **__: None, paint)
+    fake = pipeline.Reconstructor(
+        Perceiver(crowd), Fitter(), Dresser(), lambda *_, **__: None, paint
+    )
     set_attribute(pipeline, "build_surface", shape)
+    set_attribute(pipeline, "fit_together", fit_together)
+    set_attribute(pipeline, "merge_shapes", lambda it, first, others: (it, [it] * len(others)))
+    set_attribute(pipeline, "paint_over", lambda textures, *_: textures)
     set_attribute(pipeline.Reconstructor, "from_pretrained", lambda *_: fake)
     return fake

@@ -13,6 +13,7 @@ from oahuman.errors import InputError, ReconstructionError
 from oahuman.export import render
 from oahuman.loading import SHIPPED, find_device, find_weights, weights_digest
 from oahuman.mannequin import KEYPOINTS, Mannequin
+from oahuman.records import Label
 
 STAGES = ["perception", "body", "outfit", "geometry", "surface", "texture", "export"]
 
@@ -49,6 +50,11 @@ def test_the_height_is_that_of_the_rest_pose(fake, tmp_path):
     vertices = Glb(human.save(tmp_path / "a.GLB").read_bytes()).attribute("POSITION")
     assert np.ptp(vertices[:, 1]) == pytest.approx(1.91, abs=1e-5) == human.report["height"]
     assert human.report["keypoints"]["left_wrist"][0] > 0.6
+
+
+def test_wishes_reach_the_outfit_stage(fake):
+    fake(doubles.photo(), wear={"skirt": "#803030"})
+    assert fake.dresser.wishes.colours == {Label.SKIRT: (128, 48, 48)}
 
 
 def test_the_report_warns_of_a_small_and_mostly_hidden_person(fake):

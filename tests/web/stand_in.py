@@ -22,7 +22,7 @@ from oahuman.export.sighting import Sighting, in_crop
 from oahuman.human import Human, Stages
 from oahuman.options import Options
 from oahuman.records import DressedBody, FittedBody, Model, Observation
-from oahuman.stopwatch import STARTS, Stopwatch
+from oahuman.stopwatch import COSTS, Stopwatch
 from oahuman.web.server import PageServer, listen
 
 WIDTH, HEIGHT = doubles.CAMERA.width, doubles.CAMERA.height
@@ -137,7 +137,7 @@ class StandIn:
         animation = options.pop("animation", None)
         asked, stage = Options(**options), Stopwatch(progress)
         crop, seen = self._observe(photo, asked.person, asked.point, asked.not_point, asked.box)
-        for name in STARTS:
+        for name in COSTS:
             with stage(name):
                 assert name != "texture" or self.may_paint.wait(PATIENCE)
         body, textures = doubles.striding(), doubles.textures()

@@ -185,3 +185,17 @@ def test_messages_are_text_true_and_in_sight(page, server):
     expect(page.get_by_text("no longer holds your photo")).to_be_in_viewport()
     choose_file(page, "again.png", encoded(pair()))
     expect(page.locator(".mask")).to_be_visible()
+
+
+def test_photos_are_added_and_removed(page, stand_in):
+    choose_file(page, "front.png", encoded(pair()))
+    with page.expect_file_chooser() as chooser:
+        press(page, "Add a photo")
+    picture = {"mimeType": "image/png", "buffer": encoded(pair())}
+    chooser.value.set_files([picture | {"name": name} for name in ("back.png", "side.png")])
+    press(page, "Remove back.png")
+    expect(page.locator("#also figcaption")).to_have_text(["side.png"])
+    expect(page.locator(".caption b")).to_have_text("front.png")
+    press(page, "Make the 3D model")
+    expect(page.locator("#result")).to_contain_text("hidden in all photos")
+    assert [it.name for it in stand_in.calls[-1][1]["also"]] == ["side.png"]

@@ -56,9 +56,9 @@ class Visitor:
     def click(self, tool, x, y):
         return self.do("tool", tool).do("click", at=(x, y), reach=0.02)
 
-    def upload(self, contents, name="photo.png"):
-        address = f"{self.address}/photo"
-        return self._take(self.http.put(address, params={"name": name}, content=contents))
+    def upload(self, contents, name="photo.png", also=False):
+        address, params = f"{self.address}/photo", {"name": name, "also": also}
+        return self._take(self.http.put(address, params=params, content=contents))
 
     def look(self):
         return self._take(self.http.get(self.address))
@@ -303,3 +303,31 @@ def test_the_page_answers_only_to_its_own_name_and_forbids_other_hosts(visitor):
     assert visitor.http.get("", headers={"host": "elsewhere.invalid"}).status_code == 400
     assert "default-src 'self'" in visitor.http.get("").headers["content-security-policy"]
     assert visitor.http.get("config").json()["analytics_enabled"] is False
+
+
+def test_added_photos_reach_the_model_until_they_are_removed(visitor, stand_in):
+    name = "<img src=x> & back.png"
+    visitor.drop().make().upload(encoded(pair((9, 9, 9))), name, also=True)
+    assert visitor.outdated == "photos" and "<img src=x>" not in visitor.view["left"]
+    visitor.make()
+    ((further,),) = asked(stand_in, "also")
+    assert further.name == name and further.source.pixels[0, 0].tolist() == [9, 9, 9]
+    assert not visitor.outdated
+
+    (key,) = re.findall(r'data-kind="remove-photo" value="(.*?)"', visitor.html)
+    assert visitor.http.get(f"{visitor.address}/{key}/photo.jpg").status_code == 200
+    assert visitor.do("remove-photo", key).outdated == "photos"
+    assert visitor.http.get(f"{visitor.address}/{key}/photo.jpg").status_code == 404
+    visitor.make()
+    assert asked(stand_in, "also") == ("not passed",)
+
+
+def test_a_photo_that_cannot_be_added_leaves_the_others(visitor):
+    assert "no first photo" in visitor.upload(NOBODY, also=True).problems[0]
+    visitor.drop()
+    for number in range(9):
+        visitor.upload(NOBODY, f"{number}.png", also=True)
+    assert visitor.problems == ["8.png is one too many: 8 photos can be added"]
+    assert "notes.txt is not" in visitor.upload(b"text", "notes.txt", also=True).problems[0]
+    assert visitor.html.count("remove-photo") == 8 and "data-add disabled" in visitor.html
+    assert "remove-photo" not in visitor.drop().html

@@ -9,7 +9,8 @@ from oahuman.cli import console
 from oahuman.errors import InputError
 
 _SECTIONS = (
-    "photo, real, covered, geometry, blank, texture, portraits, pictures, renderer, body-error"
+    "photo, real, covered, views, geometry, blank, texture, portraits, pictures, renderer, "
+    "body-error"
 )
 
 

@@ -8,7 +8,7 @@ from oahuman.evaluation.bench import Bench
 from oahuman.evaluation.cases import Case
 from oahuman.evaluation.coco import Labelled
 from oahuman.evaluation.entries import Entry, Shelf
-from oahuman.evaluation.sections import ablations, exchange, geometry, photo, real, texture
+from oahuman.evaluation.sections import ablations, exchange, geometry, photo, real, texture, views
 from oahuman.evaluation.sections.covered import Covered, covered_photo
 from oahuman.evaluation.trial import Trial
 
@@ -16,6 +16,7 @@ PICTURES = "pictures"
 
 _SCORERS: dict[str, Callable[[Bench, Trial], Entry]] = {
     "photo": photo.photo_only,
+    "views": views.more_photos,
     "geometry": geometry.true_body,
     "blank": geometry.blank_image,
     "texture": texture.novel_views,

@@ -42,6 +42,11 @@ def _headline(cases: Cases) -> Cases:
     return balanced(chosen, lambda case: (case.real, case.hidden))
 
 
+def _everyday(cases: Cases) -> Cases:
+    """Real and artist-made people take turns."""
+    return balanced((case for case in _evenly(cases) if case.everyday), lambda case: case.real)
+
+
 def _occluded(cases: Cases) -> Cases:
     return [case for case in _evenly(cases) if case.occluded]
 
@@ -86,6 +91,17 @@ SECTIONS = {
         "of six bands of the largest dress, skirt or outer layer whose median colour behind is "
         "over 10 ΔE from their front's. Skirt depth is depth ÷ width just above a low hem.",
         quick=3,
+    ),
+    "views": Section(
+        "More photos of the same person",
+        "Everyday poses, with no focal length given. The front is 40% hidden, evenly lit and "
+        "picked by a click. A back and a side are each in other light, through another lens and "
+        "with a camera's flaws. Meshes are aligned by scale and translation, as photographed and "
+        "in the T-pose, where the base colour is compared point by point with the true albedo. If "
+        "a further photo is refused, the front alone is scored.",
+        _everyday,
+        quick=1,
+        full=24,
     ),
     "geometry": Section("True body", f"{_GIVEN} Nothing is aligned.", _evenly, quick=16),
     "blank": Section(

@@ -6,14 +6,13 @@ from functools import cached_property
 
 from oahuman.errors import InputError
 from oahuman.fusion.capture import Capture
-from oahuman.fusion.matching import ALIKE, Palette, match, palette_of, relit
+from oahuman.fusion.matching import ALIKE, Palette, match, palette_of
 from oahuman.wear.colours import is_colourless
 
 
 class Album:
     def __init__(self, first: Capture) -> None:
         self.captures = [first]
-        """All have the first one's exposure and white balance."""
 
     def add(self, name: str, people: Iterable[Capture]) -> None:
         """Takes the one who matches best. They are looked at in turn, until one surely does."""
@@ -30,14 +29,15 @@ class Album:
         found, palette, capture = min(tried, key=lambda it: it[0].mismatch)
         if found.objection:
             whom = (
-                "it does not show" if len(tried) == 1 else f"none of {len(tried)} people in it is"
+                "it does not seem to show"
+                if len(tried) == 1
+                else f"none of {len(tried)} people in it is"
             )
             raise InputError(
                 f"{name} is refused: {whom} the same person in the same clothes ({found.objection})"
             )
         self._palettes.append({region: found.gain * it for region, it in palette.items()})
-        crop = replace(capture.crop, pixels=relit(capture.crop.pixels, found.gain))
-        self.captures.append(replace(capture, crop=crop))
+        self.captures.append(replace(capture, gain=found.gain))
 
     @cached_property
     def _palettes(self) -> list[Palette]:
@@ -45,5 +45,6 @@ class Album:
 
 
 def _is_colourless(capture: Capture) -> bool:
-    """By the whole crop, since somebody in grey may show no skin."""
-    return is_colourless(capture.crop.pixels[::8, ::8].reshape(-1, 3))
+    """Either the person or the backdrop may be grey in a colour photo."""
+    pixels, mask = capture.crop.pixels[::4, ::4], capture.observation.mask[::4, ::4]
+    return all(is_colourless(it) for it in (pixels[mask], pixels[~mask]) if len(it))

@@ -35,7 +35,7 @@ SAME_POSE = 200.0
 LOOSE, HELD = 0.5, 10.0
 """The stiffness, for each radian, that keeps a tied and an untied pose near the photo's own."""
 GUESSED_DEPTHS = 0.3
-"""The share of their weight that the estimator's depths and turns keep, with photos to tell them."""
+"""The share of their weight that the estimator's depths and turns keep among several photos."""
 ROUNDS, STEPS = 3, 2
 
 _TIED = LIMBS[1:]
@@ -65,7 +65,7 @@ def fit_together(
     )
     first = _Member(captures[0], settings, given)
     others = [_Member(capture, settings, Given()) for capture in captures[1:]]
-    same = [_cost_of_one_pose(first, other) < SAME_POSE for other in others]
+    same = [bool(_cost_of_one_pose(first, other) < SAME_POSE) for other in others]
     members, tied = [first, *others], [any(same), *same]
     bodies = _of_one_shape(members)
     for index in range(ROUNDS):

@@ -1,12 +1,13 @@
 """What the stages make of each photo of the person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
 
 from oahuman.body.estimate import Estimate
+from oahuman.fusion.matching import Gain, relit
 from oahuman.photo import Photo
 from oahuman.records import ClothedField, DressedBody, FittedBody, Observation, Parsing
 
@@ -19,6 +20,13 @@ class Capture:
     observation: Observation
     estimate: Estimate
     fitted: FittedBody
+    gain: Gain = field(default_factory=lambda: np.ones(3))
+    """It gives the crop the first photo's exposure and white balance."""
+
+    @property
+    def pixels(self) -> UInt8[np.ndarray, "h w 3"]:
+        """With the gain, which may clip the highlights."""
+        return relit(self.crop.pixels, self.gain)
 
     @property
     def parsing(self) -> Parsing:
@@ -29,6 +37,6 @@ class Capture:
 class Shaped(NamedTuple):
     """One photo after the geometry stage."""
 
-    pixels: UInt8[np.ndarray, "h w 3"]
+    capture: Capture
     dressed: DressedBody
     field: ClothedField

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, UInt8
+from PIL import Image
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
@@ -97,27 +98,28 @@ def match(palette: Palette, known: Sequence[Palette]) -> Match:
         return float(np.average([values[it] for it in names], 0, [weights[it] for it in names]))
 
     def mismatches(gain: Gain) -> dict[str, float]:
-        return {name: _mismatch(ours * gain, theirs) for name, (ours, theirs) in pairs.items()}
+        return {name: _mismatch(pair[0] * gain, pair[1]) for name, pair in pairs.items()}
 
     def cost(gain: Gain) -> float:
         return mean(mismatches(gain), list(pairs)) + _STRANGENESS * _strangeness(gain)
 
-    mains = np.array(
-        [[main_material(it, np.ones(len(it))) for it in two] for two in pairs.values()]
+    ours, theirs = (
+        np.array([main_material(pair[side], np.ones(len(pair[side]))) for pair in pairs.values()])
+        for side in (0, 1)
     )
-    ratios = np.log(mains[:, 1] + _BLACK) - np.log(mains[:, 0] + _BLACK)
+    ratios = np.log(theirs + 1) - np.log(ours + 1)
     gain = min(map(_plausible, [np.zeros(3), *ratios, np.median(ratios, axis=0)]), key=cost)
-    # Dark cloth tells little of the light.
-    agreeing = (1 - unlike(mains[:, 0] * gain, mains[:, 1])) * list(weights.values())
-    agreeing = agreeing[:, None] * mains.min(axis=1) / 255
+    agreeing = (1 - unlike(ours * gain, theirs)) * list(weights.values())
+    agreeing = agreeing[:, None] * np.minimum(ours, theirs) / 255  # dark cloth tells little
     gain = _plausible(((agreeing * ratios).sum(0) + 0.01 * np.log(gain)) / (agreeing.sum(0) + 0.01))
     found = mismatches(gain)
     worst, zone = max((mean(found, names), zone) for zone, names in zones.items() if names)
     return Match(gain, worst, f"{zone} have other colours" if worst > UNLIKE else None)
 
 
-def relit(pixels: UInt8[np.ndarray, "h w 3"], gain: np.ndarray) -> UInt8[np.ndarray, "h w 3"]:
-    return (pixels * gain.astype(np.float32) + 0.5).clip(0, 255).astype(np.uint8)
+def relit(pixels: UInt8[np.ndarray, "h w 3"], gain: Gain) -> UInt8[np.ndarray, "h w 3"]:
+    table = np.rint(np.outer(gain, np.arange(256))).clip(0, 255).astype(int)
+    return np.array(Image.fromarray(pixels).point(table.ravel().tolist()))
 
 
 def _mismatch(ours: Colours, theirs: Colours) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float
 from PIL import Image, ImageChops
+from scipy import ndimage
 
 from oahuman import mesh
 from oahuman.easing import ramp
@@ -15,7 +16,7 @@ from oahuman.fusion.matching import relit
 from oahuman.fusion.patches import Patches
 from oahuman.fusion.shapes import Scalars, moved
 from oahuman.mesh.threads import frozen
-from oahuman.records import ClothedField, DressedBody, FittedBody, Label, Surface, Textures
+from oahuman.records import FittedBody, Label, Surface, Textures
 from oahuman.surface import places
 from oahuman.texture.atlas import Completion, Cut, Projection, bake
 from oahuman.texture.blending import GAINS
@@ -40,19 +41,28 @@ _COMPLETED = 0.25  # the weight of a completed colour in matching the light; a s
 class Layer:
     """A further photo, with the surface in its pose."""
 
+    shaped: Shaped
     surface: Surface
-    dressed: DressedBody
-    field: ClothedField
     evidence: Evidence
+    """In the first photo's light."""
     fine: Cutout
+    """In its own light, so that no highlight is clipped before the shading is taken out."""
 
     @classmethod
     def of(cls, shaped: Shaped, surface: Surface, settings: TextureSettings) -> "Layer":
-        pixels, dressed, field = shaped
-        cutout = Cutout.around_person(dressed.camera, pixels, dressed.garments)
+        capture, dressed, _ = shaped
+        cutout = Cutout.around_person(dressed.camera, capture.crop.pixels, dressed.garments)
         scale = scale_of(surface, cutout.camera)
-        evidence = Evidence.of(surface, cutout.zoomed(PIXELS_PER_METRE / scale))
-        return cls(surface, dressed, field, evidence, for_texels(cutout, scale, settings.size))
+        coarse = cutout.zoomed(PIXELS_PER_METRE / scale)
+        coarse = replace(coarse, pixels=relit(coarse.pixels, capture.gain))
+        fine = for_texels(cutout, scale, settings.size)
+        return cls(shaped, surface, Evidence.of(surface, coarse), fine)
+
+    @property
+    def lent(self) -> tuple[Evidence, Cutout]:
+        """What the texture stage takes of it, to complete the garments that it shows best."""
+        pixels = relit(self.fine.pixels, self.shaped.capture.gain)
+        return self.evidence, replace(self.fine, pixels=pixels)
 
 
 def paint_over(
@@ -68,22 +78,23 @@ def paint_over(
     face = places.face_vertices()[surface.anchors]
     best = _quality(surface, first, settings.size)
     for layer in layers:
+        capture, dressed, field = layer.shaped
         colours, observed = _at_vertices(textures, surface)
         shifts = shifts_onto(layer.surface, layer.evidence, colours, observed, patches)
-        if layer.dressed.face_placed:
+        if dressed.face_placed:
             shifts *= ramp(mesh.smooth(face.astype(np.float32), surface.faces, 20), 0.5, 0)[:, None]
         posed = moved(layer.surface, layer.surface.vertices + shifts)
         fragments = draw(posed, layer.evidence.cutout.camera)
         evidence = Evidence.of(posed, layer.evidence.cutout, fragments)
-        if not layer.dressed.face_placed:
+        if not dressed.face_placed:
             evidence = without_profile(evidence, posed)
         evidence = _without_stray_skin(evidence, fragments.interpolate(posed.labels, posed.faces))
         pixel, trust = evidence.find(posed.vertices, posed.normals, posed.canonical)
 
         photo = mesh.sample(evidence.cutout.pixels, pixel)
         gains = _gains(photo, colours, trust, observed, patches, settings.lighting == "even")
-        fine = _relit(layer.fine, np.exp(fragments.interpolate(gains, posed.faces)))
-        quality = _quality(posed, layer.dressed, settings.size)
+        fine = _relit(layer.fine, capture.gain * np.exp(fragments.interpolate(gains, posed.faces)))
+        quality = _quality(posed, dressed, settings.size)
         taken = _preference(quality * trust, best * observed, face, surface.faces)
         best = np.maximum(best * (observed > 0.5), quality * (trust > 0.5))
 
@@ -91,7 +102,7 @@ def paint_over(
         columns = sight.vertices.copy()
         columns[:, 3] *= 1 - ramp(observed, 0.4, 1.0) * (1 - taken)
         sight = sight._replace(vertices=frozen(columns, np.float32))
-        relief = relief_of(layer.surface, layer.field)
+        relief = relief_of(layer.surface, field)
         textures = _over(bake(posed, settings.size, _black(len(trust)), sight, relief), textures)
     return textures
 
@@ -112,6 +123,7 @@ def _without_stray_skin(evidence: Evidence, shares: Float[np.ndarray, "h w label
     """A limb that the surface misses by a little must not trade colours with the clothes."""
     skin = shares[..., Label.SKIN]
     agreeing = np.where(evidence.cutout.labels == Label.SKIN, skin, 1 - skin)
+    agreeing = ndimage.minimum_filter(agreeing, 3)
     return replace(evidence, trust=evidence.trust * ramp(agreeing, 0.02, 0.15))
 
 
@@ -137,9 +149,9 @@ def _gains(
 
 def _relit(cutout: Cutout, gains: Float[np.ndarray, "h w 3"]) -> Cutout:
     size = cutout.labels.shape[::-1]
-    channels = (Image.fromarray(it) for it in np.moveaxis(gains, 2, 0))
+    channels = (Image.fromarray(it) for it in np.moveaxis(gains.astype(np.float32), 2, 0))
     fine = np.dstack([it.resize(size, Image.Resampling.BILINEAR) for it in channels])
-    return replace(cutout, pixels=relit(cutout.pixels, fine))
+    return replace(cutout, pixels=(cutout.pixels * fine + 0.5).clip(0, 255).astype(np.uint8))
 
 
 def _quality(surface: Surface, fitted: FittedBody, size: int) -> Scalars:

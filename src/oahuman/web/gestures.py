@@ -50,6 +50,15 @@ class Press(BaseModel):
         visit.undo() if self.kind == "undo" else visit.make()
 
 
+class RemovePhoto(BaseModel):
+    kind: Literal["remove-photo"]
+    value: str
+    """The key of one that was added."""
+
+    def apply(self, visit: Visit) -> None:
+        visit.remove(self.value)
+
+
 class SetTool(BaseModel):
     kind: Literal["tool"]
     value: Tool
@@ -136,7 +145,7 @@ class Unsent(BaseModel):
 
 _OnPhoto = Click | Drag | Number
 _Setting = SetTool | SetLook | SetHeight | SetOption | SetGarment | SetColour
-Gesture = _OnPhoto | _Setting | Press | Unsent
+Gesture = _OnPhoto | _Setting | Press | RemovePhoto | Unsent
 
 
 def _pixel(visit: Visit, shares: tuple[float, float]) -> Point:

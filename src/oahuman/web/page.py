@@ -17,9 +17,11 @@ THEME = gr.themes.Base(
     font=["system-ui", "sans-serif"],
     font_mono=["ui-monospace", "monospace"],
 )
+_ACCEPTED = ",".join(sorted(SUFFIXES))
 _HEADER = f"""<header><h1>oahuman</h1><p>One photo of a partly hidden person in;
 a complete, clothed, textured, rigged 3D human out.</p></header>
-<input id="browse" type="file" accept="{",".join(sorted(SUFFIXES))}" hidden>
+<input id="browse" type="file" accept="{_ACCEPTED}" hidden>
+<input id="add" type="file" accept="{_ACCEPTED}" multiple hidden>
 <p id="notice" role="status"></p><b id="dragged" class="box" hidden></b>"""
 _FOOTER = f"""<p class="small-print">Made for photos of adults who agree to it. What the photo does
 not show is a guess. The server forgets the photo and the model {Limits.closed_seconds:g} seconds

@@ -57,22 +57,23 @@ def visit_routes(visits: Visits, workers: Workers) -> APIRouter:
         return view_of(visit)
 
     @router.put("/{token}/photo")
-    async def upload(token: str, name: str, request: Request) -> View:
-        """A refused file leaves all as it was."""
+    async def upload(token: str, name: str, request: Request, also: bool = False) -> View:
+        """With `also` it is added to the first photo. A refused file leaves all as it was."""
         find(token, used=True)
         name = "".join(filter(str.isprintable, PureWindowsPath(name).name))[-200:] or "photo"
         try:
             photo = await transfer.receive_photo(request, name, one_at_a_time)
-            find(token).show(name, photo)  # found anew: the page may have closed meanwhile
+            visit = find(token)  # found anew: the page may have closed meanwhile
+            visit.add(name, photo, visits.limits.pixels) if also else visit.show(name, photo)
         except InputError as error:
             find(token).problems["file"] = str(error)
         return view_of(find(token))
 
     @router.get("/{token}/{key}/photo.jpg")
     async def photo(token: str, key: str) -> Response:
-        if (picture := find(token).picture) is None or key != picture.key:
+        if (picture := find(token).picture) is None or key not in picture.photos:
             raise HTTPException(404)
-        contents = await to_thread.run_sync(transfer.shown_photo, picture.photo)
+        contents = await to_thread.run_sync(transfer.shown_photo, picture.photos[key])
         return Response(contents, media_type="image/jpeg")
 
     @router.get("/{token}/{key}/human.{ending}")

@@ -15,6 +15,7 @@ import numpy as np
 
 from oahuman.errors import InputError, NoPersonError, OAHumanError
 from oahuman.human import Human
+from oahuman.options import MOST_FURTHER_PHOTOS, FurtherPhoto
 from oahuman.photo import Photo
 from oahuman.web.choice import Choice, Point, Selection
 from oahuman.web.settings import Garment, Settings, guessed_garments
@@ -29,12 +30,22 @@ Place = Literal["file", "photo", "height", "model"]
 """What a problem is about. One never hides another."""
 
 
+@dataclass(frozen=True, eq=False)
+class Added:
+    """A further photo of the chosen person."""
+
+    name: str
+    photo: Photo
+    key: str = field(default_factory=lambda: token_urlsafe(6))
+
+
 @dataclass(frozen=True)
 class Order:
-    """All that a model depends on, besides the photo."""
+    """All that a model depends on, besides the first photo."""
 
     selection: Selection
     settings: Settings
+    added: tuple[Added, ...]
 
 
 @dataclass(eq=False)
@@ -79,6 +90,16 @@ class Picture:
     made: Made | None = None
     guessed: dict[str, Garment] = field(default_factory=dict)
     """The chosen person's garments that the visitor may replace."""
+    added: tuple[Added, ...] = ()
+
+    @property
+    def photos(self) -> dict[str, Photo]:
+        """This one and those added to it, by their keys."""
+        return {self.key: self.photo} | {it.key: it.photo for it in self.added}
+
+    @property
+    def pixels(self) -> int:
+        return sum(photo.width * photo.height for photo in self.photos.values())
 
     @property
     def selection(self) -> Selection:
@@ -114,6 +135,7 @@ class Visit:
         """The names of what was chosen otherwise since an order, or is about to be."""
         assert self.picture is not None
         changed = self.settings.changes(order.settings)
+        changed += ["photos"] * (self.picture.added != order.added)
         if not self.picture.shows(order.selection):
             return ["person", *changed]
         if self.picture.selection.choice != order.selection.choice:
@@ -142,6 +164,23 @@ class Visit:
                 raise NoPersonError(f"{error}; {advice}") from error
 
         self._later(Step("Finding the people"), find_people)
+
+    def add(self, name: str, photo: Photo, most_pixels: int) -> None:
+        """Whether it shows the same person is found when the model is made."""
+        if (picture := self.picture) is None:
+            raise InputError(f"{name} cannot be added, as there is no first photo")
+        if len(picture.added) == MOST_FURTHER_PHOTOS:
+            raise InputError(f"{name} is one too many: {MOST_FURTHER_PHOTOS} photos can be added")
+        if picture.pixels + photo.width * photo.height > most_pixels:
+            limit = f"{most_pixels / 10**6:g} megapixels"
+            raise InputError(f"with {name}, the photos would be over the limit of {limit}")
+        picture.added += (Added(name, photo),)
+        self.problems.pop("file", None)
+
+    def remove(self, key: str) -> None:
+        if (picture := self.picture) is not None:
+            picture.added = tuple(it for it in picture.added if it.key != key)
+            self.problems.pop("model", None)
 
     def drop_picture(self) -> None:
         """Also stops all work on it."""
@@ -190,8 +229,10 @@ class Visit:
             async with picture.turn:
                 options = self.settings.options()
                 place = "model"
-                job.order = order = Order(picture.selection, self.settings)
+                job.order = order = Order(picture.selection, self.settings, picture.added)
             options |= vars(order.selection.choice)
+            if order.added:
+                options["also"] = [FurtherPhoto(it.name, it.photo) for it in order.added]
             human = await self.workers.reconstruct(picture.photo, options, job.progress)
             made = Made(order, human, await asyncio.to_thread(_radius, human))
             if picture.shows(order.selection):

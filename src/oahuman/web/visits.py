@@ -62,7 +62,7 @@ class Visits:
         limits, now, kept, pixels = self.limits, monotonic(), 0, 0
         for entry in sorted(self._entries.values(), key=lambda entry: -entry.used):
             picture = entry.visit.picture
-            own = picture.photo.width * picture.photo.height if picture else 0
+            own = picture.pixels if picture else 0
             end = min(
                 entry.closed + limits.closed_seconds,
                 entry.heard + limits.silent_seconds,

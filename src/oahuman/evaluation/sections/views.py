@@ -24,6 +24,7 @@ from oahuman.evaluation.strips import strip
 from oahuman.evaluation.trial import HIDDEN_TOLERANCE, Trial
 from oahuman.human import Human
 from oahuman.mannequin import Body
+from oahuman.photo import read_photo
 
 SAME, OTHER, ALONE = "also back and side, same pose", "… in other poses", "front alone"
 FRONT_HIDDEN = 0.4
@@ -36,7 +37,7 @@ Picture = UInt8[np.ndarray, "h w 3"]
 
 
 @dataclass(frozen=True, eq=False)
-class Album:
+class Sitting:
     """The photos of one person."""
 
     front: Trial
@@ -44,7 +45,7 @@ class Album:
     """The back and the side, by method."""
 
     @classmethod
-    def of(cls, trial: Trial, studio: Studio) -> "Album":
+    def of(cls, trial: Trial, studio: Studio) -> "Sitting":
         rng, scene = np.random.default_rng(trial.case.seed), trial.shot.scene
 
         def photo(scene: Scene, yaw: float, hidden: float) -> Trial:
@@ -106,26 +107,27 @@ class Standing:
 
 def more_photos(bench: Bench, trial: Trial) -> Entry:
     entry = Entry([ALL, REAL if trial.case.real else ARTIST_MADE])
-    album, standing = Album.of(trial, bench.studio), Standing.of(trial)
-    front, backs = album.front.view, []
+    sitting, standing = Sitting.of(trial, bench.studio), Standing.of(trial)
+    front, backs = sitting.front.view, []
+    photo = read_photo(front.picture)  # once, so that its people are found once
     coloured = not any("untextured" in item.extras for item in trial.shot.scene.figure.items)
-    for method, others in (album.others | {ALONE: []}).items():
+    for method, others in (sitting.others | {ALONE: []}).items():
         also = [view.picture for view in others]
         try:
-            human = bench.reconstructor(
-                front.picture, also=also, point=innermost(front.true_visible)
-            )
+            human = bench.reconstructor(photo, also=also, point=innermost(front.true_visible))
         except OAHumanError as error:
             entry.failures[method] = str(error)
             continue
         it = human.character.surface
         made = Shell.of(it.vertices, it.faces).moved(human.camera.to_view)
-        chamfer = album.front.truth.score(baselines.placed(made, album.front))["chamfer"]
+        chamfer = sitting.front.truth.score(baselines.placed(made, sitting.front))["chamfer"]
         entry.scores[method] = {"chamfer": chamfer} | standing.score(human, coloured)
+        if also:
+            entry.scores[method]["same_pose"] = np.mean([it.same_pose for it in human.stages.also])
         backs.append(_from_behind(human))
     # A user whose further photos are refused is left with the first.
     alone = entry.scores.get(ALONE) or {
-        "chamfer": album.front.truth.score(baselines.stand_in(album.front))["chamfer"]
+        "chamfer": sitting.front.truth.score(baselines.stand_in(sitting.front))["chamfer"]
     }
     entry.scores = {method: entry.scores.get(method, alone) for method in (SAME, OTHER, ALONE)}
     entry.strip = strip([front.picture, standing.back, *backs])

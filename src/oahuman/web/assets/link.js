@@ -7,6 +7,7 @@ const KEY = "oahuman-visit";
 
 export class Link {
   #outbox = []; // gestures and files
+  #further = new WeakSet(); // the files that add to the first photo
   #view = { token: sessionStorage.getItem(KEY) };
   #reopened = Boolean(this.#view.token);
   #cutOff = false;
@@ -35,6 +36,11 @@ export class Link {
     this.#outbox.push(gestureOrFile);
     this.#showNotice();
     this.#wake();
+  }
+
+  add(file) {
+    this.#further.add(file);
+    this.send(file);
   }
 
   async #run() {
@@ -73,7 +79,7 @@ export class Link {
     if (!this.#view.token) await this.#request("PUT", "");
     if (next instanceof File) {
       try {
-        const path = `/photo?name=${encodeURIComponent(next.name)}`;
+        const path = `/photo?name=${encodeURIComponent(next.name)}&also=${this.#further.has(next)}`;
         await this.#request("PUT", path, { body: next, signal: null });
       } catch {
         this.#outbox[0] = { kind: "unsent", name: next.name };

@@ -56,10 +56,12 @@ function watchFiles(element, link) {
   const send = ([file]) => file && link.send(file);
   element.addEventListener("click", ({ target }) => {
     if (target.closest("[data-browse]")) browse().click();
+    else if (target.closest("[data-add]")) document.querySelector("#add").click();
   });
   document.addEventListener("change", ({ target }) => {
-    if (target !== browse()) return;
-    send(target.files);
+    if (target === browse()) send(target.files);
+    else if (target.id === "add") for (const file of target.files) link.add(file);
+    else return;
     target.value = ""; // so that the same file can be chosen again
   });
   // Anywhere on the page, or a near miss would have the browser leave it to show the file.

@@ -8,6 +8,8 @@ from oahuman.web.visit import Job, Place, Visit
 STAGES = {
     "perception": "Looking at the person",
     "body": "Fitting the whole body",
+    "matching": "Finding them in the other photos",
+    "outfit": "Working out the clothes",
     "geometry": "Completing the clothed shape",
     "surface": "Building and rigging the mesh",
     "texture": "Painting the unseen sides",

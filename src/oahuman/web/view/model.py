@@ -76,7 +76,9 @@ def _result(visit: Visit, made: Made, outdated: bool) -> str:
     human = made.human
     figures = {
         "tall" if human.options.height else "tall, estimated": f"{human.height:.2f} m",
-        "hidden in the photo": f"{human.hidden_fraction:.0%}",
+        "hidden in all photos"
+        if made.order.added
+        else "hidden in the photo": f"{human.hidden_fraction:.0%}",
         "triangles": f"{len(human.character.surface.faces):,}",
         "to make": f"{sum(human.seconds.values()):.1f} s",
     }

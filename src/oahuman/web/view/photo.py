@@ -5,6 +5,7 @@ from contextlib import suppress
 from html import escape
 
 from oahuman.errors import InputError
+from oahuman.options import MOST_FURTHER_PHOTOS
 from oahuman.photo import Photo
 from oahuman.photo.reading import FILM_DIAGONAL_MM
 from oahuman.web.gestures import LONGEST_HEIGHT
@@ -36,7 +37,7 @@ def photo_half(visit: Visit) -> str:
         f'<div id="picture" class="panel">{shown}</div>{problems(visit, "file", "photo")}'
         f'<div class="row">{switch("A click", TOOLS, visit.tool, "tool")}'
         f'<button class="plain" data-kind="undo"{"" if may_undo else " disabled"}>Undo</button>'
-        f'</div><div id="options">{"".join(options)}{_height(visit)}</div>'
+        f'</div>{_added(visit)}<div id="options">{"".join(options)}{_height(visit)}</div>'
         f"{problems(visit, 'height', 'model')}{_make(visit)}"
     )
 
@@ -68,6 +69,24 @@ def _picture(visit: Visit, picture: Picture) -> str:
         f'<p class="working" role="status">{steps[0].words if steps else ""}</p></div>'
         f'<div class="caption"><p><b>{escape(picture.name)}</b><span>{_facts(picture)}</span></p>'
         "<button data-browse>Another photo</button></div>"
+    )
+
+
+def _added(visit: Visit) -> str:
+    """The further photos, and the button that adds one."""
+    added = visit.picture.added if visit.picture else ()
+    tiles = [
+        f'<figure title="{escape(it.name)}"><img alt="" draggable="false" '
+        f'src="visits/{visit.token}/{it.key}/photo.jpg"><figcaption>{escape(it.name)}</figcaption>'
+        f'<button data-kind="remove-photo" value="{it.key}" aria-label="Remove {escape(it.name)}">'
+        "×</button></figure>"
+        for it in added
+    ]
+    room = visit.picture and len(added) < MOST_FURTHER_PHOTOS
+    hint = "" if added else "the back, a side or the face, in the same clothes"
+    return (
+        f'<div id="also"><button class="plain" data-add{"" if room else " disabled"}>Add a photo'
+        f"</button><span>{hint}</span>{''.join(tiles)}</div>"
     )
 
 
