@@ -116,7 +116,7 @@ class Reconstructor:
             dressed = self.dresser.together(photos, given.wishes, asked.seed)
         with stage("geometry"):
             first, *others = (
-                Shaped(capture, it, self.geometer(pixels, it, mirrored_too))
+                Shaped(capture, it, self.geometer(pixels, it, mirrored_too and it is dressed[0]))
                 for capture, pixels, it in zip(captures, pictures, dressed, strict=True)
             )
         body = first.dressed.body

@@ -56,7 +56,7 @@ def test_a_print_on_the_back_can_be_read_and_the_front_stays(paint):
 
     (before, places), (after, _) = (front.seen(it.colour) for it in (alone, both))
     assert np.abs(before - after)[within(places, 0.2, 1.4, (0, 0.1))].mean() < 0.5
-    flank = front.seen(both.observed, 90)
+    flank = front.seen(both.observed, 270)
     assert flank[0][within(flank[1], 0.3, 0.7)].min() < 50
 
 
@@ -102,7 +102,9 @@ def test_the_sharper_photo_of_a_place_wins(paint):
     camera = near.fitted.camera.resized(120, 160)
     small = replace(near.fitted, camera=camera, garments=near.fitted.garments[1::3, 1::3])
     far, near = (
-        replace(near, pixels=near.pixels[1::3, 1::3], fitted=small),
+        replace(
+            near, pixels=near.pixels[1::3, 1::3], fitted=small, canonical=near.canonical[1::3, 1::3]
+        ),
         near.painted(mark, PRINT),
     )
     for order in ((far, near), (near, far)):

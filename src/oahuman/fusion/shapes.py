@@ -6,6 +6,7 @@ photo's field. Heights are the same in any pose, so they can be averaged.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -32,6 +33,7 @@ PASSES = 2
 
 _HEIGHTS = np.array([-9, -6.5, -4.5, -3, -2, -1, 0, 1, 2, 3, 4.5, 6.5, 9, 12, 15], np.float32) / 100
 _OTHER_LIMB = 0.15  # metres across the canonical body
+_BY_HAND = 0.025, 0.08
 _SOLES = 0.06, 0.14  # the canonical heights between which the legs take over from the feet
 
 
@@ -42,39 +44,62 @@ def merge_shapes(
     if not others:
         return surface, []
     patches, freedom = Patches(surface, SPACING), _freedom(surface)
-    occupancies = [Occupancy.of(it.field) for it in others]
     normals = _smooth_normals(surface)
     own, shown = _confidence(surface.vertices, normals, surface.faces, first.field)
-    posed = [_reposed(surface, first.dressed.body, it.dressed.body) for it in others]
-    outward = [_smooth_normals(it) for it in posed]
+    views = [_View.of(_reposed(surface, first.dressed.body, it.dressed.body), it) for it in others]
 
     merged = np.zeros(len(normals), np.float32)
     for _ in range(PASSES):
-        found = []
-        for it, along, occupancy, other in zip(posed, outward, occupancies, others, strict=True):
-            points = it.vertices + merged[:, None] * along
-            heights, sound = _heights(points, along, surface.canonical, occupancy)
-            confidence, squarely = _confidence(points, along, it.faces, other.field)
-            found.append((merged + heights, confidence * sound, squarely))
-        weights = own + sum(confidence for _, confidence, _ in found)
-        mean = sum(heights * confidence for heights, confidence, _ in found) / weights
+        found = [view.measure(merged) for view in views]
+        weights = own + sum(it.confidence for it in found)
+        mean = sum(it.heights * it.confidence for it in found) / weights
         merged = freedom * patches.smoothed(mean[:, None], weights, 1e-3)[:, 0]
 
     fitting, folds = [], np.zeros_like(merged)
-    for it, along, other, (heights, confidence, squarely) in zip(
-        posed, outward, others, found, strict=True
-    ):
+    for view, (heights, confidence, facing) in zip(views, found, strict=True):
         left = freedom * patches.smoothed((heights - merged)[:, None], confidence, 0.05)[:, 0]
-        points = it.vertices + (merged + left)[:, None] * along
-        sheet = Sheet.of(points, points, it.faces)
-        folded = detail.follow_normals(sheet, other.field, freedom, DEFAULTS.normal_steps).posed
-        share = mesh.smooth(ramp(squarely - shown, 0.0, 0.2), it.faces, 3)
-        folds += share * (np.einsum("vc,vc->v", folded - points, along) - folds)
-        shown = np.maximum(shown, squarely)
-        fitting.append(moved(it, folded))
+        points = view.raised(merged + left)
+        sheet = Sheet.of(points, points, surface.faces)
+        folded = detail.follow_normals(sheet, view.field, freedom, DEFAULTS.normal_steps).posed
+        # Folds change with the pose, so each place takes those of one photo.
+        share = mesh.smooth(ramp(facing - shown, 0.0, 0.2), surface.faces, 3)
+        folds += share * (np.einsum("vc,vc->v", folded - points, view.normals) - folds)
+        shown = np.maximum(shown, facing)
+        fitting.append(moved(surface, folded))
     vertices = surface.vertices + (merged + folds)[:, None] * normals
     separate_coincident(vertices)
     return moved(surface, vertices), fitting
+
+
+class _Measurement(NamedTuple):
+    heights: Scalars
+    confidence: Scalars
+    facing: Scalars
+    """The cosine at which the photo shows each vertex; 0 if it does not."""
+
+
+class _View(NamedTuple):
+    """A further photo's field, and the surface in its pose."""
+
+    field: ClothedField
+    occupancy: Occupancy
+    surface: Surface
+    normals: mesh.Vertices
+    clear: Scalars
+
+    @classmethod
+    def of(cls, posed: Surface, shaped: Shaped) -> "_View":
+        occupancy = Occupancy.of(shaped.field)
+        return cls(shaped.field, occupancy, posed, _smooth_normals(posed), _clear_of_hands(posed))
+
+    def raised(self, heights: Scalars) -> mesh.Vertices:
+        return self.surface.vertices + heights[:, None] * self.normals
+
+    def measure(self, near: Scalars) -> _Measurement:
+        points = self.raised(near)
+        heights, sound = _heights(points, self.normals, self.surface.canonical, self.occupancy)
+        confidence, facing = _confidence(points, self.normals, self.surface.faces, self.field)
+        return _Measurement(near + heights, confidence * sound * self.clear, facing)
 
 
 def moved(surface: Surface, vertices: mesh.Vertices) -> Surface:
@@ -95,9 +120,16 @@ def _smooth_normals(surface: Surface) -> mesh.Vertices:
 
 def _freedom(surface: Surface) -> Scalars:
     """The face, the hands and the feet are finer than any field."""
-    grafted = (places.face_vertices() | places.hand_vertices())[surface.anchors]
-    free = ramp(mesh.smooth((~grafted).astype(np.float32), surface.faces, 12), 0.5, 1.0)
+    face = places.face_vertices()[surface.anchors].astype(np.float32)
+    free = ramp(mesh.smooth(face, surface.faces, 12), 0.5, 0.0) * _clear_of_hands(surface)
     return free * ramp(surface.canonical[:, 1], *_SOLES)
+
+
+def _clear_of_hands(surface: Surface) -> Scalars:
+    """In a field a hand is one lump with the thigh that it lies on, which would swell over it."""
+    hands = surface.vertices[places.hand_vertices()[surface.anchors]][::8]
+    distances = KDTree(hands).query(surface.vertices, distance_upper_bound=_BY_HAND[1])[0]
+    return ramp(distances, *_BY_HAND).astype(np.float32)
 
 
 def _heights(
