@@ -63,7 +63,8 @@ def carry_grain(
     swatches = np.zeros((len(Label), SWATCH, SWATCH, 3), np.float32)
     for label, garment in outfit.garments.items():
         if label in (Label.HAIR, Label.HAT, *CLOTH):
-            swatches[label] = _swatch(*photos[sources[label]], garment, rng)
+            evidence, fine = photos[sources[label]]
+            swatches[label] = _swatch(evidence, fine, garment, rng)
     boldness = linear_ramp(swatches.std(axis=(1, 2, 3)), *BOLD)
     pixels = PIXELS_PER_METRE * FINENESS * from_sides(layout.spread - [0, 1.3, 0]) + SWATCH / 2
     # The swatch repeats in mirror image, which needs no seam.
