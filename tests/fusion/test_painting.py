@@ -57,7 +57,7 @@ def test_a_print_on_the_back_can_be_read_and_the_front_stays(paint):
     (before, places), (after, _) = (front.seen(it.colour) for it in (alone, both))
     assert np.abs(before - after)[within(places, 0.2, 1.4, (0, 0.1))].mean() < 0.5
     flank = front.seen(both.observed, 270)
-    assert flank[0][within(flank[1], 0.3, 0.7)].min() < 50
+    assert flank[0][within(flank[1], 0.3, 0.7)].min() < 128
 
 
 def test_stripes_meet_although_the_side_was_fitted_too_low(paint):

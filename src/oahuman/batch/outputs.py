@@ -68,7 +68,7 @@ class Outputs:
             self._check_free(path)
         replace = self.destination.overwrite
         write_all({at: contents for at, contents in files.items() if replace or not at.exists()})
-        advice = {}
+        advice: dict[Path, str] = {}
         for name in (name for name, one in results.items() if isinstance(one, Human)):
             advice |= {
                 at: f"use it with --{option}, or " for option, at in self._stages(name).items()

@@ -11,7 +11,7 @@ from oahuman.records import Surface
 from oahuman.texture.evidence import Evidence, scale_of
 from oahuman.wear.colours import Colours
 
-SHIFTS = np.mgrid[-2:3, -6:7].reshape(2, -1).T.astype(np.float32) * np.float32([0.01, 0.005])
+SHIFTS = (np.mgrid[-2:3, -6:7].reshape(2, -1).T * [0.01, 0.005]).astype(np.float32)
 """Metres to the right and down."""
 HEMS = 0.5
 """The cost of a wrong label; that of a wholly wrong colour is 1."""

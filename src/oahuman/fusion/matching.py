@@ -85,9 +85,9 @@ def palette_of(pixels: UInt8[np.ndarray, "h w 3"], fitted: FittedBody) -> Palett
 def match(palette: Palette, known: Sequence[Palette]) -> Match:
     """Against the photos that were taken before, whose palettes are in one light."""
     pairs = {
-        name: (colours, np.concatenate(theirs))
+        name: (colours, np.concatenate(earlier))
         for name, colours in palette.items()
-        if (theirs := [it[name] for it in known if name in it])
+        if (earlier := [it[name] for it in known if name in it])
     }
     zones = {zone: [it for it in names if it in pairs] for zone, names in _ZONES.items()}
     if not any(zones.values()):

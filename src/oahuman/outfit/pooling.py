@@ -39,4 +39,5 @@ def pooled_colours(
     areas = np.array([it.sum(axis=(0, 1)) for it in votes])
     areas[0] *= FIRST
     areas *= [[label in seen for label in Label] for seen in colours]
-    return {label: colours[areas[:, label].argmax()][label] for seen in colours for label in seen}
+    best = areas.argmax(axis=0).tolist()
+    return {label: colours[best[label]][label] for seen in colours for label in seen}
