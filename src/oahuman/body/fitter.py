@@ -6,9 +6,11 @@ import torch
 
 from oahuman.body.estimate import Estimate
 from oahuman.body.estimator import Estimator
+from oahuman.body.face import fit_face
 from oahuman.body.fit import Fit
 from oahuman.body.labels import photo_labels
 from oahuman.body.outline import Outline
+from oahuman.body.pockets import pocketed
 from oahuman.body.settings import QUALITIES, FitSettings
 from oahuman.body.stance import Gravity
 from oahuman.body.world import level_camera, upright
@@ -85,6 +87,12 @@ def fit_estimate(
     )
     fit = Fit(estimate, observation, Outline(labels, camera, estimate), camera, gravity, settings)
     body, up = fit.whole(height) if body is None else fit.rigid(body)
+    if not exact:
+        body = pocketed(body, camera, observation)
+        if observation.face is not None:
+            body = fit_face(body, camera, observation.face, labels)
     if not camera_known:
         body, camera = upright(body, camera, up)
-    return FittedBody(body, camera, labels, exact, observation.face is not None)
+    return FittedBody(
+        body, camera, labels, exact, observation.face is not None, observation.close_up
+    )

@@ -9,7 +9,7 @@ from oahuman.cli import console
 from oahuman.errors import InputError
 
 _SECTIONS = (
-    "photo, real, covered, views, geometry, blank, texture, portraits, pictures, renderer, "
+    "photo, real, covered, views, geometry, blank, texture, portraits, heads, pictures, renderer, "
     "body-error"
 )
 

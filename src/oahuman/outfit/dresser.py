@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 from oahuman.networks import SHIPPED
 from oahuman.outfit import ends
+from oahuman.outfit.brims import fit_brim
 from oahuman.outfit.choice import choose_worn, granted, guessed_colour
 from oahuman.outfit.network import OutfitNetwork
 from oahuman.outfit.pooling import pooled_colours, pooled_parsing, pooled_votes
@@ -89,8 +90,11 @@ class Dresser:
             if present[label]
         }
         shares = softmax(2 * logits, axis=2) * present
+        first = views[0].fitted.body, views[0].fitted.camera, labelled[0].garments
+        brim = fit_brim(*first) if Label.HAT in described else None
+        outfit = Outfit(described, shares, votes.sum(axis=2) > 0.5, warnings, brim)
         return [
-            view.dressed(it.garments, Outfit(described, shares, it.votes.sum(2) > 0.5, warnings))
+            view.dressed(it.garments, replace(outfit, seen=it.votes.sum(axis=2) > 0.5))
             for view, it in zip(views, labelled, strict=True)
         ]
 
@@ -175,7 +179,8 @@ def _seen_colours(
         pixels = picture.reshape(-1, 3)[chosen].astype(np.float32)
         weights = typicality(label).take(overlay.cells.take(chosen))
         if label in (Label.SHOES, Label.HAIR) and Label.SKIN in colours:  # skin shows through them
-            weights *= 0.05 + unlike(pixels, colours[Label.SKIN])
+            least = 0.05 if label == Label.SHOES else 1.0  # fair hair has the colour of skin
+            weights *= least + unlike(pixels, colours[Label.SKIN])
         colours[label] = main_material(pixels, weights)
     return colours
 

@@ -10,17 +10,20 @@ from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
-from oahuman.records import ClothedField, Outfit, Surface
+from oahuman.records import ClothedField, Label, Outfit, Surface
 from oahuman.surface import clothing, detail
 from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.grafting import graft
-from oahuman.surface.labels import labels_at, straightened
+from oahuman.surface.hats import Hat
+from oahuman.surface.labels import Shares, labels_at, straightened, with_bare_ears, with_thick_hair
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
-from oahuman.surface.rig import bind
+from oahuman.surface.rig import Rig, bind
 from oahuman.surface.sheet import Sheet
+from oahuman.surface.shoes import onto_lasts
 from oahuman.surface.simplify import simplify
+from oahuman.surface.skin import onto_skin
 from oahuman.surface.spread import SpreadBody
 from oahuman.surface.unseen import dress_unseen
 from oahuman.wear.garments import hem_of
@@ -58,8 +61,22 @@ def build_surface(
     uv, uv_faces = unwrap(sheet, rig, spread, settings.padding)
     vertices = np.ascontiguousarray(sheet.posed)
     normals = mesh.vertex_normals(vertices, sheet.faces)
-    labels = straightened(labels_at(outfit, rig.canonical), vertices, sheet.faces)
-    return Surface(vertices, sheet.faces, normals, uv, uv_faces, *rig, labels)
+    return Surface(
+        vertices, sheet.faces, normals, uv, uv_faces, *rig, _labels(sheet, rig, spread, outfit)
+    )
+
+
+def _labels(sheet: Sheet, rig: Rig, body: SpreadBody, outfit: Outfit) -> Shares:
+    """The outfit's, with what the shape of the head adds to them."""
+    labels = labels_at(outfit, rig.canonical)
+    labels = straightened(labels, np.ascontiguousarray(sheet.posed), sheet.faces)
+    if body.bare_ears:
+        labels = with_bare_ears(labels, rig.canonical)
+    if Label.HAIR in outfit.garments:
+        heights = np.linalg.norm(sheet.spread - body.sheet.spread[rig.anchors], axis=1)
+        labels = with_thick_hair(labels, rig.canonical, heights)
+    hat = Hat.of(body, outfit)
+    return hat.labelled(labels, sheet.spread) if hat else labels
 
 
 def build_mesh(
@@ -77,10 +94,10 @@ def fine_shape(
     occupancy = Occupancy.of(field)
     posed = Mannequin.load().pose(body).vertices
     clothing.require_person(occupancy, posed)
-    posed = clothing.align_ends(occupancy, posed)
+    posed = clothing.align_ends(occupancy, posed, body.face is not None)
     thickness = clothing.thickness(occupancy, posed)
     hem = None if (row := hem_of(outfit)) is None else row / 100
-    spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness))
+    spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness, outfit))
 
     sheet = extract(occupancy, spread, outfit, thickness, settings.voxel)
     sheet, beyond_grafts = graft(sheet, spread)
@@ -88,10 +105,15 @@ def fine_shape(
         sheet, finer = detail.subdivide(sheet)
         beyond_grafts = finer @ beyond_grafts
     clothed = ramp(beyond_grafts, 0.0, 0.02)
-    sheet = detail.follow_normals(sheet, field, clothed, settings.normal_steps)
-    sheet = reach_outline(sheet, field, clothed)
-    sheet = dress_unseen(sheet, field, outfit, spread, thickness, clothed)
-    return sheet, settings.graft_importance ** (1 - clothed), spread
+    sheet, bare = onto_skin(sheet, spread, outfit, ramp(beyond_grafts, 0.0, 0.008))
+    sheet, shod = onto_lasts(sheet, spread, outfit)
+    free = clothed * (1 - bare) * (1 - shod)
+    if hat := Hat.of(spread, outfit):
+        free *= ramp(hat.beyond_brim(sheet.spread), 0.003, 0.015)
+    sheet = detail.follow_normals(sheet, field, free, settings.normal_steps)
+    sheet = reach_outline(sheet, field, free)
+    sheet = dress_unseen(sheet, field, outfit, spread, thickness, free)
+    return sheet, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread
 
 
 def _shape(
