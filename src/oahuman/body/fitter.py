@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
+from jaxtyping import UInt8
 
 from oahuman.body.estimate import Estimate
 from oahuman.body.estimator import Estimator
@@ -88,11 +90,17 @@ def fit_estimate(
     fit = Fit(estimate, observation, Outline(labels, camera, estimate), camera, gravity, settings)
     body, up = fit.whole(height) if body is None else fit.rigid(body)
     if not exact:
-        body = pocketed(body, camera, observation)
-        if observation.face is not None:
-            body = fit_face(body, camera, observation.face, labels)
+        body = with_details(body, camera, observation, labels)
     if not camera_known:
         body, camera = upright(body, camera, up)
     return FittedBody(
         body, camera, labels, exact, observation.face is not None, observation.close_up
     )
+
+
+def with_details(
+    body: Body, camera: Camera, observation: Observation, labels: UInt8[np.ndarray, "h w"]
+) -> Body:
+    """With its hands in their pockets and its own face, once the rest is fitted."""
+    body = pocketed(body, camera, observation)
+    return body if observation.face is None else fit_face(body, camera, observation.face, labels)
