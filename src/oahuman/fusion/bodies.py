@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from oahuman.body import anatomy, guesses
 from oahuman.body.fit import Fit
+from oahuman.body.fitter import with_details
 from oahuman.body.network import LIMBS
 from oahuman.body.outline import Outline
 from oahuman.body.settings import FitSettings
@@ -22,7 +23,8 @@ from oahuman.body.terms import Residuals, together
 from oahuman.body.world import level_camera, upright
 from oahuman.camera import UP
 from oahuman.fusion.capture import Capture
-from oahuman.mannequin import JOINTS, Body, solver
+from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin, solver
+from oahuman.mannequin.face import PLACEMENT
 from oahuman.mannequin.solver import SHAPE, TRANSLATION, TURNS, UNKNOWNS, Term
 from oahuman.records import FittedBody
 
@@ -36,6 +38,8 @@ LOOSE, HELD = 0.5, 10.0
 """The stiffness, for each radian, that keeps a tied and an untied pose near the photo's own."""
 GUESSED_DEPTHS = 0.3
 """The share of their weight that the estimator's depths and turns keep among several photos."""
+CLEARER_FACE = 1.6
+"""How many times larger another photo must show the face, to give its shape."""
 ROUNDS, STEPS = 3, 2
 
 _TIED = LIMBS[1:]
@@ -73,7 +77,25 @@ def fit_together(
         # The ties hold fast at first, so that a hidden limb comes over from however far away.
         ties = _Ties(np.flatnonzero(same) + 1, TIE_OUTLIER if index else 100.0)
         bodies, _ = _solve(bodies, terms, ties, given.body, STEPS)
-    return [it.fitted(body) for it, body in zip(members, bodies, strict=True)], same
+    fitted = [it.fitted(body) for it, body in zip(members, bodies, strict=True)]
+    if not given.body:
+        fitted[0] = replace(fitted[0], body=_with_clearest_face(fitted))
+    return fitted, same
+
+
+def _with_clearest_face(fitted: Sequence[FittedBody]) -> Body:
+    """The first body, with the face of a photo that shows it much larger, in its own place."""
+    scales = np.zeros(len(fitted))
+    for index, it in enumerate(fitted):
+        head = Mannequin.load().skeleton(it.body)[0][JOINT["Head"]]
+        scales[index] = it.face_placed * it.camera.focal / np.linalg.norm(head - it.camera.eye)
+    scales[0] *= CLEARER_FACE
+    body, clearest = fitted[0].body, fitted[int(scales.argmax())].body
+    if clearest is body or clearest.face is None:
+        return body
+    face = clearest.face.copy()
+    face[PLACEMENT] = 0 if body.face is None else body.face[PLACEMENT]
+    return replace(body, face=face)
 
 
 class _Member:
@@ -119,6 +141,7 @@ class _Member:
         fit, camera = self.fit, self.fit.camera
         if self.given.body:
             return self.own
+        body = with_details(body, camera, fit.observation, self.own.labels)
         if not self.given.camera:
             up = Stance(body, fit.gravity, fit.settings.stance).up(body)
             body, camera = upright(body, camera, up)

@@ -18,6 +18,7 @@ from oahuman.fusion.shapes import Scalars, moved
 from oahuman.mesh.threads import frozen
 from oahuman.records import FittedBody, Label, Surface, Textures
 from oahuman.surface import places
+from oahuman.texture import hands
 from oahuman.texture.atlas import Completion, Cut, Projection, bake
 from oahuman.texture.blending import GAINS
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
@@ -55,7 +56,8 @@ class Layer:
         scale = scale_of(surface, cutout.camera)
         coarse = cutout.zoomed(PIXELS_PER_METRE / scale)
         coarse = replace(coarse, pixels=relit(coarse.pixels, capture.gain))
-        fine = for_texels(cutout, scale, settings.size)
+        close_up = max(cutout.labels.shape) < scale  # under a metre across
+        fine = for_texels(cutout, scale, settings.size * (2 if close_up else 1))
         return cls(shaped, surface, Evidence.of(surface, coarse), fine)
 
     @property
@@ -89,6 +91,8 @@ def paint_over(
         if not dressed.face_placed:
             evidence = without_profile(evidence, posed)
         evidence = _without_stray_skin(evidence, fragments.interpolate(posed.labels, posed.faces))
+        hand_colour = hands.hand_colour(evidence, dressed.outfit)
+        evidence = hands.without_held_things(evidence, dressed.outfit, hand_colour)
         pixel, trust = evidence.find(posed.vertices, posed.normals, posed.canonical)
 
         photo = mesh.sample(evidence.cutout.pixels, pixel)
@@ -98,10 +102,8 @@ def paint_over(
         taken = _preference(quality * trust, best * observed, face, surface.faces)
         best = np.maximum(best * (observed > 0.5), quality * (trust > 0.5))
 
-        sight = sight_of(posed, evidence, fine, np.ones(len(trust), np.float32))
-        columns = sight.vertices.copy()
-        columns[:, 3] *= 1 - ramp(observed, 0.4, 1.0) * (1 - taken)
-        sight = sight._replace(vertices=frozen(columns, np.float32))
+        share = 1 - ramp(observed, 0.4, 1.0) * (1 - taken)
+        sight = sight_of(posed, evidence, fine, np.ones(len(trust), np.float32), share)
         relief = relief_of(layer.surface, field)
         textures = _over(bake(posed, settings.size, _black(len(trust)), sight, relief), textures)
     return textures

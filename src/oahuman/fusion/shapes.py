@@ -17,11 +17,12 @@ from oahuman.easing import ramp
 from oahuman.fusion.capture import Shaped
 from oahuman.fusion.patches import Patches
 from oahuman.mannequin import Body, Mannequin, skin
-from oahuman.records import ClothedField, Surface
+from oahuman.records import ClothedField, Label, Outfit, Surface
 from oahuman.surface import detail, places
 from oahuman.surface.build import DEFAULTS, separate_coincident
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.sheet import Sheet
+from oahuman.texture.head import head_share
 
 Scalars = Float[np.ndarray, " v"]
 
@@ -43,7 +44,7 @@ def merge_shapes(
     """The merged surface; and the same in each other photo's pose, moved to fit that photo."""
     if not others:
         return surface, []
-    patches, freedom = Patches(surface, SPACING), _freedom(surface)
+    patches, freedom = Patches(surface, SPACING), _freedom(surface, first.dressed.outfit)
     normals = _smooth_normals(surface)
     own, shown = _confidence(surface.vertices, normals, surface.faces, first.field)
     views = [_View.of(_reposed(surface, first.dressed.body, it.dressed.body), it) for it in others]
@@ -108,9 +109,13 @@ def moved(surface: Surface, vertices: mesh.Vertices) -> Surface:
 
 
 def _reposed(surface: Surface, body: Body, other: Body) -> Surface:
-    now, then = (Mannequin.load().skeleton(it)[2] for it in (body, other))
-    rig = surface.skin_joints, surface.skin_weights
-    return moved(surface, skin(surface.vertices, *rig, then @ np.linalg.inv(now)))
+    """With the face that was fitted to the other photo, so that its features land on it."""
+    mannequin, rig = Mannequin.load(), (surface.skin_joints, surface.skin_weights)
+    posed = mannequin.pose(other)
+    moves = posed.transforms @ np.linalg.inv(mannequin.skeleton(body)[2])
+    face = posed.vertices - mannequin.pose(replace(other, face=body.face)).vertices
+    face = mesh.smooth(face[surface.anchors], surface.faces, 2)
+    return moved(surface, skin(surface.vertices, *rig, moves) + face)
 
 
 def _smooth_normals(surface: Surface) -> mesh.Vertices:
@@ -118,10 +123,12 @@ def _smooth_normals(surface: Surface) -> mesh.Vertices:
     return mesh.unit(mesh.smooth(surface.normals, surface.faces, 12))
 
 
-def _freedom(surface: Surface) -> Scalars:
-    """The face, the hands and the feet are finer than any field."""
-    face = places.face_vertices()[surface.anchors].astype(np.float32)
-    free = ramp(mesh.smooth(face, surface.faces, 12), 0.5, 0.0) * _clear_of_hands(surface)
+def _freedom(surface: Surface, outfit: Outfit) -> Scalars:
+    """Bare parts of the head, a brim, the hands and the feet are finer than any field."""
+    bare = surface.labels[:, Label.SKIN] * head_share(surface)
+    moulded = surface.labels[:, [Label.SHOES] + [Label.HAT] * bool(outfit.brim)].sum(axis=1)
+    fine = np.max([places.face_vertices()[surface.anchors], bare, moulded], axis=0)
+    free = ramp(mesh.smooth(fine, surface.faces, 12), 0.5, 0.0) * _clear_of_hands(surface)
     return free * ramp(surface.canonical[:, 1], *_SOLES)
 
 
