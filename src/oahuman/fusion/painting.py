@@ -16,7 +16,7 @@ from oahuman.fusion.matching import relit
 from oahuman.fusion.patches import Patches
 from oahuman.fusion.shapes import Scalars, moved
 from oahuman.mesh.threads import frozen
-from oahuman.records import FittedBody, Label, Surface, Textures
+from oahuman.records import CLOTH, FittedBody, Label, Surface, Textures
 from oahuman.surface import places
 from oahuman.texture import hands
 from oahuman.texture.atlas import Completion, Cut, Projection, bake
@@ -26,6 +26,7 @@ from oahuman.texture.relief import relief_of
 from oahuman.texture.sources import sight_of
 from oahuman.texture.texturer import TextureSettings, for_texels
 from oahuman.texture.vetting import without_profile
+from oahuman.wear import bodymap
 from oahuman.wear.colours import Colours, unlike
 
 SPACING = 0.06
@@ -123,9 +124,14 @@ def _at_vertices(textures: Textures, surface: Surface) -> tuple[Colours, Scalars
 
 def _without_stray_skin(evidence: Evidence, shares: Float[np.ndarray, "h w labels"]) -> Evidence:
     """A limb that the surface misses by a little must not trade colours with the clothes."""
-    skin = shares[..., Label.SKIN]
-    agreeing = np.where(evidence.cutout.labels == Label.SKIN, skin, 1 - skin)
-    agreeing = ndimage.minimum_filter(agreeing, 3)
+    skin, labels = shares[..., Label.SKIN], evidence.cutout.labels
+    rows = evidence.cells // bodymap.COLUMNS
+    # Near a border of the photo's labels a pixel may be either, so the surface must allow both.
+    bare, covered = (
+        ndimage.maximum_filter(it, 5) for it in (labels == Label.SKIN, np.isin(labels, CLOTH))
+    )
+    agreeing = np.minimum(np.where(bare, skin, 1), np.where(covered, 1 - skin, 1))
+    agreeing[(rows > bodymap.CHIN) & (rows < bodymap.SHOULDER) & ~covered] = 1  # ears among hair
     return replace(evidence, trust=evidence.trust * ramp(agreeing, 0.02, 0.15))
 
 
