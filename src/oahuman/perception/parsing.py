@@ -96,7 +96,9 @@ class Parser:
         dropped = _believed(strays, window, mask, mask, on)
         added = _believed(own, parsing.window, ~mask, mask, off)
         mended = mask & ~dropped | added
-        return mended if mended.any() else mask
+        if not mended.any():
+            return mask
+        return _without_scraps(mended, _enlarged(1 - strays, window, mask), on)
 
     @torch.inference_mode()
     def _older_strays(self, pixels: Picture, mask: Mask) -> tuple[Float[np.ndarray, "h w"], Window]:
@@ -137,7 +139,25 @@ def _believed(
     grown = ndimage.maximum_filter(patches, 5)
     columns, rows = ((clicks - corner) / size * cells).astype(int).clip(0, cells - 1).T
     believed[[0, *grown[rows, columns]]] = False
-    part = Image.fromarray((255 * believed[grown] * probabilities).astype(np.uint8))
-    whole = Image.new("L", mask.shape[::-1])
-    whole.paste(part.resize(size.tolist(), Image.Resampling.BILINEAR), window[:2])
-    return among & (np.asarray(whole) > 255 * LIKELY / 2)
+    return among & (_enlarged(believed[grown] * probabilities, window, mask) > LIKELY / 2)
+
+
+def _without_scraps(mask: Mask, own: Float[np.ndarray, "h w"], clicks: XY) -> Mask:
+    """A piece that is apart from the person stays if the parser is sure of it, or it was clicked."""
+    pieces, count = ndimage.label(mask)
+    areas, sure = (np.bincount(pieces[it], minlength=count + 1) for it in (mask, own > SURE))
+    kept = sure > np.minimum(0.6 * areas, SMALLEST * areas.sum())
+    columns, rows = clicks.astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
+    kept[[areas.argmax(), *pieces[rows, columns]]] = True
+    return mask & kept[pieces]
+
+
+def _enlarged(
+    shares: Float[np.ndarray, "rows columns"], window: Window, mask: Mask
+) -> Float[np.ndarray, "h w"]:
+    """From the window onto the mask's pixels; 0 beyond it."""
+    size = window[2] - window[0], window[3] - window[1]
+    whole = Image.new("F", mask.shape[::-1])
+    part = Image.fromarray(shares.astype(np.float32))
+    whole.paste(part.resize(size, Image.Resampling.BILINEAR), window[:2])
+    return np.asarray(whole)
