@@ -6,6 +6,7 @@ and hidden limbs, and a limb that did move breaks its tie.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -32,7 +33,7 @@ TIE_SIGMA = 0.015
 """Radians by which a joint differs between two photos of one pose."""
 TIE_OUTLIER = 10.0
 """Sigmas from which a tie pulls less and less."""
-SAME_POSE = 200.0
+SURELY_SAME, PERHAPS_SAME = 75.0, 200.0
 """The most that one pose may add to the cost of two photos."""
 LOOSE, HELD = 0.5, 10.0
 """The stiffness, for each radian, that keeps a tied and an untied pose near the photo's own."""
@@ -69,7 +70,7 @@ def fit_together(
     )
     first = _Member(captures[0], settings, given)
     others = [_Member(capture, settings, Given()) for capture in captures[1:]]
-    same = [bool(_cost_of_one_pose(first, other) < SAME_POSE) for other in others]
+    same = _in_the_first_pose(first, others)
     members, tied = [first, *others], [any(same), *same]
     bodies = _of_one_shape(members)
     for index in range(ROUNDS):
@@ -152,6 +153,17 @@ def _of_one_shape(members: Sequence[_Member]) -> list[Body]:
     shape = np.average([it.start.shape for it in members], 0, [it.shown for it in members])
     shape = members[0].start.shape if members[0].given.body else shape
     return [replace(it.start, shape=shape) for it in members]
+
+
+def _in_the_first_pose(first: _Member, others: Sequence[_Member]) -> list[bool]:
+    """Many poses fit a first photo that hides much, so a doubtful one needs a third to agree."""
+    costs = {other: _cost_of_one_pose(first, other) for other in others}
+    likely = [it for it in others if costs[it] < PERHAPS_SAME]
+    same = {it for it in likely if costs[it] < SURELY_SAME or len(others) == 1}
+    for pair in combinations(likely, 2):
+        if not same.issuperset(pair) and _cost_of_one_pose(*pair) < PERHAPS_SAME:
+            same.update(pair)
+    return [it in same for it in others]
 
 
 def _cost_of_one_pose(first: _Member, other: _Member) -> float:
