@@ -17,7 +17,7 @@ from oahuman.outfit import ends
 from oahuman.outfit.brims import fit_brim
 from oahuman.outfit.choice import choose_worn, granted, guessed_colour
 from oahuman.outfit.network import OutfitNetwork
-from oahuman.outfit.pooling import pooled_colours, pooled_parsing, pooled_votes
+from oahuman.outfit.pooling import carried_round, pooled_colours, pooled_parsing, pooled_votes
 from oahuman.outfit.settling import settle
 from oahuman.outfit.votes import Overlay
 from oahuman.records import (
@@ -76,7 +76,7 @@ class Dresser:
         legwear, worn = choose_worn(parsing, wishes, rng)
         labelled = [view.labelled(worn) for view in views]
         votes = pooled_votes([it.votes for it in labelled])
-        logits = self._completed(votes, legwear, worn)
+        logits = self._completed(carried_round(votes, labelled[0].votes), legwear, worn)
         settle(logits, votes, legwear, wishes)
 
         present = np.bincount(logits.argmax(axis=2).ravel(), minlength=len(Label)) > 0
