@@ -33,12 +33,14 @@ from oahuman.records import (
     Pattern,
     Wishes,
 )
-from oahuman.wear.bodymap import COLUMNS, LabelMap
+from oahuman.wear.bodymap import COLUMNS, CROTCH, LabelMap
 from oahuman.wear.colours import Colours, in_grey, is_colourless, main_material, unlike
 from oahuman.wear.garments import SLEEVED, coverings, typicality
 
 LEAST_VOTES = 12.0
 """Cells of the body map. A label with fewer is not believed to be worn."""
+FURTHER = 8.0
+"""The logit that a further photo's vote for the legwear adds."""
 Picture = UInt8[np.ndarray, "h w 3"]
 Labels = UInt8[np.ndarray, "h w"]
 
@@ -76,7 +78,10 @@ class Dresser:
         legwear, worn = choose_worn(parsing, wishes, rng)
         labelled = [view.labelled(worn) for view in views]
         votes = pooled_votes([it.votes for it in labelled])
-        logits = self._completed(carried_round(votes, labelled[0].votes), legwear, worn)
+        carried = carried_round(votes, labelled[0].votes)
+        logits = self._completed(carried, legwear, worn)
+        # The network doubts a long hem that it sees from behind, and no photo's may be shortened.
+        logits[:CROTCH, :, legwear] += FURTHER * (carried - labelled[0].votes)[:CROTCH, :, legwear]
         settle(logits, votes, legwear, wishes)
 
         present = np.bincount(logits.argmax(axis=2).ravel(), minlength=len(Label)) > 0
