@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
+from jaxtyping import UInt8
 
 from oahuman.body.estimate import Estimate
 from oahuman.body.estimator import Estimator
@@ -35,6 +37,7 @@ class BodyFitter:
         quality: str = "fast",
         body: Body | None = None,
         camera: Camera | None = None,
+        estimate: Estimate | None = None,
     ) -> FittedBody:
         """The person's whole body, `height` metres tall if given, and the photo's camera.
 
@@ -43,22 +46,29 @@ class BodyFitter:
         world, whose up is taken to be +Y; a `body` given with it stays as it is. A `body` alone
         gives the pose and the shape, in any frame: the photo decides which way it faces and leans.
         A photo that shows the person upside down is taken to be by a camera that was.
+        An `estimate` that was made before for the same `camera` is not made again.
         """
         if quality not in QUALITIES:
             raise InputError(f"the quality is {' or '.join(QUALITIES)}, not {quality!r}")
-        if not observation.mask.any():
-            raise NoPersonError("the person's mask is empty")
+        estimate = estimate or self.estimate(photo, observation, camera)
         settings, known = QUALITIES[quality], camera is not None
         camera = camera or level_camera(photo)
-        estimate = self.estimator(
+        return fit_estimate(estimate, observation, camera, settings, height, body, known)
+
+    def estimate(
+        self, photo: Photo, observation: Observation, camera: Camera | None = None
+    ) -> Estimate:
+        """The network's guess, in the world of `camera`, or else of the photo's level camera."""
+        if not observation.mask.any():
+            raise NoPersonError("the person's mask is empty")
+        return self.estimator(
             photo.pixels,
             observation.mask,
             observation.keypoints,
-            camera,
-            photo.focal_known or known,
+            camera or level_camera(photo),
+            photo.focal_known or camera is not None,
             is_upside_down(observation.keypoints),
         )
-        return fit_estimate(estimate, observation, camera, settings, height, body, known)
 
 
 def fit_estimate(
@@ -80,11 +90,17 @@ def fit_estimate(
     fit = Fit(estimate, observation, Outline(labels, camera, estimate), camera, gravity, settings)
     body, up = fit.whole(height) if body is None else fit.rigid(body)
     if not exact:
-        body = pocketed(body, camera, observation)
-        if observation.face is not None:
-            body = fit_face(body, camera, observation.face, labels)
+        body = with_details(body, camera, observation, labels)
     if not camera_known:
         body, camera = upright(body, camera, up)
     return FittedBody(
         body, camera, labels, exact, observation.face is not None, observation.close_up
     )
+
+
+def with_details(
+    body: Body, camera: Camera, observation: Observation, labels: UInt8[np.ndarray, "h w"]
+) -> Body:
+    """With its hands in their pockets and its own face, once the rest is fitted."""
+    body = pocketed(body, camera, observation)
+    return body if observation.face is None else fit_face(body, camera, observation.face, labels)
