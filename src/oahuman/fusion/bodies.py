@@ -74,7 +74,7 @@ def fit_together(
     members, tied = [first, *others], [any(same), *same]
     bodies = _of_one_shape(members)
     for index in range(ROUNDS):
-        terms = [it.terms(*state) for it, *state in zip(members, bodies, tied, strict=True)]
+        terms = list(map(_Member.terms, members, bodies, tied))
         # The ties hold fast at first, so that a hidden limb comes over from however far away.
         ties = _Ties(np.flatnonzero(same) + 1, TIE_OUTLIER if index else 100.0)
         bodies, _ = _solve(bodies, terms, ties, given.body, STEPS)

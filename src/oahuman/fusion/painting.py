@@ -158,7 +158,7 @@ def _gains(
 def _relit(cutout: Cutout, gains: Float[np.ndarray, "h w 3"]) -> Cutout:
     size = cutout.labels.shape[::-1]
     channels = (Image.fromarray(it) for it in np.moveaxis(gains.astype(np.float32), 2, 0))
-    fine = np.dstack([it.resize(size, Image.Resampling.BILINEAR) for it in channels])
+    fine = np.dstack([np.asarray(it.resize(size, Image.Resampling.BILINEAR)) for it in channels])
     return replace(cutout, pixels=(cutout.pixels * fine + 0.5).clip(0, 255).astype(np.uint8))
 
 

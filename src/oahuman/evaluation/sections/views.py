@@ -111,8 +111,8 @@ def more_photos(bench: Bench, trial: Trial) -> Entry:
     front, backs = sitting.front.view, []
     photo = read_photo(front.picture)  # once, so that its people are found once
     coloured = not any("untextured" in item.extras for item in trial.shot.scene.figure.items)
-    for method, others in (sitting.others | {ALONE: []}).items():
-        also = [view.picture for view in others]
+    for method in (SAME, OTHER, ALONE):
+        also = [view.picture for view in sitting.others.get(method, [])]
         try:
             human = bench.reconstructor(photo, also=also, point=innermost(front.true_visible))
         except OAHumanError as error:
