@@ -91,7 +91,10 @@ class Human(Result):
         character = character.moved(scale * lift, scale).grounded()
         camera = in_original(camera, sighting.crop).moved(np.zeros(3), scale)
         hidden, covered = report.overlap(character, camera, sighting, bool(stages.also))
-        warnings = [*report.warnings(sighting.box, hidden, covered), *fitted.outfit.warnings]
+        warnings = [
+            *report.warnings(sighting.box, hidden, covered, fitted.doubtful),
+            *fitted.outfit.warnings,
+        ]
         thumbnail = preview.thumbnail(photo)
         return cls(
             character, camera, scale * height, hidden, warnings, seconds, options, stages, thumbnail

@@ -16,7 +16,7 @@ from oahuman.mannequin.model import BAKED
 from oahuman.options import check_device
 
 SHIPPED = BAKED.parent
-_NETWORKS = ("parsing", "strays", "body", "outfit", "prints", "geometry", "texture")
+_NETWORKS = ("parsing", "strays", "body", "poses", "outfit", "prints", "geometry", "texture")
 """Earlier releases saved the parser as `strays`."""
 NETWORK_FILES = tuple(f"{name}.safetensors" for name in _NETWORKS)
 Weights = str | PathLike[str] | None

@@ -123,6 +123,8 @@ class FittedBody:
     face_placed: bool = False
     """Whether dense landmarks put the face where the photo has it."""
     close_up: CloseUp | None = None
+    doubtful: bool = False
+    """Whether the pose may well be wrong."""
 
 
 @dataclass(frozen=True)

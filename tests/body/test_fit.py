@@ -5,9 +5,10 @@ import pytest
 from body.witnesses import MANNEQUIN, SEATED, STANDING, Sitting, body_in, silhouette
 from scipy.spatial.transform import Rotation
 
-from oahuman.body import guesses, landmarks, stance
+from oahuman.body import guesses, landmarks
 from oahuman.body.estimate import OTHER_SIDE
 from oahuman.body.fitter import fit_estimate
+from oahuman.body.pose_prior import PosePrior
 from oahuman.body.settings import FitSettings
 from oahuman.camera import UP
 from oahuman.mannequin import JOINT, Body
@@ -20,7 +21,9 @@ STANDER = Sitting.of(body_in(STANDING))
 
 def fit(sitting, estimate, observation=None, **given):
     observation = observation or sitting.observation
-    return fit_estimate(estimate, observation, sitting.camera, FitSettings(), **given)
+    return fit_estimate(
+        estimate, observation, sitting.camera, PosePrior.load(), FitSettings(), **given
+    )
 
 
 def tilt_error(sitting, fitted):
@@ -86,13 +89,6 @@ def test_unseen_knees_of_somebody_upright_are_straight():
     estimate.axis_spreads[1:9] = 0.4
     knee = fit(sitting, estimate).body.rotations[JOINT["LeftLeg"]]
     assert np.degrees(Rotation.from_matrix(knee).magnitude()) < 20
-
-
-@pytest.mark.parametrize(("degrees", "expected"), [(5, 0), (55, 1), (88, 0)])
-def test_half_way_between_standing_and_sitting_is_hovering(degrees, expected):
-    turns = {"UpLeg": (-degrees, 0, 0), "Leg": (degrees, 0, 0)}
-    turns = {side + name: turn for side in ("Left", "Right") for name, turn in turns.items()}
-    assert stance.hovering(body_in(STANDING | turns), UP) == expected
 
 
 def test_the_guess_that_suits_the_photo_wins():

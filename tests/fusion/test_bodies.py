@@ -5,6 +5,7 @@ import pytest
 from body.witnesses import MANNEQUIN, SEATED, STANDING, Sitting, body_in
 
 from oahuman.body.fitter import fit_estimate
+from oahuman.body.pose_prior import PosePrior
 from oahuman.body.settings import FitSettings
 from oahuman.fusion.bodies import Given, fit_together
 from oahuman.fusion.capture import Capture
@@ -17,7 +18,9 @@ ANKLES = [JOINT["LeftFoot"], JOINT["RightFoot"]]
 
 def captured(sitting, estimate=None, **given):
     estimate = estimate or sitting.estimate(noise=0.05)
-    fitted = fit_estimate(estimate, sitting.observation, sitting.camera, FitSettings(), **given)
+    fitted = fit_estimate(
+        estimate, sitting.observation, sitting.camera, PosePrior.load(), FitSettings(), **given
+    )
     return Capture(sitting.photo, sitting.observation, estimate, fitted)
 
 

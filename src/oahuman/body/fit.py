@@ -10,8 +10,9 @@ from oahuman.body import anatomy, guesses, landmarks
 from oahuman.body.estimate import Estimate
 from oahuman.body.network import LIMBS
 from oahuman.body.outline import Outline
+from oahuman.body.pose_prior import ENDS, STARTS, PosePrior, Spreads
 from oahuman.body.settings import FitSettings
-from oahuman.body.stance import Gravity, Stance, Vector, bent_knees, hovering, straight_legs
+from oahuman.body.stance import Gravity, Stance, Vector, bent_knees
 from oahuman.body.terms import Residuals, together
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, JOINTS, Body, solver
@@ -19,8 +20,9 @@ from oahuman.mannequin.solver import Term
 from oahuman.records import Observation
 
 _FINGERS = np.setdiff1d(np.arange(len(JOINTS)), LIMBS)
-_ANKLES = np.searchsorted(LIMBS, [JOINT["LeftFoot"], JOINT["RightFoot"]])
-_SEEN_TO_UNSEEN = (0.04, 0.1)  # an ankle's spread, in metres
+_SHINS = np.isin(ENDS, [JOINT["LeftFoot"], JOINT["RightFoot"]])
+_TRIAL_SIGMA = 0.1  # of a bone's direction, after a few steps
+_SEEN_TO_UNSEEN = (0.04, 0.1)  # a joint's spread, in metres
 _DAMPING = 0.03  # with so few steps to a round, none should be lost to overshooting
 _FINGER_STIFFNESS, _WRIST_STIFFNESS = 1.2, 4.0  # for each radian
 
@@ -40,7 +42,7 @@ class Fit:
         self.estimate, self.observation, self.outline = estimate, observation, outline
         self.camera, self.gravity, self.settings = camera, gravity, settings
 
-    def whole(self, height: float | None = None) -> tuple[Body, Vector]:
+    def whole(self, prior: PosePrior, height: float | None = None) -> tuple[Body, Vector]:
         """The body's pose, shape and place, and the way up."""
         estimate, settings = self.estimate, self.settings
         starts = [guesses.guessed_body(estimate, g) for g in range(len(estimate.rotations))]
@@ -53,19 +55,20 @@ class Fit:
             lambda body: [solver.shape_prior(body, shape, settings.shape**0.5)],
             *([] if height is None else [anatomy.stature_term(height)]),
         )
-        free = _unknowns(LIMBS, solver.SHAPE, solver.TRANSLATION)
+        free = solver.unknowns(LIMBS, solver.SHAPE, solver.TRANSLATION)
         handicaps = np.append(-settings.median_lead, -2 * np.log(estimate.chances + 1e-3))
-        unseen = np.interp(pixel * estimate.point_spreads[_ANKLES, 0], _SEEN_TO_UNSEEN, [0, 1])
+        up, (hidden, sigmas) = self.gravity.up, _doubts(estimate, pixel)
         trials = []
         for guess, start in enumerate(starts):
             terms = together(shared, guesses.axis_term(estimate, guess, settings))
             body, cost = solver.solve(start, terms, settings.trial_steps, free, _DAMPING)
-            cost += settings.hovering * unseen.min() * hovering(body, self.gravity.up)
+            cost += prior.cost(body, up, np.full_like(sigmas, _TRIAL_SIGMA))
             trials.append((cost + handicaps[guess], guess, body, terms))
         _, guess, body, terms = min(trials)
-        legs = straight_legs(body, self.gravity.up, settings.straight_legs * unseen)
-        knees = bent_knees(starts[guess], settings.knees * (1 - unseen))
-        body = self._refined(body, together(terms, legs, knees), free, settings.stance)
+        stiffness = np.array([[settings.hidden_arms], [settings.hidden_legs]]) * hidden
+        likeliest = prior.term(body, up, settings.prior_reach * sigmas, stiffness)
+        knees = bent_knees(starts[guess], settings.knees * (1 - hidden[_SHINS]))
+        body = self._refined(body, together(terms, likeliest, knees), free, settings.stance)
         return self._with_fingers(body), Stance(body, self.gravity, settings.stance).up(body)
 
     def rigid(self, body: Body) -> tuple[Body, Vector]:
@@ -79,7 +82,7 @@ class Fit:
         turn = Rotation.align_vectors(*centred, shares)[0].as_matrix()
         body = guesses.placed(body.moved(turn, np.zeros(3)), estimate)
         terms = self.sightings(guesses.pixel_size(body, estimate))
-        body = self._refined(body, terms, _unknowns([JOINT["Hips"]], solver.TRANSLATION), 0.0)
+        body = self._refined(body, terms, solver.unknowns([JOINT["Hips"]], solver.TRANSLATION), 0.0)
         return body, Stance(body, self.gravity, self.settings.stance).up(body)
 
     def sightings(self, pixel: float) -> Residuals:
@@ -128,13 +131,13 @@ class Fit:
 
         hands = self._hands(guesses.pixel_size(body, self.estimate), fingers=True)
         terms = together(*hands, at_ease, anatomy.joint_limits)
-        free = _unknowns([index for name, index in JOINT.items() if name.startswith(sides)])
+        free = solver.unknowns([index for name, index in JOINT.items() if name.startswith(sides)])
         return solver.solve(body, terms, self.settings.finger_steps, free, damping=0.1)[0]
 
 
-def _unknowns(joints: np.ndarray | list[int], *others: slice) -> Bool[np.ndarray, " unknowns"]:
-    free = np.zeros(solver.UNKNOWNS, bool)
-    free[solver.TURNS].reshape(-1, 3)[joints] = True
-    for columns in others:
-        free[columns] = True
-    return free
+def _doubts(estimate: Estimate, pixel: float) -> tuple[Spreads, Spreads]:
+    """For each of the prior's bones: 1 if its end is hidden, and the sigma of its direction."""
+    starts, ends = (np.searchsorted(LIMBS, joints) for joints in (STARTS, ENDS))
+    hidden = np.interp(pixel * estimate.point_spreads[ends, 0], _SEEN_TO_UNSEEN, [0, 1])
+    hidden[:, :2] = 0  # The trunk gives the prior its frame.
+    return hidden, estimate.axis_spreads[starts, [[0], [1]]]

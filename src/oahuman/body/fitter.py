@@ -13,6 +13,7 @@ from oahuman.body.fit import Fit
 from oahuman.body.labels import photo_labels
 from oahuman.body.outline import Outline
 from oahuman.body.pockets import pocketed
+from oahuman.body.pose_prior import PosePrior
 from oahuman.body.settings import QUALITIES, FitSettings
 from oahuman.body.stance import Gravity
 from oahuman.body.world import level_camera, upright
@@ -24,10 +25,14 @@ from oahuman.photo import Photo
 from oahuman.photo.orientation import is_upside_down
 from oahuman.records import FittedBody, Observation
 
+DOUBTFUL = 0.18
+"""The estimator's expected error in the hips' axes, past which a pose is often wrong."""
+
 
 class BodyFitter:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.estimator = Estimator(weights, device)
+        self.prior = PosePrior.load(weights)
 
     def __call__(
         self,
@@ -53,7 +58,9 @@ class BodyFitter:
         estimate = estimate or self.estimate(photo, observation, camera)
         settings, known = QUALITIES[quality], camera is not None
         camera = camera or level_camera(photo)
-        return fit_estimate(estimate, observation, camera, settings, height, body, known)
+        return fit_estimate(
+            estimate, observation, camera, self.prior, settings, height, body, known
+        )
 
     def estimate(
         self, photo: Photo, observation: Observation, camera: Camera | None = None
@@ -75,6 +82,7 @@ def fit_estimate(
     estimate: Estimate,
     observation: Observation,
     camera: Camera,
+    prior: PosePrior,
     settings: FitSettings,
     height: float | None = None,
     body: Body | None = None,
@@ -88,13 +96,14 @@ def fit_estimate(
         Gravity.known(UP) if camera_known else Gravity.estimated(estimate.up, camera, settings)
     )
     fit = Fit(estimate, observation, Outline(labels, camera, estimate), camera, gravity, settings)
-    body, up = fit.whole(height) if body is None else fit.rigid(body)
+    body, up = fit.whole(prior, height) if body is None else fit.rigid(body)
     if not exact:
         body = with_details(body, camera, observation, labels)
     if not camera_known:
         body, camera = upright(body, camera, up)
+    doubtful = not exact and bool(estimate.axis_spreads[0].mean() > DOUBTFUL)
     return FittedBody(
-        body, camera, labels, exact, observation.face is not None, observation.close_up
+        body, camera, labels, exact, observation.face is not None, observation.close_up, doubtful
     )
 
 

@@ -27,16 +27,17 @@ class FitSettings:
     """For each metre of the mask's outline."""
     stance: float = 1.0
     """Balance and level feet, for those who stand."""
-    straight_legs: float = 14.0
-    """The stiffness, for each radian, of the legs of those who stand with their feet unseen."""
+    hidden_arms: float = 10.0
+    hidden_legs: float = 15.0
+    """The stiffness, for each radian, of a hidden limb toward the pose prior's likeliest."""
+    prior_reach: float = 0.7
+    """How far the prior may look from the estimate, in the estimator's expected errors."""
     pitch_spread: float = 2.5
     """Degrees by which the estimator misjudges the camera's pitch."""
     roll_spread: float = 1.5
     """Degrees by which photographers tilt the horizon."""
     median_lead: float = 10.0
     """How much better another guess must fit than the median, which errs least in depth."""
-    hovering: float = 45.0
-    """The cost of a guess whose unseen legs neither stand nor sit."""
     trial_steps: int = 3
     """Steps from each of the estimator's guesses, before the best is chosen."""
     rounds: int = 5

@@ -12,7 +12,6 @@ import numpy as np
 from jaxtyping import Float
 
 from oahuman import mesh
-from oahuman.body.anatomy import relaxed
 from oahuman.body.settings import FitSettings
 from oahuman.body.terms import Residuals, joined, taken
 from oahuman.camera import Camera
@@ -38,7 +37,6 @@ _WEIGHT = (
 )
 _SUPPORT = sum(0.37 * _AT[f"{side}_heel"] + 0.13 * _AT[f"{side}_big_toe"] for side in _SIDES)
 _KNEES = [JOINT["LeftLeg"], JOINT["RightLeg"]]
-_HIPS = [JOINT["LeftUpLeg"], JOINT["RightUpLeg"]]
 _HEEL_ABOVE_TOE = 0.02
 _ROLL_BELIEVED = 0.3
 """The share of the estimated roll that we keep: most photos have none."""
@@ -72,7 +70,7 @@ class Stance:
         self._mixes, self._directions, self._goals = mixes, directions, goals
         errors = self._errors(points)
         by_tilt = np.cross(directions, mixes @ points) @ gravity.doubt.T
-        scale = plain = np.sqrt(weight * _standing(points, up, (30, 50))) / spreads
+        scale = plain = np.sqrt(weight * _standing(points, up)) / spreads
         # A heel in the air or a lean on a wall is no news of the floor, so such rows fade.
         for _ in range(4):
             rows = scale[:, None] * by_tilt
@@ -95,33 +93,16 @@ class Stance:
         return (self._mixes @ points * self._directions).sum(axis=1) - self._goals
 
 
-def straight_legs(start: Body, up: Vector, stiffness: Float[np.ndarray, "2"]) -> Residuals:
-    """Unseen legs come out half way between standing and sitting, where nobody stays for long."""
-    by_joint, goals = np.zeros((len(JOINT), 3)), relaxed()
-    standing = _standing(_probes().linearise(start)[0], up, (40, 55))
-    by_joint[_KNEES, 0] = standing * stiffness
-    by_joint[_HIPS, 0] = standing * stiffness.min() * 0.7
-    return lambda body: [pose_prior(body, goals, by_joint)]
-
-
 def bent_knees(like: Body, stiffness: Float[np.ndarray, "2"]) -> Residuals:
     by_joint = np.zeros((len(JOINT), 3))
     by_joint[_KNEES, 0] = stiffness
     return lambda body: [pose_prior(body, like.rotations, by_joint)]
 
 
-def hovering(body: Body, up: Vector) -> float:
-    """1 where both thighs are half way between standing and sitting, and 0 for either."""
-    thighs = _slants(_probes().linearise(body)[0], up)[::2]
-    return float(np.interp(thighs.min(), [30, 42, 68, 76], [0, 1, 1, 0]))
-
-
-def _standing(
-    points: Float[np.ndarray, "points 3"], up: Vector, slants: tuple[float, float]
-) -> float:
-    """From 1 to 0 as either thigh, or both shins, go through `slants` degrees off the vertical."""
+def _standing(points: Float[np.ndarray, "points 3"], up: Vector) -> float:
+    """From 1 to 0 as either thigh, or both shins, go through 30 to 50 degrees off the vertical."""
     slant = _slants(points, up)
-    return float(np.interp(max(slant[::2].max(), slant[1::2].min()), slants, [1, 0]))
+    return float(np.interp(max(slant[::2].max(), slant[1::2].min()), [30, 50], [1, 0]))
 
 
 def _slants(points: Float[np.ndarray, "points 3"], up: Vector) -> Float[np.ndarray, "4"]:

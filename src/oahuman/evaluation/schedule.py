@@ -84,7 +84,7 @@ SECTIONS = {
         "People with 9 labelled keypoints or more and a box 150 pixels tall, picked by a click. A "
         "failure scores 0. Unoccluded people are reconstructed again with 40% pasted over; the "
         "shift of the joints left visible is taken after scale and translation. Trusted texels "
-        "are rendered back with `--lighting photo`.",
+        "are rendered back with `--lighting photo`. A pose with a PCK under 0.6 is broken.",
         quick=3,
     ),
     "covered": Section(
@@ -95,7 +95,8 @@ SECTIONS = {
         "uncovered photo inside the cover, with colours blurred by 4 pixels. An occluder is "
         "painted if over a quarter of the covered surface has its pixels. Wrong back is the share "
         "of six bands of the largest dress, skirt or outer layer whose median colour behind is "
-        "over 10 ΔE from their front's. Skirt depth is depth ÷ width just above a low hem.",
+        "over 10 ΔE from their front's; the next figure leaves out bands at the height of hair or "
+        "of a jacket over the garment. Skirt depth is depth ÷ width just above a low hem.",
         quick=3,
     ),
     "views": Section(

@@ -69,7 +69,7 @@ def _observed(character: Character, uv: Float[np.ndarray, "*n 2"]) -> Float[np.n
     return mesh.sample(observed, len(observed) * uv) / 255
 
 
-def warnings(box: list[float], hidden: float, covered: float) -> list[str]:
+def warnings(box: list[float], hidden: float, covered: float, doubtful: bool) -> list[str]:
     found, side = [], max(box[2] - box[0], box[3] - box[1])
     if side < SMALL:
         found.append(
@@ -77,6 +77,8 @@ def warnings(box: list[float], hidden: float, covered: float) -> list[str]:
         )
     if hidden > MOSTLY_HIDDEN:
         found.append(f"{hidden:.0%} of the person is hidden, so the result is mostly a guess")
+    elif doubtful:
+        found.append("the pose may be wrong; look at the preview, and correct the keypoints")
     if covered < POORLY_COVERED:
         found.append(
             f"the model covers only {covered:.0%} of the person in the photo; "

@@ -113,6 +113,15 @@ def shape_prior(body: Body, shape: Float[np.ndarray, " shapes"], stiffness: floa
     return stiffness * (body.shape - shape), stiffness * np.eye(UNKNOWNS)[SHAPE]
 
 
+def unknowns(joints: np.ndarray | list[int], *others: slice) -> Bool[np.ndarray, " unknowns"]:
+    """The turns of these joints, and the `others`."""
+    free = np.zeros(UNKNOWNS, bool)
+    free[TURNS].reshape(-1, 3)[joints] = True
+    for columns in others:
+        free[columns] = True
+    return free
+
+
 def stepped(body: Body, step: Float[np.ndarray, " unknowns"]) -> Body:
     turns = Rotation.from_rotvec(step[TURNS].reshape(-1, 3)).as_matrix()
     shape, translation = body.shape + step[SHAPE], body.translation + step[TRANSLATION]

@@ -41,6 +41,8 @@ LEAST_VOTES = 12.0
 """Cells of the body map. A label with fewer is not believed to be worn."""
 FURTHER = 8.0
 """The logit that a further photo's vote for the legwear adds."""
+SURE_PATTERN = 0.95
+"""Fur and shiny leather pass for patterns at less, and a false one spoils a whole back."""
 Picture = UInt8[np.ndarray, "h w 3"]
 Labels = UInt8[np.ndarray, "h w"]
 
@@ -204,7 +206,9 @@ def _garment(
 ) -> Garment:
     own = guessed_colour(parsing, label, rng) if seen is None else seen
     red, green, blue = wishes.colours.get(label, np.rint(own).astype(int).tolist())
-    pattern = Pattern(parsing.patterns[label].argmax() * (seen is not None and label in CLOTH))
+    chances = parsing.patterns[label]
+    busy = seen is not None and label in CLOTH and chances[Pattern.PLAIN] < 1 - SURE_PATTERN
+    pattern = Pattern(chances.argmax() * busy)
     return Garment(
         label,
         (red, green, blue),

@@ -150,7 +150,15 @@ def _wrong_back(front: Drawing, back: Drawing, allowed: Allowed) -> Scores:
     sides = np.array([rgb2lab(side.picture[rows, columns]) for side in (front, back)])
     medians = np.array([np.median(sides[:, bands == band], axis=1) for band in np.unique(bands)])
     gaps = np.linalg.norm(medians[:, 0] - medians[:, 1], axis=1)
-    return {"wrong_back": float((gaps > SAME_COLOUR).mean())}
+    scores = {"wrong_back": float((gaps > SAME_COLOUR).mean())}
+    # Behind, a jacket or long hair rightly covers what shows between its edges in front.
+    over = np.isin(allowed, [one_of(Label.OUTER), one_of(Label.HAIR)])
+    over &= allowed != allowed[rows[0], columns[0]]
+    covered = over.any(axis=1)[rows]
+    bare = [not covered[bands == band].any() for band in np.unique(bands)]
+    if any(bare):
+        scores["wrong_bare_back"] = float((gaps[bare] > SAME_COLOUR).mean())
+    return scores
 
 
 def _skirt_depth(human: Human, front: Drawing, allowed: Allowed) -> Scores:

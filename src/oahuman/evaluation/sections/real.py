@@ -26,6 +26,8 @@ from oahuman.records import FittedBody
 from oahuman.texture.texturer import TextureSettings
 
 PASTED_SHARE = 0.4
+BROKEN = 0.6
+"""The PCK under which a pose counts as broken."""
 TRUSTED = 250
 """The least `Textures.observed` of a texel that should be the photo's own."""
 
@@ -56,10 +58,17 @@ def real_photo(bench: Bench, person: Labelled) -> Entry:
         entry.scores[method] = scores | ({"iou": iou} if person.unoccluded else {})
     seen = crop.mask_to_original(fitted.labels > 0)
     entry.scores[OURS] |= rendered_back | {"mask_coverage": overlap(seen, mask)[0]}
+    entry.scores[OURS] |= _pose(person, camera.project(keypoints)[:, :2], fitted.doubtful)
     if person.unoccluded:
         entry.scores[OURS] |= _stability(entry, bench, person, photo, mask, camera, keypoints)
     entry.strip = _strip(photo, person, camera, made)
     return entry
+
+
+def _pose(person: Labelled, found: Float[np.ndarray, "17 2"], warned: bool) -> Scores:
+    broken, hidden = person.pck(found) < BROKEN, person.labelled & ~person.visible
+    scores = {"broken": float(broken), "broken_warned" if broken else "good_warned": float(warned)}
+    return scores | ({"pck_hidden": person.pck(found, hidden)} if hidden.any() else {})
 
 
 def _in_photo(crop: Photo, fitted: FittedBody) -> tuple[Camera, Keypoints]:
