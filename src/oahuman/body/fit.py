@@ -56,8 +56,11 @@ class Fit:
             *([] if height is None else [anatomy.stature_term(height)]),
         )
         free = solver.unknowns(LIMBS, solver.SHAPE, solver.TRANSLATION)
-        handicaps = np.append(-settings.median_lead, -2 * np.log(estimate.chances + 1e-3))
         up, (hidden, sigmas) = self.gravity.up, _doubts(estimate, pixel)
+        handicaps = -2 * np.log(estimate.chances + 1e-3)
+        # The median of hidden legs lies between standing and sitting, and so has no lead.
+        median = np.interp(hidden[_SHINS].min(), [0, 1], [-settings.median_lead, handicaps.max()])
+        handicaps = np.append(median, handicaps)
         trials = []
         for guess, start in enumerate(starts):
             terms = together(shared, guesses.axis_term(estimate, guess, settings))
