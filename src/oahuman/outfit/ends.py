@@ -62,7 +62,7 @@ def move_end(logits: LabelMap, hidden: Hidden, label: Label, end: int) -> None:
         now = end_of(logits, label) or ROWS
         if label == Label.HAIR:
             within *= _BEHIND
-        elif label == Label.OUTER:
+        elif label == Label.OUTER and _is_open(logits):
             within *= (BEARINGS > 50) | (now > _ROW)
         cover(logits, within, label, _under(label))
         logits[..., label] += FORBIDDEN * hidden * (end > _ROW)
@@ -84,6 +84,11 @@ def cover(logits: LabelMap, share: Hidden, label: Label, others: list[Label]) ->
     together = logsumexp(logits[..., [label, *others]], axis=2)
     logits[..., label] += share * (together - logits[..., label])
     logits[..., others] += FORBIDDEN * share[..., None]
+
+
+def _is_open(logits: LabelMap) -> bool:
+    """Whether something else than the outer layer shows in the middle of the belly."""
+    return bool((logits[WAIST - 4 : WAIST + 4, BEARINGS < 15].argmax(axis=2) != Label.OUTER).any())
 
 
 def _under(label: Label) -> list[Label]:
