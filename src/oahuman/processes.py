@@ -30,7 +30,7 @@ def thread_limits(threads: int) -> dict[str, str]:
 
 
 @contextmanager
-def in_workers(
+def in_workers[Job, Done](
     work: Callable[[Job], Done], jobs: Sequence[Job], workers: int | None
 ) -> Iterator[Iterator[Done]]:
     """The results in order. One worker is this process; None means one a core, up to a few."""

@@ -6,8 +6,8 @@ from oahuman.body.anatomy import relaxed
 from oahuman.body.pose_prior import PosePrior, PosePriorConfig
 from oahuman.camera import UP
 from oahuman.dataset.poses import PoseLibrary
+from oahuman.dataset.sources.skeletons import lift
 from oahuman.mannequin import JOINT, SHAPES, Body, Mannequin, solver
-from oahuman.training.lifting import lift
 from oahuman.training.pose_prior import fit_mixture
 
 KNOWN = np.full((2, 6), 0.1)

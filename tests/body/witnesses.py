@@ -9,10 +9,10 @@ from oahuman import mesh
 from oahuman.body import anatomy
 from oahuman.body.estimate import Estimate, _probes
 from oahuman.body.estimator import crop_camera
-from oahuman.body.network import CROP, LIMBS
+from oahuman.body.network import CROP
 from oahuman.body.world import level_camera
 from oahuman.camera import UP, Camera
-from oahuman.mannequin import JOINT, Body, Mannequin
+from oahuman.mannequin import JOINT, LIMBS, Body, Mannequin
 from oahuman.photo import Photo
 from oahuman.records import Covering, Observation
 
@@ -90,7 +90,6 @@ class Sitting:
             up=self.up,
             silhouette=silhouette(self.body, crop.resized(*half)).astype(float),
             labels=np.tile(np.eye(len(Covering))[Covering.SKIN], (*half, 1)),
-            canonical=np.zeros((*half, 3)),
         )
 
     def error(self, fitted, joints=LIMBS):

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from oahuman.body.network import CROP, LIMBS
+from oahuman.body.network import CROP
 from oahuman.body.terms import joined, taken
 from oahuman.camera import Camera
-from oahuman.mannequin import KEYPOINTS, MIRRORED_JOINTS, Mannequin
+from oahuman.mannequin import KEYPOINTS, LIMBS, MIRRORED_JOINTS, Mannequin
 from oahuman.mannequin.solver import Probes
 
 OTHER_SIDE = [
@@ -49,8 +49,6 @@ class Estimate:
     """The chance that the person is there, seen or not, at half the crop's size."""
     labels: Float[np.ndarray, "half half labels"]
     """The chance of each `Covering`; `NONE` is for what the mask took in by mistake."""
-    canonical: Float[np.ndarray, "half half 3"]
-    """The place on `Mannequin.canonical` that each visible pixel shows."""
     both_ways: bool = False
     """Whether the mirrored picture had a say. The markers' twins then follow the markers."""
 
@@ -88,7 +86,6 @@ class Estimate:
             up=up / np.linalg.norm(up),
             silhouette=(self.silhouette + other.silhouette[:, ::-1]) / 2,
             labels=(self.labels + other.labels[:, ::-1]) / 2,
-            canonical=(self.canonical + other.canonical[:, ::-1] @ _FLIP) / 2,
             both_ways=True,
         )
 

@@ -78,7 +78,8 @@ class Estimator:
 
     def _look(self, seen: Evidence, crop: Camera) -> Estimate:
         with hub.quickly(self.network.device):
-            made = self.network(self.backbone(seen.picture).float(), seen)
+            features = self.backbone(seen.picture, adapters=self.network.adapters)
+            made = self.network(features.float(), seen)
 
         def array(tensor: torch.Tensor) -> np.ndarray:
             return tensor[0].cpu().numpy().astype(np.float64)
@@ -94,5 +95,4 @@ class Estimator:
             up=crop.from_view(array(made.up)),
             silhouette=array(made.silhouette_logits.sigmoid())[0],
             labels=array(made.label_logits.softmax(dim=1)).transpose(1, 2, 0),
-            canonical=array(made.canonical).transpose(1, 2, 0) + [0, 1, 0],
         )

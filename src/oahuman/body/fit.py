@@ -8,14 +8,13 @@ from scipy.spatial.transform import Rotation
 
 from oahuman.body import anatomy, guesses, landmarks
 from oahuman.body.estimate import Estimate
-from oahuman.body.network import LIMBS
 from oahuman.body.outline import Outline
 from oahuman.body.pose_prior import ENDS, STARTS, PosePrior, Spreads
 from oahuman.body.settings import FitSettings
 from oahuman.body.stance import Gravity, Stance, Vector, bent_knees
 from oahuman.body.terms import Residuals, together
 from oahuman.camera import Camera
-from oahuman.mannequin import JOINT, JOINTS, Body, solver
+from oahuman.mannequin import JOINT, JOINTS, LIMBS, Body, solver
 from oahuman.mannequin.solver import Term
 from oahuman.records import Observation
 

@@ -8,10 +8,9 @@ from jaxtyping import Float
 
 from oahuman.body.anatomy import relaxed
 from oahuman.body.estimate import KEYPOINT_ROWS, Estimate
-from oahuman.body.network import LIMBS
 from oahuman.body.settings import FitSettings
 from oahuman.body.terms import Residuals, projected, relative, robust
-from oahuman.mannequin import JOINTS, SHAPES, Body, Mannequin
+from oahuman.mannequin import JOINTS, LIMBS, SHAPES, Body, Mannequin
 from oahuman.mannequin.solver import TRANSLATION, Probes, Term
 
 _NEAREST = 0.3  # metres from the lens to the part of the body that is best seen

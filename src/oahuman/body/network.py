@@ -7,24 +7,19 @@ its view axes.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oahuman.mannequin import JOINTS, KEYPOINTS, SHAPES
+from oahuman.mannequin import KEYPOINTS, LIMBS, SHAPES
 from oahuman.networks import Network
-from oahuman.networks.backbone import DEPTHS, PATCH, WIDTH
+from oahuman.networks.backbone import DEPTHS, PATCH, WIDTH, Adapter
 from oahuman.networks.blocks import Attention, Residual, convolution, zeroed
 from oahuman.records import Covering
 
 CROP = 336
 GRID = CROP // PATCH
-LIMBS = np.array(
-    [index for index, name in enumerate(JOINTS) if not name[-1].isdigit() or "Spine" in name]
-)
-"""The joints that it turns: all but the fingers."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,9 @@ class BodyConfig:
     skeleton_layers: int = 2
     markers: int = 160
     guesses: int = 4
+    adapted_blocks: int = 0
+    """How many of the backbone's last blocks it changes."""
+    rank: int = 32
 
 
 class Evidence(NamedTuple):
@@ -63,6 +61,7 @@ class Prediction(NamedTuple):
     silhouette_logits: Float[Tensor, "batch 1 half half"]
     label_logits: Float[Tensor, "batch labels half half"]
     canonical: Float[Tensor, "batch 3 half half"]
+    """Read only by a loss, which gives every pixel something to learn."""
 
 
 class BodyNetwork(Network):
@@ -98,6 +97,7 @@ class BodyNetwork(Network):
         self.read_picture = convolution(5, 32, 4, stride=2)
         self.pixel_layers = nn.Sequential(Residual(32), Residual(32))
         self.pixel_head = zeroed(convolution(32, 1 + len(Covering) + 3, 1))
+        self.adapters = nn.ModuleList(Adapter(config.rank) for _ in range(config.adapted_blocks))
 
     def forward(self, features: Float[Tensor, "batch tokens n"], seen: Evidence) -> Prediction:
         tokens = self.read_features(features) + self.read_clues(self._clues(seen))

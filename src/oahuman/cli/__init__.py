@@ -11,6 +11,7 @@ from oahuman.cli.benchmark import benchmark
 from oahuman.cli.evaluate import evaluate
 from oahuman.cli.fbx import fbx
 from oahuman.cli.fetch import fetch
+from oahuman.cli.pack import pack
 from oahuman.cli.prepare import prepare
 from oahuman.cli.reconstruct import reconstruct
 from oahuman.cli.serve import serve
@@ -46,6 +47,7 @@ app.command()(serve)
 app.command()(fbx)
 app.command()(fetch)
 app.command()(prepare)
+app.command()(pack)
 app.command()(train)
 app.command()(evaluate)
 app.command()(benchmark)

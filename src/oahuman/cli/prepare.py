@@ -31,6 +31,10 @@ def prepare(
         list[Path] | None,
         typer.Option(metavar="FOLDER", help="Photos of things to hide them behind; repeatable."),
     ] = None,
+    skeletons: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Real 2D skeletons to take poses from; repeatable."),
+    ] = None,
     units: Annotated[
         str | None,
         typer.Option(
@@ -56,8 +60,8 @@ def prepare(
 ) -> None:
     """Make a set of people, clothes and poses to train and evaluate on."""
     with console.one_line_errors(console.WRONG_USAGE):
-        if not (sources or photos or objects):
-            raise InputError("give a SOURCE, --photos or --objects")
+        if not (sources or photos or objects or skeletons):
+            raise InputError("give a SOURCE, --photos, --objects or --skeletons")
         scale = units if units in (None, *_UNITS) else _metres_per_unit(str(units))
     with console.one_line_errors(), console.progress_bar() as bar:
         console.require_extra("train", "fast_simplification", "lpips", "skimage")
@@ -68,6 +72,7 @@ def prepare(
             bar.update(task, completed=done, total=total, description=console.plain(path.name))
 
         real: dict[str, Any] = {"photos": tuple(photos or ()), "objects": tuple(objects or ())}
+        real["skeletons"] = tuple(skeletons or ())
         settings = preparation.PrepareSettings(
             scale, up, compact, overwrite, workers=workers, **real
         )

@@ -31,6 +31,10 @@ def train(
     steps: Annotated[int | None, _count("Train for so many steps, reproducibly.")] = None,
     minutes: Annotated[float | None, typer.Option(metavar="N", help="Or for so long.")] = None,
     batch_size: Annotated[int | None, _count("For each process.")] = None,
+    learning_rate: Annotated[
+        float | None,
+        typer.Option(min=1e-7, metavar="RATE", help="At its peak.", show_default="the stage's"),
+    ] = None,
     seed: Annotated[int | None, _count("Of the samples and the first weights.", least=0)] = None,
     workers: Annotated[int | None, _count("Processes that draw samples.")] = None,
     reuse: Annotated[
@@ -66,7 +70,7 @@ def train(
 
         asked: dict[str, Any] = {"batch_size": batch_size, "seed": seed, "workers": workers}
         asked |= {"reuse": reuse, "buffer_bytes": memory and 1e9 * memory}
-        asked |= {"validation_samples": validation_samples}
+        asked |= {"validation_samples": validation_samples, "learning_rate": learning_rate}
         asked = {name: value for name, value in asked.items() if value is not None}
         if steps or minutes:
             asked |= {"steps": steps, "minutes": minutes}

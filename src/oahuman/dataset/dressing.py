@@ -20,7 +20,7 @@ __all__ = ["Outfit", "choose_outfit", "outfit_of"]
 
 # Shares of the draws; all but the first are of the mannequins.
 PEOPLE = 0.55
-SKIRTS = 0.2
+SKIRTS, SKIRTS_IF_LOOSE = 0.2, 0.7
 TOPS_OVER_DRESSES = 0.55
 COATS = 0.1
 PADDED = 0.2  # of the long-sleeved tops
@@ -32,15 +32,18 @@ UNIFORMS = {"chef", "construction", "fire", "medi", "medical", "military", "pilo
 Rack = dict[Kind, list[Item]]
 
 
-def choose_outfit(items: Sequence[Item], rng: np.random.Generator) -> Outfit:
-    """One of the people among `items`, or a mannequin dressed from the rest."""
+def choose_outfit(items: Sequence[Item], rng: np.random.Generator, loose: bool = False) -> Outfit:
+    """One of the people among `items`, or a mannequin dressed from the rest.
+
+    `loose` asks for a mannequin in a skirt, a dress or a coat, if the items have one.
+    """
     rack = _rack(tuple(items))
     can_dress = rack[Kind.SKIN] and (rack[Kind.OUTFIT] or (rack[Kind.TOP] and rack[Kind.BOTTOM]))
-    if rack[Kind.PERSON] and (not can_dress or rng.random() < PEOPLE):
+    if rack[Kind.PERSON] and (not can_dress or rng.random() < PEOPLE * (not loose)):
         return outfit_of(_pick(rack[Kind.PERSON], rng), rng)
     if not can_dress:
         raise InputError("the set has no people, nor a skin with clothes for above and below")
-    garments = _pick_garments(rack, rng)
+    garments = _pick_garments(rack, rng, loose)
     shape = _draw_shape(any(item.loose and item.kind != Kind.COAT for item in garments), rng)
     under_coat = any(item.kind == Kind.COAT for item in garments)
     layers = [(piece_of(item, False), _draw_cut(item, under_coat, rng)) for item in garments]
@@ -111,17 +114,18 @@ def _has_sleeves(item: Item) -> bool:
     return bool((Mannequin.load().parts[item.anchors] == Part.LEFT_FOREARM).any())
 
 
-def _pick_garments(rack: Rack, rng: np.random.Generator) -> list[Item]:
+def _pick_garments(rack: Rack, rng: np.random.Generator, loose: bool) -> list[Item]:
     """From the innermost outward."""
     below = rack[Kind.OUTFIT] + (rack[Kind.BOTTOM] if rack[Kind.TOP] else [])
-    skirted = rng.random() < SKIRTS
+    skirted = rng.random() < (SKIRTS_IF_LOOSE if loose else SKIRTS)
     garments = [_pick([item for item in below if item.loose == skirted] or below, rng)]
     over_dress = garments[0].loose and rack[Kind.TOP] and rng.random() < TOPS_OVER_DRESSES
     if garments[0].kind == Kind.BOTTOM or over_dress:
         garments.append(_pick(rack[Kind.TOP], rng))
     if rack[Kind.SHOES]:
         garments.insert(0, _pick(rack[Kind.SHOES], rng))
-    for kind, share in ((Kind.COAT, COATS * (not skirted)), (Kind.HAIR, HAIR), (Kind.HAT, HATS)):
+    coats = (1.0 if loose else COATS) * (not skirted)
+    for kind, share in ((Kind.COAT, coats), (Kind.HAIR, HAIR), (Kind.HAT, HATS)):
         if rack[kind] and rng.random() < share:
             garments.append(_pick(rack[kind], rng))
     return garments

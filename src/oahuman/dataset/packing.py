@@ -81,10 +81,10 @@ def unpack_clip(arrays: Arrays) -> Clip:
     return Clip(name, source, rotations.reshape(len(turns), -1, 3, 3))
 
 
-def pack_portrait(portrait: Portrait) -> Arrays:
+def pack_portrait(portrait: Portrait, quality: int = PHOTO_QUALITY) -> Arrays:
     arrays = {
         "about": np.array([portrait.name, portrait.source]),
-        "pixels": _to_webp(portrait.pixels, PHOTO_QUALITY),
+        "pixels": _to_webp(portrait.pixels, quality),
         "allowed": portrait.allowed,
     }
     for prefix, part in ("body", portrait.body), ("camera", portrait.camera):

@@ -24,6 +24,10 @@ from oahuman.dataset.posing.recorded import activity_of
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINTS, SHAPES, Body
 
+SKELETONS = "skeletons.train"
+"""The source of poses that were lifted from real photos' skeletons."""
+LIFTED_SHARE = 0.45
+
 _LEFT_ARM = joints_named("LeftShoulder", "LeftArm", "LeftForeArm", "LeftHand")
 _RIGHT_ARM = ("RightArm", "RightForeArm", "RightHand")
 _JITTER = np.radians(
@@ -59,7 +63,11 @@ class PoseLibrary:
         posture = Posture(np.zeros(SHAPES))
         self._frames: dict[str, list[np.ndarray]] = defaultdict(list)
         weights = defaultdict(list)
+        self.lifted: list[Matrices] = []
         for clip in clips:
+            if clip.source == SKELETONS:
+                self.lifted.extend(clip.rotations)
+                continue
             vectors = Rotation.from_matrix(clip.rotations.reshape(-1, 3, 3)).as_rotvec()
             for rotations, frame in zip(
                 clip.rotations, vectors.reshape(-1, len(JOINTS), 3), strict=True
@@ -93,6 +101,8 @@ class PoseLibrary:
         for name, known in (legs, ACTIVITIES), (arms, ARMS):
             if name is not None and name not in known:
                 raise InputError(f"No activity is called {name!r}; there are {', '.join(known)}.")
+        if self.lifted and not (everyday or legs or arms) and rng.random() < LIFTED_SHARE:
+            return self._real(Posture(shape), rng)
         legs = legs or self.choose_legs(rng, everyday)
         activity, posture = ACTIVITIES[legs], Posture(shape)
 
@@ -118,6 +128,15 @@ class PoseLibrary:
         if not own_arms or activity.everyday:
             _turn_head(posture, first, rng)
         self._pose_arms(posture, (first, second), activity if arms is None else None, rng)
+        if rng.random() < 0.5:
+            posture.mirror()
+        return posture.body()
+
+    def _real(self, posture: Posture, rng: np.random.Generator) -> Body:
+        """A lifted pose, with its limbs clear of this build."""
+        posture.set(slice(None), self.lifted[rng.integers(len(self.lifted))])
+        clear_left_leg(posture)
+        self._pose_arms(posture, (None, None), None, rng)
         if rng.random() < 0.5:
             posture.mirror()
         return posture.body()

@@ -10,6 +10,7 @@ from pathlib import Path
 from oahuman.dataset.items import SCANS, WARDROBE, Item, Split
 from oahuman.dataset.photos.objects import find_backdrops, read_backdrop
 from oahuman.dataset.photos.portraits import find_portraits, read_portrait
+from oahuman.dataset.poses import SKELETONS
 from oahuman.dataset.sources.avatar import COMPACT, FULL, read_avatar
 from oahuman.dataset.sources.motion import read_motion
 from oahuman.dataset.sources.rigged import is_rigged
@@ -21,6 +22,7 @@ from oahuman.dataset.sources.scan_layouts import (
     find_scans,
     lone_bodies,
 )
+from oahuman.dataset.sources.skeletons import read_skeletons
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
 from oahuman.dataset.splits import HELD_OUT_FOLDERS, split_of
 from oahuman.dataset.store import Entry, Packed, PreparedSet
@@ -55,6 +57,8 @@ class PrepareSettings:
     """Folders of photos of one person each, with maps of labels or without."""
     objects: tuple[Path, ...] = ()
     """Folders of photos without people, with COCO's outlines of the things in them."""
+    skeletons: tuple[Path, ...] = ()
+    """Files of real 2D skeletons, to be lifted to 3D poses."""
 
 
 @dataclass
@@ -196,6 +200,8 @@ def _photo_jobs(settings: PrepareSettings) -> Iterator[_Job]:
     for root in map(Path.resolve, settings.objects):
         for path, things in find_backdrops(root).items():
             yield _Job(path, root.name, partial(read_backdrop, things))
+    for path in settings.skeletons:
+        yield _Job(path.resolve(), SKELETONS, read_skeletons)
 
 
 def _held_out(job: _Job, root: Path) -> _Job:

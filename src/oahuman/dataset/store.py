@@ -43,9 +43,10 @@ class Packed:
     contents: bytes
 
     @classmethod
-    def of(cls, entry: Entry) -> "Packed":
+    def of(cls, entry: Entry, **options: int) -> "Packed":
+        """`options` go to its kind's function in `packing`."""
         shelf, pack, _ = _SHELVES[type(entry)]
-        return cls(entry.name, entry.source, shelf, _archive(pack(entry)))
+        return cls(entry.name, entry.source, shelf, _archive(pack(entry, **options)))
 
 
 @dataclass(frozen=True)

@@ -99,12 +99,13 @@ class Bench:
         return replace(self.dresser(pixels, fitted, parsing), labels=fitted.labels)
 
     def shell(self, pixels: Pixels, fitted: FittedBody) -> Shell:
-        outfit = self.dressed(pixels, fitted).outfit
-        return Shell.of(*build_mesh(self.geometer(pixels, fitted), fitted.body, outfit))
+        dressed = self.dressed(pixels, fitted)
+        return Shell.of(*build_mesh(self.geometer(pixels, dressed), fitted.body, dressed.outfit))
 
     def shape(self, pixels: Pixels, fitted: FittedBody) -> Shaped:
         """The same mesh, with its rig and its atlas."""
-        dressed, field = self.dressed(pixels, fitted), self.geometer(pixels, fitted)
+        dressed = self.dressed(pixels, fitted)
+        field = self.geometer(pixels, dressed)
         return Shaped(pixels, dressed, build_surface(field, fitted.body, dressed.outfit), field)
 
 

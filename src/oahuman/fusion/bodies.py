@@ -16,7 +16,6 @@ from scipy.spatial.transform import Rotation
 from oahuman.body import anatomy, guesses
 from oahuman.body.fit import Fit
 from oahuman.body.fitter import with_details
-from oahuman.body.network import LIMBS
 from oahuman.body.outline import Outline
 from oahuman.body.settings import FitSettings
 from oahuman.body.stance import Gravity, Stance
@@ -24,7 +23,7 @@ from oahuman.body.terms import Residuals, together
 from oahuman.body.world import level_camera, upright
 from oahuman.camera import UP
 from oahuman.fusion.capture import Capture
-from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin, solver
+from oahuman.mannequin import JOINT, JOINTS, LIMBS, Body, Mannequin, solver
 from oahuman.mannequin.face import PLACEMENT
 from oahuman.mannequin.solver import SHAPE, TRANSLATION, TURNS, UNKNOWNS, Term
 from oahuman.records import FittedBody

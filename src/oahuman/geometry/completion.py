@@ -23,6 +23,6 @@ class Completion(nn.Module):
         self.unet = UNet(PHOTO_CHANNELS + BODY_CHANNELS, widths, attention=2)
         self.head = zeroed(convolution(widths[0], CONTROLS, 1))
 
-    def forward(self, photo: Maps, body: Maps) -> Coarse:
-        features = self.unet(torch.cat([photo, body], dim=1))
+    def forward(self, photo: Maps, body: Maps, outfit: Maps | None = None) -> Coarse:
+        features = self.unet(torch.cat([photo, body], dim=1), outfit)
         return Coarse(0.25 * self.head(features[0]), features)

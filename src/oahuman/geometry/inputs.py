@@ -14,7 +14,9 @@ from oahuman.camera import Camera, FieldFrame, Points
 from oahuman.geometry import rays
 from oahuman.geometry.moulding import Mould
 from oahuman.mannequin import Mannequin
-from oahuman.records import Covering
+from oahuman.records import CLOTH, Covering, Label
+from oahuman.wear import bodymap
+from oahuman.wear.bodymap import LabelMap
 
 SIZE = 256
 """The field's side. The photo and the refined normals have twice that."""
@@ -23,6 +25,7 @@ LAYERS = 3
 PHOTO_CHANNELS = 4 * 5 + 1 + len(Covering) - 1
 BODY_TERMS = 8
 BODY_CHANNELS = 1 + 2 + 6 + 3 + 2 + BODY_TERMS
+OUTFIT_CHANNELS = 2 * 4
 
 
 @dataclass(frozen=True)
@@ -43,17 +46,35 @@ class Window:
         inside = fof.intervals(cube, faces, size, LAYERS, closed=True)[:, self.columns]
         return np.rint(inside * 32767).astype(np.int16)
 
-    def describe(self, body: Points) -> dict[str, np.ndarray]:
-        """The posed mannequin's vertices as compact maps, for `body_input`."""
+    def describe(self, body: Points, outfit: LabelMap | None = None) -> dict[str, np.ndarray]:
+        """The posed mannequin's vertices and what it wears as compact maps, for `body_input`."""
         mannequin, camera = Mannequin.load(), self.camera()
-        seen = mesh.rasterize(camera.project(body), mannequin.faces, camera.width, camera.height)
+        screen, size = camera.project(body), (camera.width, camera.height)
+        seen, behind = (mesh.rasterize(screen, mannequin.faces, *size, it) for it in (False, True))
+        worn = np.zeros((len(body), 4), np.float32) if outfit is None else 255 * _worn(outfit)
+        sides = [side.interpolate(worn, mannequin.faces) for side in (seen, behind)]
         canonical = seen.interpolate(127 * (mannequin.canonical - [0, 1, 0]), mannequin.faces)
         optics = np.array([camera.focal, camera.intrinsics[0, 2]]) / camera.height
         return {
             "body": self.intervals(body, mannequin.faces),
             "canonical": np.rint(canonical).astype(np.int8),
+            "outfit": np.dstack(sides).clip(0, 255).astype(np.uint8),
             "lens": np.array([*optics, self.frame.near, self.frame.far], dtype=np.float32),
         }
+
+
+def _worn(outfit: LabelMap) -> Float[np.ndarray, "v 4"]:
+    """The shares on each vertex of cloth that spans the legs, other clothes, bare skin and hair."""
+    places = bodymap.locate(Mannequin.load().canonical)
+    shares = mesh.sample(outfit, places)
+
+    def total(*labels: Label) -> Float[np.ndarray, " v"]:
+        return shares[:, labels].sum(axis=1)
+
+    spanning = total(Label.SKIRT, Label.DRESS, Label.OUTER) * (places[:, 1] < bodymap.CROTCH + 5)
+    clothes = total(*CLOTH, Label.SHOES) - total(Label.TIGHTS) - spanning
+    kinds = [spanning, clothes, total(Label.SKIN, Label.TIGHTS), total(Label.HAIR, Label.HAT)]
+    return np.column_stack(kinds).astype(np.float32)
 
 
 def mirrored(arrays: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -73,6 +94,8 @@ class BodyInput(NamedTuple):
     """With the first terms of the body's field: f(S) in Eq. 2."""
     mould: Mould
     lens: rays.Lens
+    outfit: Float[Tensor, "batch outfit_channels h w"]
+    """On the body's front, then on its back; 0 if it is not known."""
 
 
 def body_input(described: dict[str, Tensor], exact: Float[Tensor, " batch"]) -> BodyInput:
@@ -84,7 +107,8 @@ def body_input(described: dict[str, Tensor], exact: Float[Tensor, " batch"]) -> 
     constants = torch.stack([exact, lens[:, 3] - lens[:, 2] - 1], dim=1)[..., None, None]
     terms = 3 * field[..., :BODY_TERMS].permute(0, 3, 1, 2)
     maps = [sides.mask, 3 * sides.z, sides.normals, canonical, constants * sides.mask, terms]
-    return BodyInput(torch.cat(maps, dim=1), Mould(field), lens)
+    outfit = described["outfit"].permute(0, 3, 1, 2) / 128
+    return BodyInput(torch.cat(maps, dim=1), Mould(field), lens, outfit)
 
 
 def photo_input(

@@ -8,10 +8,10 @@ import torch
 
 from oahuman.geometry import rays
 from oahuman.geometry.completion import Coarse, Completion
-from oahuman.geometry.inputs import BodyInput
+from oahuman.geometry.inputs import OUTFIT_CHANNELS, BodyInput
 from oahuman.geometry.refinement import CONTEXT, FieldRefiner, NormalRefiner, Normals
 from oahuman.networks import Network
-from oahuman.networks.blocks import Maps, convolution
+from oahuman.networks.blocks import Maps, convolution, zeroed
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class GeometryConfig:
     completion: Sequence[int] = (64, 80, 112, 128, 160)
     normals: Sequence[int] = (48, 64, 80, 112)
     refinement: Sequence[int] = (32, 48, 64, 80)
+    reads_outfit: bool = False
 
 
 class Shaped(NamedTuple):
@@ -37,9 +38,12 @@ class GeometryNetwork(Network):
         self.summarise = convolution(config.completion[0], CONTEXT, 1)
         self.front, self.back = (NormalRefiner(config.normals, side) for side in (0, 1))
         self.refiner = FieldRefiner(config.refinement)
+        if config.reads_outfit:
+            self.read_outfit = zeroed(convolution(OUTFIT_CHANNELS, config.completion[0]))
 
     def forward(self, photo: Maps, body: BodyInput) -> Shaped:
-        coarse = self.completion(photo, body.maps)
+        outfit = self.read_outfit(body.outfit) if self.config.reads_outfit else None
+        coarse = self.completion(photo, body.maps, outfit)
         coarse_logits = body.mould(coarse.controls)
         sides = rays.sides(coarse_logits.detach(), body.lens)
         context = self.summarise(coarse.features[0])

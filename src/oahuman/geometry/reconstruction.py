@@ -17,7 +17,7 @@ from oahuman.geometry.prints import PrintsNetwork
 from oahuman.mannequin import Mannequin
 from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
-from oahuman.records import CLOTHING, ClothedField, FittedBody
+from oahuman.records import CLOTHING, ClothedField, DressedBody, FittedBody
 
 ROOM = 24
 """Pixels left for clothes on each side of the body."""
@@ -43,7 +43,8 @@ class Geometer:
         mask = (fitted.labels > 0) * np.uint8(255)
         visible = fitted.camera.warp(mask, fine) > 127
         garments = fitted.camera.warp(fitted.labels, fine, smooth=False)
-        arrays = window.describe(body) | {
+        outfit = fitted.outfit.labels if isinstance(fitted, DressedBody) else None
+        arrays = window.describe(body, outfit) | {
             "picture": self.prints.remove(fitted.camera.warp(pixels, fine), visible, garments),
             "visible": visible,
             "in_frame": fitted.camera.warp(np.ones_like(mask), coarse, smooth=False),

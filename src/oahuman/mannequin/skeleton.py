@@ -21,6 +21,8 @@ JOINTS = (
 """Mixamo's bone names, parents before children."""
 
 JOINT = {name: index for index, name in enumerate(JOINTS)}
+LIMBS = np.array([JOINT[name] for name in JOINTS if not name[-1].isdigit() or "Spine" in name])
+"""All joints but the fingers."""
 
 _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 KEYPOINTS = (

@@ -18,7 +18,7 @@ Tokens = Float[Tensor, "batch tokens width"]
 Layer = TypeVar("Layer", bound=nn.Module)
 
 
-def zeroed(layer: Layer) -> Layer:
+def zeroed[Layer: nn.Module](layer: Layer) -> Layer:
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer
@@ -88,9 +88,10 @@ class UNet(nn.Module):
         self.up = nn.ModuleList(convolution(b, a, 1) for a, b in pairwise(widths))
         self.decoder = nn.ModuleList(Residual(width) for width in widths[:-1])
 
-    def forward(self, maps: Maps) -> list[Maps]:
-        """The decoder's features at each size, the finest first."""
-        skips = [self.encoder[0](self.stem(maps.contiguous(memory_format=torch.channels_last)))]
+    def forward(self, maps: Maps, added: Maps | None = None) -> list[Maps]:
+        """The decoder's features at each size, the finest first. `added` joins the stem's."""
+        maps = self.stem(maps.contiguous(memory_format=torch.channels_last))
+        skips = [self.encoder[0](maps if added is None else maps + added)]
         for down, block in zip(self.down, self.encoder[1:], strict=True):
             skips.append(block(down(skips[-1])))
         smallest = skips.pop().permute(0, 2, 3, 1)

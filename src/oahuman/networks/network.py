@@ -14,7 +14,7 @@ from oahuman.errors import InputError
 from oahuman.files import write_atomically
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Network(nn.Module):

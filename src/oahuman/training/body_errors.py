@@ -12,14 +12,13 @@ from rich.progress import track
 from safetensors.numpy import save
 
 from oahuman.body.fitter import BodyFitter
-from oahuman.body.network import LIMBS
 from oahuman.camera import Camera
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import Shot, shoot
 from oahuman.dataset.splits import Split
 from oahuman.dataset.store import PreparedSet
 from oahuman.files import write_atomically
-from oahuman.mannequin import Mannequin
+from oahuman.mannequin import LIMBS, Mannequin
 from oahuman.networks import SHIPPED
 from oahuman.perception import Perceiver
 from oahuman.photo import Photo

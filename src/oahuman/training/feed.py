@@ -104,7 +104,7 @@ class Feed:
             self.jobs.append(self.pool.submit(_fill, self.split, done + len(self.jobs)))
 
     def take(self, indices: np.ndarray) -> Batch:
-        rows = torch.from_numpy(indices % self.capacity).to(self.pool.device)
+        rows = _sent(indices % self.capacity, self.pool.device)
         return {name: parts[rows] for name, parts in self.kept.items()}
 
     def draw(self, size: int, rng: np.random.Generator) -> Batch:
@@ -117,13 +117,16 @@ class Workers(ProcessPoolExecutor):
 
     def __init__(self, task: Task, prepared: Path, seed: tuple[int, ...], count: int) -> None:
         self.task, self.device = task, task.network.device
-        self.maker = Maker(task.sample, prepared, seed, slots=4 * count)
+        self.maker = Maker(task.sample, prepared, seed, slots=8 * count)
         self.example = self.kept({name: part[None] for name, part in self.maker.example.items()})
         super().__init__(count, initializer=_start_worker, initargs=(self.maker,))
 
     @torch.no_grad()
     def kept(self, samples: Sample) -> Batch:
-        arrays = {name: np.ascontiguousarray(parts) for name, parts in samples.items()}
-        return self.task.keep(
-            {name: torch.from_numpy(arrays[name]).to(self.device) for name in arrays}
-        )
+        return self.task.keep({name: _sent(parts, self.device) for name, parts in samples.items()})
+
+
+def _sent(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """From pinned memory, a copy does not wait for the GPU's work."""
+    tensor, cuda = torch.from_numpy(np.ascontiguousarray(array)), device.type == "cuda"
+    return (tensor.pin_memory() if cuda else tensor).to(device, non_blocking=cuda)

@@ -27,7 +27,7 @@ from oahuman.training.log import History, write_history, write_pictures
 from oahuman.training.optimiser import optimisers
 from oahuman.training.task import Figures, Task
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,14 @@ class Schedule:
     """Or a run of so long, which takes samples as fast as they come."""
     batch_size: int | None = None
     """For each process; the stage's own if not given."""
+    learning_rate: float | None = None
+    """At its peak; the stage's own if not given, or less for fine-tuning."""
     reuse: float = 2.0
     """The most times that a sample is drawn, on average, for each of the task's `variety`."""
     buffer_bytes: float = 1e8
     validation_samples: int = 16
     mixed_precision: bool = False
+    compiled: bool = False
     seed: int = 0
     checkpoint_seconds: float = 120.0
     workers: int | None = None
@@ -57,7 +60,12 @@ PRESETS = {
         mixed_precision=quick_dtype(torch.device("cpu")) == torch.bfloat16,
     ),
     "gpu": Schedule(
-        minutes=30, reuse=8.0, buffer_bytes=1.6e10, validation_samples=192, mixed_precision=True
+        minutes=30,
+        reuse=8.0,
+        buffer_bytes=1.6e10,
+        validation_samples=192,
+        mixed_precision=True,
+        compiled=True,
     ),
 }
 
@@ -97,7 +105,7 @@ class Run:
             # The noise of small batches would undo what a long run's end has settled.
             batch = self.batch_size * self.accelerator.num_processes
             rate *= min(1.0, batch / task.batch_size) ** 0.5 / 5
-        self.optimisers = optimisers(task, rate)
+        self.optimisers = optimisers(task, schedule.learning_rate or rate)
         self.step, self.seconds, self.samples = 0, 0.0, 0
         self.history: History = []
         self.checkpoint = folder / f"{stage}.checkpoint"
@@ -117,6 +125,9 @@ class Run:
         torch.backends.cudnn.benchmark = self.schedule.minutes is not None
         torch.backends.cuda.matmul.allow_tf32 = self.schedule.mixed_precision
         accelerator, schedule = self.accelerator, self.schedule
+        if schedule.compiled and accelerator.device.type == "cuda":
+            for part in self.task.heavy_parts():
+                part.compile(dynamic=False)
         cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         seed = (schedule.seed, accelerator.process_index + 1)
         count = schedule.workers or max(1, cores - 1)
@@ -166,9 +177,11 @@ class Run:
         self.task.progress = self.progress
         losses: Figures = self.model(feed.draw(self.batch_size, rng))
         self.accelerator.backward(torch.stack(list(losses.values())).sum())
-        # One bad sample must not end a run.
-        if not torch.nn.utils.clip_grad_norm_(self.task.parameters(), 1.0).isfinite():
-            self.task.zero_grad()
+        torch.nn.utils.clip_grad_norm_(self.task.parameters(), 1.0)
+        # One bad sample must not end a run. To ask whether there was one would stall a GPU.
+        for weight in self.task.parameters():
+            if weight.grad is not None:
+                weight.grad.nan_to_num_(0, 0, 0)
         for optimiser in self.optimisers:
             share = learning_rate_share(self.step, self.progress)
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share
@@ -184,7 +197,7 @@ class Run:
         torch.manual_seed(0)
         rows = np.arange(self.schedule.validation_samples)
         batches = np.array_split(rows, -(-len(rows) // self.batch_size))
-        with self.accelerator.autocast():
+        with self.accelerator.autocast(), torch.compiler.set_stance("force_eager"):
             measures = [self.task.measures(validation.take(batch)) for batch in batches]
             pictures = self.task.pictures(validation.take(batches[0]))[:8]
         entry = {"step": self.step, "seconds": self.seconds, "samples": self.samples}
@@ -234,5 +247,7 @@ class Run:
                 "repeat its --weights to resume it, or choose another folder"
             ) from error
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+            # Layers that the network has gained since come last, and start with no state.
+            saved["param_groups"][0]["params"] = optimiser.state_dict()["param_groups"][0]["params"]
             optimiser.load_state_dict(saved)
         (self.step, self.seconds, self.samples), self.history = state["clock"], state["history"]

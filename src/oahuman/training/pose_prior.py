@@ -1,6 +1,6 @@
 """Learns the pose prior from real 2D skeletons, lifted to 3D, and from drawn poses.
 
-Run `python -m oahuman.training.pose_prior PREPARED SKELETONS.npz DIR`.
+Run `python -m oahuman.training.pose_prior PREPARED DIR`.
 """
 
 from pathlib import Path
@@ -9,7 +9,6 @@ import numpy as np
 import torch
 import typer
 from jaxtyping import Float
-from rich.progress import track
 from scipy.special import logsumexp
 
 from oahuman.body.pose_prior import SIZE, PosePrior, PosePriorConfig, level_directions
@@ -17,13 +16,11 @@ from oahuman.camera import UP
 from oahuman.dataset.items import Split
 from oahuman.dataset.poses import PoseLibrary
 from oahuman.dataset.store import PreparedSet
-from oahuman.mannequin import MIRRORED_JOINTS, SHAPES, Mannequin
-from oahuman.training.lifting import lift
+from oahuman.mannequin import MIRRORED_JOINTS, SHAPES, Body, Mannequin
 
 LEAST_SIGMA = 0.05
 """Of a bone's direction, so that no component is narrower than the labels are true."""
 ITERATIONS = 40
-_TRUNK_AND_ARMS = slice(5, 13)
 
 
 def fit_mixture(
@@ -62,17 +59,12 @@ def fit_prior(
     return prior
 
 
-def main(
-    prepared: Path, skeletons: Path, output: Path, real: int = 12_000, drawn: int = 6000
-) -> None:
-    """SKELETONS holds `keypoints`, n x 17 x 3, in COCO's order and with its flags."""
+def main(prepared: Path, output: Path, drawn: int = 6000) -> None:
     rng = np.random.default_rng(0)
-    library = PoseLibrary(PreparedSet.open(prepared).clips(Split.TRAIN))
-    bodies = [library.draw(rng, np.zeros(SHAPES)) for _ in track(range(drawn), "Drawing")]
-    keypoints = np.load(skeletons)["keypoints"].astype(float)
-    keypoints = rng.permutation(keypoints[keypoints[:, _TRUNK_AND_ARMS, 2].all(axis=1)])[:real]
-    lifted = list(track(lift(keypoints, bodies, rng), "Lifting", len(keypoints)))
-    joints = np.array([Mannequin.load().skeleton(body)[0] for body in bodies + lifted])
+    library, shape = PoseLibrary(PreparedSet.open(prepared).clips(Split.TRAIN)), np.zeros(SHAPES)
+    bodies = [library.draw(rng, shape, legs=library.choose_legs(rng)) for _ in range(drawn)]
+    bodies += [Body(shape, rotations, np.zeros(3)) for rotations in library.lifted]
+    joints = np.array([Mannequin.load().skeleton(body)[0] for body in bodies])
     fit_prior(joints, PosePriorConfig(), rng).save(output)
 
 

@@ -40,6 +40,10 @@ class Task(nn.Module, ABC):
         super().__init__()
         self.fine_tuning = initial is not None
 
+    def heavy_parts(self) -> list[nn.Module]:
+        """Those that a long run on a GPU compiles."""
+        return []
+
     def keep(self, batch: Batch) -> Batch:
         """New samples, as they are stored for drawing: the place to cache frozen features."""
         return batch

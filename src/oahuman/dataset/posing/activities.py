@@ -83,7 +83,7 @@ BOTH_ARMS: Weights = {
 # fmt: on
 
 
-def choose(weights: Mapping[Key, float], rng: np.random.Generator) -> Key:
+def choose[Key](weights: Mapping[Key, float], rng: np.random.Generator) -> Key:
     """A key, as often as its weight says."""
     bounds = np.cumsum(list(weights.values()))
     return list(weights)[bounds.searchsorted(rng.random() * bounds[-1])]

@@ -1,5 +1,6 @@
 """Trains the body estimator: points, turns and maps, each with an honest spread."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,16 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oahuman.body.network import CROP, LIMBS, BodyConfig, BodyNetwork, Evidence, Prediction
-from oahuman.mannequin import Body, Mannequin
+from oahuman.body.network import CROP, BodyConfig, BodyNetwork, Evidence, Prediction
+from oahuman.mannequin import LIMBS, Body, Mannequin
 from oahuman.networks.backbone import Backbone
 from oahuman.training.task import Batch, Figures, Task
+from oahuman.training.tasks.body_photos import UNLABELLED
 from oahuman.training.tasks.body_samples import Truth, sample, varied
 
+ADAPTED_BLOCKS = 8
+PHOTOS_IN_SPACE = 0.25
+"""The weight of a photo's depths and turns, which its fit knows less well than its places."""
 LABEL_COLOURS = [[0, 0, 0], [0.5, 0.3, 0], [1, 0.8, 0.6], [1, 0, 0], [0, 0.3, 1], [0, 0.8, 0]]
 
 
@@ -23,26 +28,40 @@ class BodyTask(Task):
 
     def __init__(self, prepared: Path, initial: Path | None) -> None:
         super().__init__(prepared, initial)
-        self.network = BodyNetwork.load(initial) if initial else BodyNetwork(BodyConfig())
-        self.frozen_backbone = Backbone.for_training()
+        before = BodyNetwork.load(initial) if initial else None
+        config = before.config if before else BodyConfig()
+        blocks = config.adapted_blocks or ADAPTED_BLOCKS
+        self.network = BodyNetwork(replace(config, adapted_blocks=blocks))
+        if before:
+            self.network.load_state_dict(before.state_dict(), strict=False)
+        self.frozen_backbone = Backbone.for_training(prepared)
         self.sample = sample
         mannequin = Mannequin.load()
         sizes = np.linalg.norm(mannequin.shape_basis, axis=2).mean(axis=1)
         self.shape_weights = nn.Buffer(torch.tensor(sizes / sizes.sum()))
         self.bones = nn.Buffer(torch.tensor(_bones_above_each_joint(), dtype=torch.float32))
 
+    def heavy_parts(self) -> list[nn.Module]:
+        return [*self.frozen_backbone.blocks, self.network]
+
     def keep(self, batch: Batch) -> Batch:
-        """On a CPU the backbone is most of the cost, so its features are cached, unvaried."""
+        """On a CPU the backbone is most of the cost, so its features are cached, unvaried.
+
+        The adapters then stay as they are.
+        """
         if batch["up"].is_cuda:
             return batch
-        return batch | {"features": self.frozen_backbone(varied(batch, 0.0)[0].picture)}
+        return batch | {"features": self._features(varied(batch, 0.0)[0])}
 
     def predict(self, batch: Batch) -> tuple[Evidence, Prediction, Truth]:
         cached = "features" in batch
         with torch.autocast(batch["up"].device.type, enabled=False):
             seen, truth = varied(batch, strength=float(self.training and not cached))
-        features = batch["features"].float() if cached else self.frozen_backbone(seen.picture)
+        features = batch["features"].float() if cached else self._features(seen)
         return seen, self.network(features, seen), truth
+
+    def _features(self, seen: Evidence) -> Tensor:
+        return self.frozen_backbone(seen.picture, adapters=self.network.adapters)
 
     def losses(self, batch: Batch) -> Figures:
         _, made, truth = self.predict(batch)
@@ -56,16 +75,18 @@ class BodyTask(Task):
         # Only the nearest of the later guesses learns, so that they spread over the likely poses.
         costs = 6 * joints + 1.5 * axes.mean(dim=(2, 3))
         nearest, which = costs[:, 1:].min(dim=1)
-        return {
-            "places": 2 * _surprise(place, made.point_spreads[..., 0]),
-            "depths": _surprise(depth, made.point_spreads[..., 1]),
-            "axes": 1.5 * _surprise(axes[:, 0], made.axis_spreads),
-            "joints": costs[:, 0].mean(),
-            "guesses": nearest.mean() + 0.03 * costs[:, 1:].mean(),
-            "choice": 0.05 * functional.cross_entropy(made.guess_logits, which),
-            "shape": ((made.shape - truth.shape).abs() @ (self.shape_weights + 0.03)).mean(),
-            "up": 4 * (made.up - truth.up).norm(dim=1).mean(),
+        in_space = {
+            "depths": _laplace_nll(depth, made.point_spreads[..., 1]),
+            "axes": 1.5 * _laplace_nll(axes[:, 0], made.axis_spreads),
+            "joints": costs[:, 0],
+            "guesses": nearest + 0.03 * costs[:, 1:].mean(dim=1),
+            "choice": 0.05 * functional.cross_entropy(made.guess_logits, which, reduction="none"),
+            "shape": (made.shape - truth.shape).abs() @ (self.shape_weights + 0.03),
+            "up": 4 * (made.up - truth.up).norm(dim=1),
         }
+        weights = PHOTOS_IN_SPACE + (1 - PHOTOS_IN_SPACE) * truth.rendered
+        losses = {name: (weights * loss).mean() for name, loss in in_space.items()}
+        return losses | {"places": 2 * _laplace_nll(place, made.point_spreads[..., 0]).mean()}
 
     def _joint_errors(self, made: Prediction, truth: Truth) -> Float[Tensor, "batch guesses limbs"]:
         wrong = made.rotations - truth.rotations[:, None]
@@ -83,7 +104,9 @@ class BodyTask(Task):
             "joints_cm": joints[:, 0].mean(),
             "best_guess_cm": joints.amin(dim=1).mean(),
             "up_degrees": (made.up - truth.up).norm(dim=1).rad2deg().mean(),
-            "wrong_labels": (made.label_logits.argmax(1) != truth.labels)[truth.labels > 0]
+            "wrong_labels": (made.label_logits.argmax(1) != truth.labels)[
+                truth.labels % UNLABELLED > 0
+            ]
             .float()
             .mean(),
         }
@@ -97,7 +120,7 @@ class BodyTask(Task):
         panels = [
             picture,
             colours[made.label_logits.argmax(dim=1)].permute(0, 3, 1, 2) * truth.visible,
-            colours[truth.labels].permute(0, 3, 1, 2) * truth.visible,
+            colours[truth.labels % UNLABELLED].permute(0, 3, 1, 2) * truth.visible,
             (made.canonical + 1) / 2 * truth.visible,
             (truth.canonical + 1) / 2 * truth.visible,
             torch.cat([made.silhouette_logits.sigmoid(), truth.silhouette, truth.visible], dim=1),
@@ -125,14 +148,17 @@ def _point_errors(made: Prediction, truth: Truth) -> tuple[Tensor, Tensor]:
     return wrong[..., :2].norm(dim=2), depth.abs()
 
 
-def _surprise(errors: Tensor, spreads: Tensor) -> Float[Tensor, ""]:
-    """Laplace's negative log-likelihood: least when the spread is the expected error."""
-    return (errors / spreads + spreads.log()).mean()
+def _laplace_nll(errors: Tensor, spreads: Tensor) -> Float[Tensor, " batch"]:
+    """Least when the spread is the expected error."""
+    return (errors / spreads + spreads.log()).flatten(1).mean(dim=1)
 
 
 def _pixel_losses(made: Prediction, truth: Truth) -> Figures:
-    labels = functional.cross_entropy(made.label_logits, truth.labels, reduction="none")
+    labels = functional.cross_entropy(
+        made.label_logits, truth.labels, ignore_index=UNLABELLED, reduction="none"
+    )
     canonical = (made.canonical - truth.canonical).abs().sum(dim=1) * (truth.labels > 0)
+    canonical = canonical * truth.rendered[:, None, None]
     share = truth.visible[:, 0] / (truth.visible.sum() + 1)
     return {
         "silhouette": 3

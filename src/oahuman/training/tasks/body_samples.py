@@ -10,18 +10,23 @@ from torch.nn import functional
 
 from oahuman.body.estimate import KEYPOINT_ROWS, OTHER_SIDE
 from oahuman.body.estimator import crop_camera, lens_of
-from oahuman.body.network import CROP, LIMBS, Evidence
+from oahuman.body.network import CROP, Evidence
 from oahuman.camera import UP
+from oahuman.dataset.dressing import choose_outfit
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import shoot
-from oahuman.mannequin import KEYPOINTS, MIRRORED_JOINTS, Mannequin
+from oahuman.mannequin import KEYPOINTS, LIMBS, MIRRORED_JOINTS, Mannequin
 from oahuman.networks.backbone import on_grey
 from oahuman.training.dice import Dice
 from oahuman.training.task import Batch, Sample
+from oahuman.training.tasks.body_photos import Cropped, photographed
 
 # How far a real detector's keypoints lie from the mannequin's, in metres.
 DETECTOR_ERROR = [0.007] * 3 + [0.013] * 2 + [0.019] * 6 + [0.032] * 2 + [0.021] * 10
 FARTHEST_PLACE = 8.0
+PHOTOS, MORE_LOOSE = 0.12, 0.08
+WITH_KEYPOINTS = 0.15
+"""Few, or the network would lean on them: in use it gets only those that a person placed."""
 
 
 class Truth(NamedTuple):
@@ -36,31 +41,40 @@ class Truth(NamedTuple):
     visible: Float[Tensor, "batch 1 half half"]
     labels: Int[Tensor, "batch half half"]
     canonical: Float[Tensor, "batch 3 half half"]
+    rendered: Float[Tensor, " batch"]
+    """0 for a photo, whose truth is only the fit to it, uncovered."""
 
 
 def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     """Points and rotations come twice: as they are, then from the other side of the body."""
-    scene = studio.scene(rng)
-    shot = shoot(studio, scene, rng)
-    crop = crop_camera(shot.camera, shot.visible_box)
-    view, posed, mannequin = shot.view(crop), scene.figure.posed, Mannequin.load()
-    joints = np.stack([LIMBS, MIRRORED_JOINTS[LIMBS]])
+    real = bool(studio.portraits) and rng.random() < PHOTOS
+    layers, body, camera, crop = (photographed if real else _rendered)(studio, rng)
+    mannequin = Mannequin.load()
+    posed, joints = mannequin.pose(body), np.stack([LIMBS, MIRRORED_JOINTS[LIMBS]])
     markers = np.stack([mannequin.markers, mannequin.mirror[mannequin.markers]])
     keypoints = np.stack([posed.keypoints, posed.keypoints[OTHER_SIDE]])
     points = np.concatenate([posed.joints[joints], keypoints, posed.vertices[markers]], axis=1)
     points = crop.project(points) * [2 / CROP, 2 / CROP, 1] - [1, 1, 0]
-    layers = np.zeros((CROP, CROP, 10), np.uint8)
-    layers[..., :3], layers[..., 3], layers[..., 4] = view.picture, view.visible, view.in_frame
-    layers[..., 5], layers[..., 6] = view.truth.mask, view.truth.labels * view.true_visible
-    layers[..., 7:][view.visible] = (view.truth.canonical[view.visible] + [1, 0, 1]) * 127.5 + 0.5
     return {
         "layers": layers,
         "points": points.astype(np.float32),
         "rotations": (crop.to_view(np.eye(3)).T @ posed.rotations[joints]).astype(np.float32),
-        "shape": scene.figure.body.shape.astype(np.float32),
+        "shape": body.shape.astype(np.float32),
         "up": crop.to_view(UP).astype(np.float32),
-        "lens": lens_of(shot.camera, crop, focal_known=True),
+        "lens": lens_of(camera, crop, focal_known=True),
+        "rendered": np.array(not real, np.float32),
     }
+
+
+def _rendered(studio: Studio, rng: np.random.Generator) -> Cropped:
+    outfit = choose_outfit(studio.items, rng, rng.random() < MORE_LOOSE)
+    shot = shoot(studio, studio.scene(rng, outfit), rng)
+    crop = crop_camera(shot.camera, shot.visible_box)
+    view, layers = shot.view(crop), np.zeros((CROP, CROP, 10), np.uint8)
+    layers[..., :3], layers[..., 3], layers[..., 4] = view.picture, view.visible, view.in_frame
+    layers[..., 5], layers[..., 6] = view.truth.mask, view.truth.labels * view.true_visible
+    layers[..., 7:][view.visible] = (view.truth.canonical[view.visible] + [1, 0, 1]) * 127.5 + 0.5
+    return Cropped(layers, shot.scene.figure.body, shot.camera, crop)
 
 
 def varied(batch: Batch, strength: float) -> tuple[Evidence, Truth]:
@@ -114,6 +128,7 @@ def varied(batch: Batch, strength: float) -> tuple[Evidence, Truth]:
         visible=visible[..., ::2, ::2],
         labels=labels[:, 0, ::2, ::2].long(),
         canonical=canonical,
+        rendered=batch["rendered"],
     )
 
 
@@ -139,7 +154,7 @@ def _detected(places: Tensor, shown: Tensor, metres: Tensor, dice: Dice) -> Tens
     error = places.new_tensor(DETECTOR_ERROR)[:, None] * torch.exp(0.4 * dice.normal(1, 1))
     error = torch.where(dice.chance(0.03, count, 1) | dice.chance(0.03, 1, 1), 0.16, error)
     believed = torch.where(shown > 0, dice.chance(0.88, count), dice.chance(0.06, count))
-    believed = believed & dice.chance(0.7, 1) & (places.abs().amax(dim=2) < 1)
+    believed = believed & dice.chance(WITH_KEYPOINTS, 1) & (places.abs().amax(dim=2) < 1)
     places = places + error * dice.normal(count, 2) / metres[:, None, None]
     keypoints = torch.cat([places, believed[..., None]], dim=2)
     legs = torch.arange(count, device=dice.device) >= KEYPOINTS.index("left_knee")

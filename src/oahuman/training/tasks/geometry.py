@@ -5,6 +5,7 @@ features while it learns under occlusion (FLSR), and the refinement networks lea
 """
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -37,11 +38,19 @@ class GeometryTask(Task):
         size: int = SIZE,
     ) -> None:
         super().__init__(prepared, initial)
-        self.network = GeometryNetwork.load(initial) if initial else GeometryNetwork(config)
+        before = GeometryNetwork.load(initial) if initial else None
+        self.network = GeometryNetwork(
+            replace(before.config if before else config, reads_outfit=True)
+        )
+        if before:
+            self.network.load_state_dict(before.state_dict(), strict=False)
         self.supervisor = deepcopy(self.network.completion).requires_grad_(False)
         self.supervising = nn.Buffer(torch.tensor(self.fine_tuning))
         self.frozen_perceptual = Perceptual.load(prepared)
         self.sample = partial(sample, size=size)
+
+    def heavy_parts(self) -> list[nn.Module]:
+        return [self.frozen_perceptual]
 
     def losses(self, batch: Batch) -> Figures:
         return self.learn(Lesson(batch, vary=self.training))

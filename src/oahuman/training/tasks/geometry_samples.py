@@ -11,25 +11,29 @@ from torch import Tensor
 from torch.nn import functional
 
 from oahuman.camera import Camera, FieldFrame, Points
+from oahuman.dataset.dressing import choose_outfit
 from oahuman.dataset.figure import Figure
+from oahuman.dataset.labels import label_map, labels_on
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import Shot, shoot
 from oahuman.geometry.inputs import SIZE, Window
 from oahuman.mannequin import Mannequin, skin
-from oahuman.records import Covering
+from oahuman.records import Covering, Label
 from oahuman.training.dice import Dice
 from oahuman.training.task import Sample
+from oahuman.wear.bodymap import ROWS, LabelMap
 
 BODY_ERRORS = Path(__file__).parents[1] / "body_errors.safetensors"
 WIDTH = 5 / 8
 EXACT_SHARE = 0.4
+WITH_OUTFIT, MORE_LOOSE = 0.85, 0.25
 # A network can undo only the errors that the photo shows. Larger ones would teach it to blur, so
 # joint errors level off at these metres, and beyond them the clothes go where the body goes.
 SHOWN_ERROR, UNSHOWN_ERROR = 0.022, 0.005
 
 
 def sample(studio: Studio, rng: np.random.Generator, size: int = SIZE) -> Sample:
-    scene = studio.scene(rng)
+    scene = studio.scene(rng, choose_outfit(studio.items, rng, rng.random() < MORE_LOOSE))
     shot, figure = shoot(studio, scene, rng), scene.figure
     exact = rng.random() < EXACT_SHARE
     body = figure.posed.vertices if exact else _as_estimated(figure, shot, rng)
@@ -38,14 +42,25 @@ def sample(studio: Studio, rng: np.random.Generator, size: int = SIZE) -> Sample
     columns = frame.camera.project(body[::16])[:, 0]
     spare = abs(np.ptp(columns) - width) / 2
     start = int(np.clip((size - width) / 2 + rng.uniform(-spare, spare), 0, size - width))
-    return sample_in(Window(frame, slice(start, start + width)), shot, body, exact)
+    outfit = _outfit(figure, rng) if rng.random() < WITH_OUTFIT else None
+    return sample_in(Window(frame, slice(start, start + width)), shot, body, exact, outfit)
 
 
-def sample_in(window: Window, shot: Shot, body: Points, exact: bool) -> Sample:
+def _outfit(figure: Figure, rng: np.random.Generator) -> LabelMap:
+    """With its hems a little astray, as the outfit stage's are."""
+    labels = label_map(figure, labels_on(figure, rng))
+    shifts = np.interp(np.arange(ROWS), np.linspace(0, ROWS, 9), rng.normal(0, 2, 9))
+    rows = np.rint(np.arange(ROWS) + shifts).astype(int).clip(0, ROWS - 1)
+    return np.eye(len(Label), dtype=np.float32)[labels[rows]]
+
+
+def sample_in(
+    window: Window, shot: Shot, body: Points, exact: bool, outfit: LabelMap | None = None
+) -> Sample:
     figure, camera = shot.scene.figure, window.camera(2)
     view, back = shot.view(camera), shot.scene.render(camera, farthest=True)
     normals = np.concatenate([view.truth.normals, back.normals], axis=2)
-    return window.describe(body) | {
+    return window.describe(body, outfit) | {
         "exact": np.array(exact, np.float32),
         "picture": view.picture,
         "visible": view.visible,

@@ -49,7 +49,7 @@ class ParsingTask(Task):
         if before:
             self.network.load_state_dict(before.state_dict(), strict=False)
             self.fine_tuning = config.garment_layers > 0
-        self.frozen_backbone = Backbone.for_training()
+        self.frozen_backbone = Backbone.for_training(prepared)
         self.sample = sample
 
     def keep(self, batch: Batch) -> Batch:

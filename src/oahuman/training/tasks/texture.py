@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 from jaxtyping import Float
-from torch import Tensor
+from torch import Tensor, nn
 
 from oahuman.networks.blocks import Maps
 from oahuman.texture.renderer import (
@@ -40,6 +40,9 @@ class TextureTask(Task):
         self.network = Renderer.load(initial) if initial else Renderer(RendererConfig())
         self.frozen_perceptual = Perceptual.load(prepared)
         self.sample = texture_samples.sample
+
+    def heavy_parts(self) -> list[nn.Module]:
+        return [self.frozen_perceptual]
 
     def losses(self, batch: Batch) -> Figures:
         batch = _mirrored(batch) if torch.rand(()) < 0.5 else batch

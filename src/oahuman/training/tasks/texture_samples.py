@@ -28,6 +28,7 @@ from oahuman.texture.sheet import (
     compose,
     tile,
 )
+from oahuman.texture.symmetry import with_bridges, with_twins
 from oahuman.training.task import Sample
 from oahuman.wear.bodymap import LabelMap, locate
 
@@ -69,7 +70,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     garments = _true_garments(target, tile([_drawn(on_faces, truth) for truth in truths]))
     fill = Fill.of(evidence, Outfit(garments, shares, shares.any(axis=2)))
     sheet = compose(mesh, [View(truth.camera, truth.fragments) for truth in truths], evidence, fill)
-    return vars(sheet) | {"target": target}
+    return vars(with_twins(with_bridges(sheet))) | {"target": target}
 
 
 def _drawn(on_faces: UInt8[np.ndarray, " f"], rendering: Rendering) -> Labels:

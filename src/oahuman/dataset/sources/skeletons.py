@@ -1,21 +1,25 @@
 """Lifts real 2D skeletons to 3D poses. The most alike drawn pose gives each its depth."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
 from oahuman.body import anatomy
-from oahuman.body.network import LIMBS
 from oahuman.body.terms import projected, robust, taken
 from oahuman.camera import Camera
-from oahuman.mannequin import JOINTS, KEYPOINTS, SHAPES, Body, Mannequin, solver
+from oahuman.dataset.poses import Clip, PoseLibrary
+from oahuman.errors import InputError
+from oahuman.mannequin import JOINTS, KEYPOINTS, LIMBS, SHAPES, Body, Mannequin, solver
 from oahuman.mannequin.solver import Probes, Term
 
 Skeletons = Float[np.ndarray, "*n 17 3"]
 """COCO's keypoints: x, y, and 0 where there is no label."""
 
+MOST, DRAWN = 16_000, 6000
+"""Skeletons that are lifted, and poses that are drawn to start them from."""
 VIEWS = 16
 """Of each drawn pose."""
 DISTANCE = 5.0
@@ -27,6 +31,21 @@ _STIFFNESS = np.array(
 )
 """Toward the drawn pose, for each radian."""
 _STEPS, _BATCH = 5, 200
+_TRUNK_AND_ARMS = slice(5, 13)
+
+
+def read_skeletons(path: Path, source: str) -> Clip:
+    """From an .npz file's `keypoints`, without those that lack a joint of the trunk or arms."""
+    try:
+        skeletons = np.load(path)["keypoints"].astype(float).reshape(-1, _COCO, 3)
+    except (ValueError, KeyError, IndexError) as error:
+        raise InputError(f"{path} has no `keypoints` of 17 joints") from error
+    rng, library = np.random.default_rng(0), PoseLibrary()
+    skeletons = rng.permutation(skeletons[skeletons[:, _TRUNK_AND_ARMS, 2].all(axis=1)])[:MOST]
+    if not len(skeletons):
+        raise InputError(f"{path} has no skeleton with a whole trunk and arms")
+    drawn = [library.draw(rng, np.zeros(SHAPES)) for _ in range(min(DRAWN, 100 * len(skeletons)))]
+    return Clip(path.stem, source, np.array([it.rotations for it in lift(skeletons, drawn, rng)]))
 
 
 def lift(skeletons: Skeletons, drawn: Sequence[Body], rng: np.random.Generator) -> Iterator[Body]:
