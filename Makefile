@@ -1,5 +1,5 @@
-# Each target first sets up what it needs in .venv. PYTHON must be 3.11 or later.
-PYTHON ?= python3
+# Each target first sets up what it needs in .venv.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # Without compiled bytecode, importing torch and transformers takes three times as long.
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
