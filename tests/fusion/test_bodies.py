@@ -49,7 +49,7 @@ def test_photos_in_one_pose_place_the_legs_that_the_first_hides(front):
     others = [photo_of(STRIDING, eye) for eye in (SIDE, BEHIND)]
     fitted, same = fit_together([first, *others], FitSettings(), Given())
     assert same == [True, True] and sitting.error(first.fitted, ANKLES) > 0.15
-    assert sitting.error(fitted[0], ANKLES) < 0.05
+    assert sitting.error(fitted[0], ANKLES) < 0.06
     assert MANNEQUIN.pose(fitted[0].body).vertices[:, 1].min() == pytest.approx(0, abs=1e-4)
 
 

@@ -39,7 +39,7 @@ def frame(silhouette: Points, eye: Points, cut: float, rng: np.random.Generator)
     up = UP + np.tan(roll) * camera.rotation[0]
     sides = _sides_cut(cut, rng)
     room = rng.exponential((0.3, 0.1, 0.3, 0.08)) + 0.02
-    shape = rng.choice([3 / 4, 2 / 3, 1, 4 / 3, 3 / 2])
+    shape = float(rng.choice([3 / 4, 2 / 3, 1, 4 / 3, 3 / 2]))
     # Turning toward the frame's middle moves the points, so the bounds are found again.
     for _ in range(2):
         bounds = _bounds(camera.project(silhouette)[:, :2], sides, room, shape)

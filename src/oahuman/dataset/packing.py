@@ -138,7 +138,7 @@ def _pack_uv(item: Item) -> Arrays:
 
 def _to_steps(values: Shaped[np.ndarray, "rows *columns"]) -> UInt8[np.ndarray, "4 ..."]:
     """Rounded differences from row to row, signs in the lowest bit, a plane for each byte."""
-    steps = np.diff(np.rint(values).astype(np.int32), axis=0, prepend=np.int32(0))
+    steps: np.ndarray = np.diff(np.rint(values).astype(np.int32), axis=0, prepend=np.int32(0))
     folded = ((steps << 1) ^ (steps >> 31)).astype("<u4")
     return np.ascontiguousarray(np.ascontiguousarray(folded[..., None]).view(np.uint8).T)
 

@@ -80,7 +80,7 @@ def _slogan(pen: ImageDraw.ImageDraw, rng: np.random.Generator) -> None:
     top, ink = rng.uniform(28, 48), _ink(rng)
     while top < 85:
         size, letters = rng.uniform(7, 20), rng.choice([ascii_uppercase, ascii_lowercase])
-        word = "".join(rng.choice(list(letters), int(rng.uniform(70, 130) / size)))
+        word = "".join(rng.choice(list(str(letters)), int(rng.uniform(70, 130) / size)))
         font, weight = ImageFont.load_default(size), size * rng.choice([0, 0.02, 0.05])
         pen.text((MIDDLE, top), word, ink, font, anchor="mt", stroke_width=weight)
         top += size * rng.uniform(0.8, 1.6)

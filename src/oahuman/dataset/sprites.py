@@ -112,7 +112,7 @@ def _material(rng: np.random.Generator, size: int) -> Image.Image:
     ground, *inks = (to_srgb(THINGS.draw(rng)).astype(float) for _ in range(3))
     contrast = rng.uniform(0.1, 0.7) / 255
     tile = ground + contrast * pattern.tile(pattern.repeat / TILE) @ (np.array(inks) - ground)
-    step = rng.choice([1, 2, 4])
+    step = int(rng.choice([1, 2, 4]))
     repeats = step * size // TILE
     tiled = np.tile(tile[::step, ::step].clip(0, 255).astype(np.uint8), (repeats, repeats, 1))
     return Image.fromarray(tiled)

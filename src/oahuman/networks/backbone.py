@@ -6,6 +6,7 @@ training needs only a small file of its weights.
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 from weakref import WeakValueDictionary
 
 import torch
@@ -43,8 +44,8 @@ class Adapter(nn.Module):
         self.up = nn.ModuleList(zeroed(nn.Linear(rank, outputs, False)) for _, outputs in _SHAPES)
 
     def forward(self) -> list[Tensor]:
-        pairs = zip(self.up, self.down, strict=True)
-        return [_ADAPTER_SCALE * up.weight @ down.weight for up, down in pairs]
+        pairs = zip(self.up.parameters(), self.down.parameters(), strict=True)
+        return [_ADAPTER_SCALE * up @ down for up, down in pairs]
 
 
 class Block(nn.Module):
@@ -56,7 +57,8 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tokens, changes: Sequence[Tensor] = ()) -> Tokens:
         def linear(index: int, inputs: Tensor) -> Tensor:
-            weight, bias = self.linears[index].weight, self.linears[index].bias
+            layer = cast(nn.Linear, self.linears[index])
+            weight, bias = layer.weight, layer.bias
             weight = (weight + changes[index]).to(weight.dtype) if changes else weight
             return functional.linear(inputs, weight, bias)
 

@@ -52,7 +52,7 @@ def _settle_end(
     end = wishes.ends.get(label, predicted)
     if label == Label.TROUSERS and label not in wishes.ends and votes[:CROTCH].sum() < _NEAR:
         # Street fashion has more shorts than other photos do, so none is guessed unasked.
-        end = min(ANKLE, ROWS if end is None else end)
+        end = min(max(ANKLE, wishes.ends.get(Label.SHOES, 0)), ROWS if end is None else end)
     edited = wishes.complete and end != predicted
     if predicted is not None and _in_sight(votes, label, predicted) and not edited:
         return

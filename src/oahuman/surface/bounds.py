@@ -71,7 +71,7 @@ def territory(
         modesty[owners],
         depth[middle] ** 2,
     ]
-    sizes = np.tile([_HAND_RADIUS, _ARM_MODESTY, 0], (hands.sum(), 1))
+    sizes = np.tile([_HAND_RADIUS, _ARM_MODESTY, 0], (int(hands.sum()), 1))
     fingers = [body.posed_joints[hands], body.joints[hands], sizes]
     balls = threads.frozen(np.vstack([np.column_stack(limbs), np.hstack(fingers)]).T, np.float32)
 

@@ -79,7 +79,7 @@ def _cut(name: str, source: str, photo: Photo, allowed: Allowed) -> Portrait:
     places = np.argwhere(person_in(allowed))[:, ::-1]
     margin = MARGIN * np.ptp(places, axis=0).max() + 2
     corners = np.clip([places.min(0) - margin, places.max(0) + margin], 0, allowed.shape[::-1])
-    box, sides = tuple(corners.ravel()), corners[1] - corners[0]
+    box, sides = tuple(corners.ravel().tolist()), corners[1] - corners[0]
     size = np.ceil(sides * min(1, LONGEST / sides.max())).astype(int).tolist()
     pixels = Image.fromarray(photo.pixels).resize(size, Image.Resampling.BICUBIC, box)
     labels = Image.fromarray(allowed).resize(size, Image.Resampling.NEAREST, box)

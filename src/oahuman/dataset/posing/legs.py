@@ -244,7 +244,7 @@ def lie(posture: Posture, rng: Generator) -> None:
     posture.lean(hips, rng.uniform(0, 28), rng.normal(0, 5), rng.normal(0, 4))
     curled = rng.uniform(10, 60)
     for leg in LEGS:
-        thigh = curled + rng.normal(0, 8) if on_side else rng.choice([0, 0, curled])
+        thigh = curled + rng.normal(0, 8) if on_side else float(rng.choice([0, 0, curled]))
         outward = leg.side * (-3 if on_side else rng.uniform(0, 10))
         knee = 3 + thigh * (rng.uniform(1, 1.8) if on_side else 2)
         _aim_leg(posture, leg, hips @ tilt(-thigh, 0, outward), rng.uniform(0, 15), knee)

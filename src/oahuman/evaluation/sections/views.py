@@ -65,7 +65,7 @@ class Sitting:
 
         front = photo(scene, 0, FRONT_HIDDEN)
         front = replace(front, shot=replace(front.in_booth().shot, camera=front.shot.camera))
-        yaws = 180, rng.choice([-90, 90])
+        yaws = 180, int(rng.choice([-90, 90]))
         others = {name: [again(yaw, name == OTHER) for yaw in yaws] for name in (SAME, OTHER)}
         return cls(front, others)
 

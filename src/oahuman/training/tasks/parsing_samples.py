@@ -160,7 +160,7 @@ def _flawed_mask(whole: Annotated, allowed: Allowed, cover: Mask, rng: np.random
         mask |= cover
     if rng.random() < 0.1:
         mask |= ndimage.maximum_filter(person, int(0.25 * metre) + 1) & patches
-    omitted = allowed == one_of(rng.choice([*CLOTH, Label.SHOES, Label.HAT]))
+    omitted = allowed == one_of(int(rng.choice([*CLOTH, Label.SHOES, Label.HAT])))
     if rng.random() < 0.2 and omitted.sum() < 0.45 * person.sum():
         mask &= ~omitted
     flaws = MaskFlaws.draw(rng)

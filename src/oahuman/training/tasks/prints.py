@@ -40,7 +40,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     """The trunk, at about the scale at which the geometry networks see it."""
     scene = studio.scene(rng)
     looks = _printed_and_plain(scene.look, rng)
-    shot, posed = shoot(studio, scene, rng, rng.choice([0, 0.2])), scene.figure.posed
+    shot, posed = shoot(studio, scene, rng, float(rng.choice([0, 0.2]))), scene.figure.posed
     eye, trunk = shot.camera.eye, posed.joints[JOINT["Spine1"]] + rng.normal(0, (0.03, 0.12, 0.03))
     focal = FieldFrame.around(posed.vertices, eye, 2 * SIZE).camera.focal * rng.uniform(0.8, 1.3)
     camera = Camera.looking_at(eye, trunk, focal, WIDTH, HEIGHT)
