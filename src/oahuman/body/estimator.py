@@ -79,7 +79,7 @@ class Estimator:
     def _look(self, seen: Evidence, crop: Camera) -> Estimate:
         with hub.quickly(self.network.device):
             features = self.backbone(seen.picture, adapters=self.network.adapters)
-            made = self.network(features.float(), seen)
+            made = self.network(features, seen)
 
         def array(tensor: torch.Tensor) -> np.ndarray:
             return tensor[0].cpu().numpy().astype(np.float64)

@@ -100,7 +100,7 @@ class BodyNetwork(Network):
         self.adapters = nn.ModuleList(Adapter(config.rank) for _ in range(config.adapted_blocks))
 
     def forward(self, features: Float[Tensor, "batch tokens n"], seen: Evidence) -> Prediction:
-        tokens = self.read_features(features) + self.read_clues(self._clues(seen))
+        tokens = self.read_features(features.float()) + self.read_clues(self._clues(seen))
         tokens = self.picture_layers(tokens)
         maps = self._maps(tokens, seen)
         with torch.autocast(tokens.device.type, enabled=False):

@@ -57,7 +57,7 @@ class BodyTask(Task):
         cached = "features" in batch
         with torch.autocast(batch["up"].device.type, enabled=False):
             seen, truth = varied(batch, strength=float(self.training and not cached))
-        features = batch["features"].float() if cached else self._features(seen)
+        features = batch["features"] if cached else self._features(seen)
         return seen, self.network(features, seen), truth
 
     def _features(self, seen: Evidence) -> Tensor:
