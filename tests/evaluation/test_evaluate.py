@@ -126,7 +126,7 @@ def test_a_perfect_fit_is_aligned_whatever_its_world(prepared, shaped, monkeypat
     monkeypatch.setattr(Bench, "fit", lambda _, photo, point: (photo, fitted))
     scores = photo_only(bench, trial).scores["oahuman"]
     assert scores["chamfer"] <= trial.truth.score(bare(trial.body))["chamfer"] + 0.02
-    assert scores["lean"] < 0.01 and scores["knees"] < 0.01
+    assert all(scores[name] < 0.01 for name in ("lean", "knees", "mpjpe", "pve"))
 
 
 def test_another_methods_meshes_are_paired_with_the_exported_pictures(prepared, tmp_path):

@@ -113,6 +113,12 @@ def test_a_tie_or_a_print_is_not_the_shirts_colour(dress, half_width):
     assert apart(dressed.outfit.garments[Label.TOP].colour, SHIRT) < 5
 
 
+def test_skin_that_passes_for_a_top_is_not_its_colour(dress):
+    photo = above(portrait(180), 1.15)
+    dressed = dress(photo.painted(within(photo.canonical, 1.24, 1.5, (0, 1)), COLOURS[Label.SKIN]))
+    assert apart(dressed.outfit.garments[Label.TOP].colour, SHIRT) < 5
+
+
 def test_the_default_is_the_likeliest_and_seeds_draw_others(dress):
     photo, legwear = above(portrait(), 1.15), (0.6, 0.4, 0)
 

@@ -27,6 +27,8 @@ METRICS = {
     "rest_chamfer": Metric("Chamfer, T-pose", 2),
     "surface_psnr": Metric("PSNR, whole surface", 2, True),
     "same_pose": Metric("Taken for one pose", 2),
+    "mpjpe": Metric("MPJPE (cm)", 1),
+    "pve": Metric("PVE (cm)", 1),
     "lean": Metric("Lean (°)", 1),
     "knees": Metric("Knees (°)", 1),
     "sound_edges_t_pose": Metric("Edges under 2× stretch, T-pose", 4, True),

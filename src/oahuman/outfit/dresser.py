@@ -34,7 +34,7 @@ from oahuman.records import (
     Wishes,
 )
 from oahuman.wear.bodymap import COLUMNS, CROTCH, LabelMap
-from oahuman.wear.colours import Colours, in_grey, is_colourless, main_material, unlike
+from oahuman.wear.colours import Colours, in_grey, is_colourless, main_material, nearly, unlike
 from oahuman.wear.garments import SLEEVED, coverings, typicality
 
 LEAST_VOTES = 12.0
@@ -115,9 +115,8 @@ class Dresser:
         own, mirrored = self.network(
             *(torch.tensor(it, device=self.network.device) for it in inputs)
         )
-        return (
-            ((own + mirrored.flip(2)) / 2).log_softmax(dim=0).permute(1, 2, 0).cpu().numpy().copy()
-        )
+        logits = (own + mirrored.flip(2)) / 2
+        return logits.log_softmax(dim=0).permute(1, 2, 0).cpu().numpy().copy()
 
 
 class _Labelled(NamedTuple):
@@ -192,6 +191,9 @@ def _seen_colours(
         if label in (Label.SHOES, Label.HAIR) and Label.SKIN in colours:  # skin shows through them
             least = 0.05 if label == Label.SHOES else 1.0  # fair hair has the colour of skin
             weights *= least + unlike(pixels, colours[Label.SKIN])
+        elif label in SLEEVED and Label.SKIN in colours:
+            # A bare back can pass for a garment, which would make the hidden trunk look bare too.
+            weights *= np.where(nearly(pixels, colours[Label.SKIN]), 0.1, 1)
         colours[label] = main_material(pixels, weights)
     return colours
 

@@ -1,7 +1,7 @@
 """Tells one material from another, whatever light is on them. Colours are sRGB, up to 255."""
 
 import numpy as np
-from jaxtyping import Float, Real
+from jaxtyping import Bool, Float, Real
 
 from oahuman.easing import linear_ramp
 
@@ -21,6 +21,11 @@ _GREY = 3
 def unlike(colours: Colours, other: Colours) -> Float[np.ndarray, "*any"]:
     """0 for one material, in light or in shade; 1 for two."""
     return linear_ramp(np.linalg.norm(_tones(colours) - _tones(other), axis=-1), 1.0, 1.6)
+
+
+def nearly(colours: Colours, other: Colours) -> Bool[np.ndarray, "*any"]:
+    """Far nearer than `unlike` asks: beige cloth is not nearly the skin beside it."""
+    return np.linalg.norm(_tones(colours) - _tones(other), axis=-1) < 0.35
 
 
 def main_material(

@@ -4,8 +4,9 @@ import numpy as np
 from jaxtyping import Float
 
 from oahuman import mesh
-from oahuman.camera import UP, Points
-from oahuman.mannequin import JOINT, Body, Mannequin, skin
+from oahuman.camera import UP, Camera, Points
+from oahuman.evaluation.metrics.alignment import matching
+from oahuman.mannequin import JOINT, LIMBS, Body, Mannequin, skin
 from oahuman.records import Surface
 
 MOST_STRETCH = 2.0
@@ -26,6 +27,19 @@ def knee_bends(joints: Joints) -> Float[np.ndarray, "2"]:
     """Degrees from straight."""
     thighs, shins = np.moveaxis(mesh.unit(np.diff(joints[_LEGS], axis=1)), 1, 0)
     return np.degrees(np.arccos((thighs * shins).sum(axis=1).clip(-1, 1)))
+
+
+def body_errors(ours: Body, camera: Camera, true: Body, true_camera: Camera) -> tuple[float, float]:
+    """MPJPE and PVE in metres, each in its camera's frame, aligned by scale and translation."""
+    posed = [Mannequin.load().pose(body) for body in (ours, true)]
+    joints, true_joints = (it.joints[LIMBS] for it in posed)
+    placement = matching(camera.to_view(joints), true_camera.to_view(true_joints))
+
+    def error(points: Points, true_points: Points) -> float:
+        gaps = placement(camera.to_view(points)) - true_camera.to_view(true_points)
+        return float(np.linalg.norm(gaps, axis=1).mean())
+
+    return error(joints, true_joints), error(posed[0].vertices, posed[1].vertices)
 
 
 def sound_edges(surface: Surface, body: Body, other: Body) -> float:

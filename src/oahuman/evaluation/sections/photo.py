@@ -11,8 +11,8 @@ from oahuman.evaluation.cases import OWN_POSE
 from oahuman.evaluation.coco import innermost
 from oahuman.evaluation.entries import OURS, Entry, Scores
 from oahuman.evaluation.groups import groups_of
-from oahuman.evaluation.metrics.posture import knee_bends, lean
-from oahuman.evaluation.metrics.surfaces import Shell
+from oahuman.evaluation.metrics.posture import body_errors, knee_bends, lean
+from oahuman.evaluation.metrics.surfaces import CM, Shell
 from oahuman.evaluation.sections import baselines
 from oahuman.evaluation.strips import shape_strip
 from oahuman.evaluation.trial import Trial
@@ -32,6 +32,8 @@ def photo_only(bench: Bench, trial: Trial) -> Entry:
         body = baselines.placed(baselines.bare(fitted.body).moved(fitted.camera.to_view), trial)
         shells = baselines.unlearned(body)
         stance = _stance(fitted, trial) if trial.case.legs in ("standing", OWN_POSE) else {}
+        mpjpe, pve = body_errors(fitted.body, fitted.camera, trial.body, trial.shot.camera)
+        stance |= {"mpjpe": CM * mpjpe, "pve": CM * pve}
         made = bench.shell(crop.pixels, fitted)
         shells[OURS] = baselines.placed(made.moved(fitted.camera.to_view), trial)
     except OAHumanError as error:

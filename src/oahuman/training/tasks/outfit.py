@@ -17,6 +17,7 @@ from torch.nn import functional
 from oahuman import mesh
 from oahuman.camera import Camera
 from oahuman.dataset import framing
+from oahuman.dataset.dressing import choose_outfit
 from oahuman.dataset.labels import label_map, labels_on
 from oahuman.dataset.photos.annotations import legwear_in, one_of
 from oahuman.dataset.scenes import Studio
@@ -40,7 +41,7 @@ from oahuman.wear.bodymap import (
     LabelMap,
 )
 
-PHOTOS = 0.6
+PHOTOS, MORE_LOOSE = 0.55, 0.35
 PRESUMED = 0.4
 """The weight of a photo's unseen back, beside that of what it shows."""
 _ROW = np.arange(ROWS)[:, None]
@@ -90,8 +91,10 @@ def _closed_behind(votes: LabelMap) -> LabelMap:
 
 def _rendered(studio: Studio, rng: np.random.Generator) -> tuple[Overlay, LabelMap, LabelMap]:
     """The votes are laid on a body that is a little wrong, as a fitted one is."""
-    figure = studio.scene(rng, plain=True, everyday=rng.random() < 0.8).figure
-    yaw = rng.normal(0, 30) if rng.random() < 0.6 else None
+    outfit = choose_outfit(studio.items, rng, loose=rng.random() < MORE_LOOSE)
+    figure = studio.scene(rng, outfit, plain=True, everyday=rng.random() < 0.8).figure
+    # Photos are nearly all of fronts, so renders must show the rest.
+    yaw = rng.normal(180, 30) if rng.random() < 0.3 else None
     eye = framing.draw_eye(figure.vertices[::16], 0.0, rng, yaw)
     turns = rng.normal(0, rng.uniform(0, 0.04), (len(figure.body.rotations), 3))
     body = replace(
