@@ -15,7 +15,7 @@ from oahuman.dataset.figure import Figure
 from oahuman.dataset.items import SCANS, Item, Kind
 from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.tailoring import Fitted
-from oahuman.mannequin import Body, Mannequin, Part, skin
+from oahuman.mannequin import JOINT, Body, Mannequin, Part, skin
 from oahuman.records import Covering
 
 TROUSERS = 0.015  # thick, under a coat
@@ -52,6 +52,7 @@ class Outfit:
         self._layers = [_layer(layer, rng) for layer in fitted]
         self._rest = np.concatenate([layer.vertices for layer in fitted])
         self._skirt = np.concatenate([layer.piece.skirt * ~layer.hidden for layer in fitted])
+        self._hanging = np.concatenate([3 * layer.piece.skirt for layer in fitted]).clip(max=1)
         self._drape = None
         if self._skirt.any():
             limpness = 0.0 if rng is None else rng.uniform(0.2, 0.55)
@@ -107,7 +108,7 @@ class Outfit:
             normals=mesh.vertex_normals(vertices, faces),
             rest=np.concatenate([part.rest for part in meshes]),
             anchors=np.concatenate([part.anchors for part in meshes]),
-            canonical=np.concatenate([part.canonical for part in meshes]),
+            canonical=self._hemmed(np.concatenate([part.canonical for part in meshes])),
             faces=faces,
             uv=uv,
             uv_faces=uv_faces,
@@ -118,6 +119,17 @@ class Outfit:
             hanging=hanging,
             **dict(zip(("solid_vertices", "solid_faces"), _joined(shells), strict=True)),
         )
+
+    def _hemmed(self, canonical: mesh.Vertices) -> mesh.Vertices:
+        """In place: a skirt that was cut longer or shorter covers other heights than its item."""
+        mannequin, count = Mannequin.load(), len(self._skirt)
+        leg = [
+            JOINT[name] for name in ("LeftToeBase", "LeftFoot", "LeftLeg", "LeftUpLeg", "Spine2")
+        ]
+        ours = mannequin.bind_joints(self.shape)[leg, 1]
+        heights = np.interp(self._rest[:, 1], ours, _canonical_joints()[leg, 1])
+        canonical[:count, 1] += self._hanging * (heights - canonical[:count, 1])
+        return canonical
 
     def _bare_skin(self, vertices: mesh.Vertices) -> "_Drawn":
         mannequin, (uv, uv_faces) = Mannequin.load(), skin_layout()
@@ -188,6 +200,11 @@ def _core(body: mesh.Vertices) -> tuple[mesh.Vertices, mesh.Faces]:
     clustering, faces = _clustering()
     points = clustering @ body
     return points - CORE_INSET * mesh.vertex_normals(points, faces), faces
+
+
+@cache
+def _canonical_joints() -> Float[np.ndarray, "joints 3"]:
+    return Mannequin.load().skeleton(Body.t_pose())[0]
 
 
 @cache
