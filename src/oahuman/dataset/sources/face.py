@@ -138,7 +138,9 @@ def sightings(
     middle = mannequin.joint_template[JOINT["Head"]] + [0, 0.06, 0.1]
     square = Square(np.full(2, _PICTURE / 2), 0.28 * _PIXELS_PER_METRE, np.array([0.0, -1.0]))
     for skin, yaw, pitch in product(skins, _YAWS, _PITCHES):
-        yaw, pitch = np.radians(np.add([rng.choice([-1, 1]) * yaw, pitch], rng.uniform(-6, 6, 2)))
+        yaw, pitch = np.radians(
+            np.add([int(rng.choice([-1, 1])) * yaw, pitch], rng.uniform(-6, 6, 2))
+        )
         toward = np.array([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)])
         lens = _DISTANCE * _PIXELS_PER_METRE, _PICTURE, _PICTURE
         camera = Camera.looking_at(middle + _DISTANCE * toward, middle, *lens)
