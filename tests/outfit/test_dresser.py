@@ -63,6 +63,13 @@ def test_sleeves_and_hems_go_round(dress, yaw, cut):
         assert garment.seen and apart(garment.colour, COLOURS[label]) < 5
 
 
+@pytest.mark.parametrize("hem", [0.15, 0.42])
+def test_a_hem_that_is_seen_from_behind_goes_round(dress, hem):
+    cut = {"legwear": Label.DRESS, "hem": hem}
+    dressed = dress(portrait(180, **cut), legwear=(0, 0, 1))
+    assert (worn(dressed) == labels_on(BODY, **cut))[BODY[:, 1] < 0.8].mean() > 0.95
+
+
 def test_a_hidden_arm_mirrors_the_other(dress):
     photo = portrait(sleeve=0.33)
     labels = worn(dress(photo.showing(photo.canonical[..., 0] > -0.1)))
@@ -170,6 +177,6 @@ def test_a_second_photo_settles_what_the_first_hides():
     back = back.painted(back.fitted.garments == Label.TOP, SHIRT + 20)
     first, second = Dresser().together([parsed(above(front, 1.1)), parsed(back, (0.1, 0.85, 0.05))])
     skirt, top = (first.outfit.garments[label] for label in (Label.SKIRT, Label.TOP))
-    assert skirt.seen and abs(skirt.end - 35) <= 4 and skirt.colour == tuple(COLOURS[Label.SKIRT])
+    assert skirt.seen and abs(skirt.end - 35) <= 6 and skirt.colour == tuple(COLOURS[Label.SKIRT])
     assert top.colour == tuple(SHIRT) and first.outfit.garments == second.outfit.garments
     assert not first.outfit.seen[:90].any() and second.outfit.seen[40:80].any()

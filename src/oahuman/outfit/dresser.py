@@ -17,7 +17,7 @@ from oahuman.outfit import ends
 from oahuman.outfit.brims import fit_brim
 from oahuman.outfit.choice import choose_worn, granted, guessed_colour
 from oahuman.outfit.network import OutfitNetwork
-from oahuman.outfit.pooling import carried_round, pooled_colours, pooled_parsing, pooled_votes
+from oahuman.outfit.pooling import pooled_colours, pooled_parsing, pooled_votes
 from oahuman.outfit.settling import settle
 from oahuman.outfit.votes import Overlay
 from oahuman.records import (
@@ -33,14 +33,12 @@ from oahuman.records import (
     Pattern,
     Wishes,
 )
-from oahuman.wear.bodymap import COLUMNS, CROTCH, LabelMap
+from oahuman.wear.bodymap import COLUMNS, LabelMap
 from oahuman.wear.colours import Colours, in_grey, is_colourless, main_material, nearly, unlike
 from oahuman.wear.garments import SLEEVED, coverings, typicality
 
 LEAST_VOTES = 12.0
 """Cells of the body map. A label with fewer is not believed to be worn."""
-FURTHER = 8.0
-"""The logit that a further photo's vote for the legwear adds."""
 SURE_PATTERN = 0.95
 """Fur and shiny leather pass for patterns at less, and a false one spoils a whole back."""
 Picture = UInt8[np.ndarray, "h w 3"]
@@ -80,10 +78,7 @@ class Dresser:
         legwear, worn = choose_worn(parsing, wishes, rng)
         labelled = [view.labelled(worn) for view in views]
         votes = pooled_votes([it.votes for it in labelled])
-        carried = carried_round(votes, labelled[0].votes)
-        logits = self._completed(carried, legwear, worn)
-        # The network doubts a long hem that it sees from behind, and no photo's may be shortened.
-        logits[:CROTCH, :, legwear] += FURTHER * (carried - labelled[0].votes)[:CROTCH, :, legwear]
+        logits = self._completed(votes, legwear, worn)
         settle(logits, votes, legwear, wishes)
 
         present = np.bincount(logits.argmax(axis=2).ravel(), minlength=len(Label)) > 0

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oahuman.records import LEGWEAR, Label, Parsing
-from oahuman.wear.bodymap import COLUMNS, CROTCH, LabelMap
+from oahuman.wear.bodymap import LabelMap
 from oahuman.wear.colours import Colours
 
 FIRST = 4.0
@@ -31,19 +31,6 @@ def pooled_votes(votes: Sequence[LabelMap]) -> LabelMap:
     others = sum(votes[1:], np.zeros_like(votes[0]))
     left = (1 - votes[0].sum(axis=2, keepdims=True)).clip(0)
     return votes[0] + left * others / np.maximum(others.sum(axis=2, keepdims=True), 1)
-
-
-def carried_round(pooled: LabelMap, first: LabelMap) -> LabelMap:
-    """Legs that only further photos show get their votes on the other side too.
-
-    The network does not carry a hem from the back to the front. A coat may be open there.
-    """
-    legs = np.flatnonzero(~first[:CROTCH].any(axis=(1, 2)))
-    opposite = np.arange(COLUMNS).reshape(2, -1)[:, ::-1].ravel()
-    behind = pooled[legs][:, opposite] * (np.arange(len(Label)) != Label.OUTER)
-    carried = pooled.copy()
-    carried[legs] = pooled_votes([pooled[legs], behind])
-    return carried
 
 
 def pooled_colours(
