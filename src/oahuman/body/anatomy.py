@@ -120,7 +120,7 @@ def clearance_term(start: Body) -> Residuals:
 def _balls() -> tuple[Probes, Int[np.ndarray, "balls ring"], Int[np.ndarray, "pairs 2"]]:
     """Centres, the vertices about each, and the pairs that may not overlap."""
     mannequin = Mannequin.load()
-    joints = mannequin.pose(Body.t_pose()).joints
+    joints = mannequin.canonical_joints
 
     def along(start: str, end: str, *shares: float) -> list[np.ndarray]:
         return [(1 - s) * joints[JOINT[start]] + s * joints[JOINT[end]] for s in shares]

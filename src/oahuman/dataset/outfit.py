@@ -22,6 +22,8 @@ TROUSERS = 0.015  # thick, under a coat
 CORE_CELL = 0.05
 CORE_INSET = 0.012
 
+_UP_THE_BODY = [JOINT[it] for it in ("LeftToeBase", "LeftFoot", "LeftLeg", "LeftUpLeg", "Spine2")]
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -52,7 +54,6 @@ class Outfit:
         self._layers = [_layer(layer, rng) for layer in fitted]
         self._rest = np.concatenate([layer.vertices for layer in fitted])
         self._skirt = np.concatenate([layer.piece.skirt * ~layer.hidden for layer in fitted])
-        self._hanging = np.concatenate([3 * layer.piece.skirt for layer in fitted]).clip(max=1)
         self._drape = None
         if self._skirt.any():
             limpness = 0.0 if rng is None else rng.uniform(0.2, 0.55)
@@ -122,13 +123,12 @@ class Outfit:
 
     def _hemmed(self, canonical: mesh.Vertices) -> mesh.Vertices:
         """In place: a skirt that was cut longer or shorter covers other heights than its item."""
-        mannequin, count = Mannequin.load(), len(self._skirt)
-        leg = [
-            JOINT[name] for name in ("LeftToeBase", "LeftFoot", "LeftLeg", "LeftUpLeg", "Spine2")
-        ]
-        ours = mannequin.bind_joints(self.shape)[leg, 1]
-        heights = np.interp(self._rest[:, 1], ours, _canonical_joints()[leg, 1])
-        canonical[:count, 1] += self._hanging * (heights - canonical[:count, 1])
+        mannequin = Mannequin.load()
+        own, usual = mannequin.bind_joints(self.shape), mannequin.canonical_joints
+        heights = np.interp(self._rest[:, 1], own[_UP_THE_BODY, 1], usual[_UP_THE_BODY, 1])
+        skirt = np.concatenate([layer.fitted.piece.skirt for layer in self._layers])
+        clothes = canonical[: len(skirt)]
+        clothes[:, 1] += (3 * skirt).clip(max=1) * (heights - clothes[:, 1])
         return canonical
 
     def _bare_skin(self, vertices: mesh.Vertices) -> "_Drawn":
@@ -200,11 +200,6 @@ def _core(body: mesh.Vertices) -> tuple[mesh.Vertices, mesh.Faces]:
     clustering, faces = _clustering()
     points = clustering @ body
     return points - CORE_INSET * mesh.vertex_normals(points, faces), faces
-
-
-@cache
-def _canonical_joints() -> Float[np.ndarray, "joints 3"]:
-    return Mannequin.load().skeleton(Body.t_pose())[0]
 
 
 @cache

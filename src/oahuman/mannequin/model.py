@@ -106,6 +106,10 @@ class Mannequin:
         """The mean shape standing in the T-pose: a place on the body, whatever its pose."""
         return self.pose(Body.t_pose()).vertices
 
+    @cached_property
+    def canonical_joints(self) -> Float[np.ndarray, "joints 3"]:
+        return self.skeleton(Body.t_pose())[0]
+
     def bind(self, shape: Shape) -> tuple[Float[np.ndarray, "v 3"], Float[np.ndarray, "joints 3"]]:
         """The vertices and the joints in the bind pose."""
         offsets = shape.astype(np.float32) @ self.shape_basis.reshape(SHAPES, -1)

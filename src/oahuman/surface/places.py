@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float
 
 from oahuman.camera import Points
 from oahuman.easing import ramp
-from oahuman.mannequin import JOINT, JOINT_PARTS, Body, Mannequin, Part
+from oahuman.mannequin import JOINT, JOINT_PARTS, Mannequin, Part
 from oahuman.wear import bodymap
 
 SIDES = ("Left", "Right")
@@ -52,9 +52,8 @@ def share_of(parts: list[Part]) -> Float[np.ndarray, " v"]:
     return (np.isin(JOINT_PARTS, parts)[mannequin.skin_joints] * mannequin.skin_weights).sum(axis=1)
 
 
-@cache
 def joint(name: str) -> Float[np.ndarray, "3"]:
-    return Mannequin.load().skeleton(Body.t_pose())[0][JOINT[name]]
+    return Mannequin.load().canonical_joints[JOINT[name]]
 
 
 @cache

@@ -20,12 +20,12 @@ _GREY = 3
 
 def unlike(colours: Colours, other: Colours) -> Float[np.ndarray, "*any"]:
     """0 for one material, in light or in shade; 1 for two."""
-    return linear_ramp(np.linalg.norm(_tones(colours) - _tones(other), axis=-1), 1.0, 1.6)
+    return linear_ramp(_distance(colours, other), 1.0, 1.6)
 
 
 def nearly(colours: Colours, other: Colours) -> Bool[np.ndarray, "*any"]:
     """Far nearer than `unlike` asks: beige cloth is not nearly the skin beside it."""
-    return np.linalg.norm(_tones(colours) - _tones(other), axis=-1) < 0.35
+    return _distance(colours, other) < 0.35
 
 
 def main_material(
@@ -45,6 +45,10 @@ def is_colourless(pixels: Real[np.ndarray, "n 3"]) -> bool:
 
 def in_grey(colours: Real[np.ndarray, "*any 3"]) -> Real[np.ndarray, "*any 3"]:
     return (colours @ LUMA)[..., None].repeat(3, axis=-1).astype(colours.dtype)
+
+
+def _distance(colours: Colours, other: Colours) -> Float[np.ndarray, "*any"]:
+    return np.linalg.norm(_tones(colours) - _tones(other), axis=-1)
 
 
 def _tones(colours: Colours) -> Colours:

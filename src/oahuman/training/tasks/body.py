@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oahuman.body.network import CROP, BodyConfig, BodyNetwork, Evidence, Prediction
-from oahuman.mannequin import LIMBS, Body, Mannequin
+from oahuman.mannequin import LIMBS, Mannequin
 from oahuman.networks.backbone import Backbone
 from oahuman.training.task import Batch, Figures, Task
 from oahuman.training.tasks.body_photos import UNLABELLED
@@ -131,7 +131,7 @@ class BodyTask(Task):
 def _bones_above_each_joint() -> Float[np.ndarray, "limbs limbs 3"]:
     """[joint, ancestor]: the T-pose bone by which that ancestor leads toward the joint."""
     mannequin = Mannequin.load()
-    joints, row = mannequin.pose(Body.t_pose()).joints, {j: i for i, j in enumerate(LIMBS)}
+    joints, row = mannequin.canonical_joints, {j: i for i, j in enumerate(LIMBS)}
     bones = np.zeros((len(LIMBS), len(LIMBS), 3))
     for joint in LIMBS[1:]:
         parent = mannequin.parents[joint]
