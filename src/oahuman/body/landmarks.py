@@ -15,7 +15,7 @@ from oahuman.mannequin.solver import Probes, Term
 
 _KEYPOINT_SPREADS = np.array([0.012] * 3 + [0.02] * 2 + [0.025] * 6 + [0.05] * 2 + [0.025] * 10)
 """Metres between a detector's keypoints and the mannequin's; hips are least alike."""
-_SWAPPABLE = [
+SWAPPABLE = [
     [index for index, name in enumerate(KEYPOINTS) if name.endswith(endings)]
     for endings in (
         ("eye", "ear"),
@@ -54,7 +54,7 @@ def keypoint_term(
     crop = estimate.crop
     places, confidence = in_crop(np.nan_to_num(keypoints), camera, crop), keypoints[:, 2].copy()
     expected = estimate.points[KEYPOINT_ROWS, :2]
-    for group in _SWAPPABLE:
+    for group in SWAPPABLE:
         twins = np.take(OTHER_SIDE, group)
         as_is, swapped = (
             confidence[rows] @ np.linalg.norm(places[rows] - expected[group], axis=1)
