@@ -4,9 +4,15 @@ from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
-__all__ = ["Group", "Human", "OAHumanError", "Reconstructor", "fof"]
+__all__ = ["Group", "Human", "OAHumanError", "Reconstructor", "StageCache", "fof"]
 
-_HOMES = {"Group": "group", "Human": "human", "OAHumanError": "errors", "Reconstructor": "pipeline"}
+_HOMES = {
+    "Group": "group",
+    "Human": "human",
+    "OAHumanError": "errors",
+    "Reconstructor": "pipeline",
+    "StageCache": "stage_cache",
+}
 
 
 def __getattr__(name: str) -> Any:
