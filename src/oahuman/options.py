@@ -1,6 +1,7 @@
 """Everything that can be asked of one reconstruction, checked before any work is done."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from os import PathLike
@@ -26,6 +27,7 @@ _CONFLICTS = (
     ("person", "box", "mask"),
     ("person", "keypoints"),
     ("mask", "not_point"),
+    ("joint", "body"),
     ("focal", "camera"),
     ("wear", "outfit"),
 )
@@ -53,6 +55,8 @@ class Options:
     """The visible part of the person: a file, a PIL image or an array."""
     keypoints: Any = None
     """COCO or OpenPose JSON, or an array in one of their orders."""
+    joint: Any = None
+    """Keypoints placed by hand, such as `{"left_wrist": (310, 220)}`. The others are detected."""
     body: Any = None
     """A mesh file of a posed body, or a `Body`."""
     camera: Any = None
@@ -101,6 +105,8 @@ class Options:
             if len(box) != 1 or box[0][0] >= box[0][2] or box[0][1] >= box[0][3]:
                 raise InputError(rule)
             object.__setattr__(self, "box", box[0])
+        if self.joint is not None:
+            object.__setattr__(self, "joint", _joints(self.joint) or None)
         if self.wear is not None:
             object.__setattr__(self, "wear", checked_wear(self.wear) or None)
         object.__setattr__(self, "also", _further_photos(self.also))
@@ -117,9 +123,8 @@ class Options:
         return [name for name, empty in zip(names, unset, strict=True) if not empty]
 
     def check_for_everyone(self) -> None:
-        for name in self.given(
-            "person", "point", "not_point", "box", "height", "wear", "also", *STAGE_OPTIONS
-        ):
+        whom = "person", "point", "not_point", "box"
+        for name in self.given(*whom, "joint", "height", "wear", "also", *STAGE_OPTIONS):
             raise InputError(f"{name.replace('_', '-')} is for one person, not for all of them")
 
     @property
@@ -162,6 +167,24 @@ def check_device(device: str) -> tuple[str, int]:
     if not (parts := re.fullmatch(r"(cpu|cuda|mps)(?::(\d+))?", device)):
         raise InputError(f"the device must be cpu, cuda, cuda:N or mps, not {device!r}")
     return parts[1], int(parts[2] or 0)
+
+
+def _joints(given: Any) -> dict[str, list[float]]:
+    """From a mapping of names to pixels, or from one or more of "NAME=X,Y"."""
+    from oahuman.mannequin import KEYPOINTS
+
+    if not isinstance(given, Mapping):
+        listed = given if isinstance(given, list | tuple) else [given]
+        parts = (str(one).partition("=") for one in listed)
+        given = {name: at.split(",") for name, _, at in parts}
+    joints, rule = {}, "a joint is NAME=X,Y"
+    for name, at in given.items():
+        if name not in KEYPOINTS:
+            raise InputError(f"there is no joint {name!r}; there are {', '.join(KEYPOINTS)}")
+        if len(rows := _rows(at, 2, rule)) != 1:
+            raise InputError(rule)
+        joints[name] = list(rows[0])
+    return {name: joints[name] for name in KEYPOINTS if name in joints}
 
 
 def _further_photos(given: Any) -> tuple[FurtherPhoto, ...]:

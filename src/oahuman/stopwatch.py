@@ -29,15 +29,18 @@ class Stopwatch:
     seconds: dict[str, float] = field(default_factory=dict)
 
     @contextmanager
-    def __call__(self, stage: str, done: float = 0.0) -> Iterator[None]:
-        """`done` is the share of this stage that earlier calls did."""
+    def __call__(self, stage: str) -> Iterator[None]:
+        self.announce(stage)
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] = round(time.perf_counter() - start, 3)
+
+    def announce(self, stage: str, done: float = 0.0) -> None:
+        """`done` is a share of this stage."""
         if self.progress is not None:
             costs = [first + self.further * each for first, each in COSTS.values()]
             index = list(COSTS).index(stage)
             self.progress(stage, (sum(costs[:index]) + done * costs[index]) / sum(costs))
-        start = time.perf_counter()
-        yield
-        self.seconds[stage] = round(self.seconds.get(stage, 0) + time.perf_counter() - start, 3)
 
 
 def part_of(progress: Progress | None, index: int, count: int) -> Progress | None:
