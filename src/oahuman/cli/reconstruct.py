@@ -45,6 +45,10 @@ def reconstruct(
     ] = None,
     mask: Annotated[Path | None, _in(STAGES, "The person's visible pixels.", "FILE")] = None,
     keypoints: Annotated[Path | None, _in(STAGES, "COCO or OpenPose JSON.", "FILE")] = None,
+    joint: Annotated[
+        list[str] | None,
+        _in(STAGES, "Where a joint truly is, as left_wrist=310,220; repeatable.", "NAME=X,Y"),
+    ] = None,
     body: Annotated[Path | None, _in(STAGES, "A posed body, such as SMPL's.", "MESH")] = None,
     camera: Annotated[Path | None, _in(STAGES, "JSON, as in a report.", "FILE")] = None,
     outfit: Annotated[Path | None, _in(STAGES, "JSON, as in a report.", "FILE")] = None,
@@ -98,6 +102,7 @@ def reconstruct(
             box=None if box is None else box.split(","),
             mask=mask,
             keypoints=keypoints,
+            joint=joint,
             body=body,
             camera=camera,
             outfit=outfit,

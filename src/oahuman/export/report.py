@@ -19,6 +19,7 @@ SMALL = 150
 """Pixels along the long side of the person's box."""
 MOSTLY_HIDDEN = 0.7
 POORLY_COVERED = 0.8
+DOUBTFUL_POSE = "the pose may be wrong; look at the preview, and correct it with --joint"
 _SIZE = 256
 
 
@@ -78,7 +79,7 @@ def warnings(box: list[float], hidden: float, covered: float, doubtful: bool) ->
     if hidden > MOSTLY_HIDDEN:
         found.append(f"{hidden:.0%} of the person is hidden, so the result is mostly a guess")
     elif doubtful:
-        found.append("the pose may be wrong; look at the preview, and correct the keypoints")
+        found.append(DOUBTFUL_POSE)
     if covered < POORLY_COVERED:
         found.append(
             f"the model covers only {covered:.0%} of the person in the photo; "
