@@ -59,3 +59,13 @@ def drag(page, selector, start, end):
     page.mouse.down()
     page.mouse.move(*position(page, selector, *end), steps=3)
     page.mouse.up()
+
+
+def swipe(page, start, end):
+    """A finger's drag, between places in the window."""
+    session = page.context.new_cdp_session(page)
+    for step in range(5):
+        x, y = (a + (b - a) * step / 4 for a, b in zip(start, end, strict=True))
+        kind = "touchMove" if step else "touchStart"
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})

@@ -20,6 +20,7 @@ from oahuman.errors import NoPersonError
 from oahuman.export import render
 from oahuman.export.sighting import Sighting, in_crop
 from oahuman.human import Human, Stages
+from oahuman.mannequin import KEYPOINTS
 from oahuman.options import Options
 from oahuman.records import DressedBody, FittedBody, Model, Observation
 from oahuman.stopwatch import COSTS, Stopwatch
@@ -96,6 +97,7 @@ class StandIn:
 
     def __init__(self):
         self.perceiver, self.calls, self.finished = self, [], 0
+        self.fits, self.doubtful = 0, False
         self.may_look, self.may_paint = threading.Event(), threading.Event()
         self.hurry()
         self.silhouette = render(doubles.character(), doubles.CAMERA)[..., 3] > 0
@@ -132,11 +134,20 @@ class StandIn:
         crop = photo.around(self.people(photo)[person].box, margin=0.1)
         return crop, Observation(crop.mask_from_original(mask), np.zeros((23, 3)))
 
-    def __call__(self, photo, *, progress=None, **options):
+    def joints(self, photo, *, cache, **options):
+        """The first person's, whose left foot is far below the photo. Placed ones are obeyed."""
+        assert self.may_look.wait(PATIENCE)
+        self.fits += 1
+        pixels = doubles.CAMERA.project(doubles.character().keypoints)[:, :2].tolist()
+        found = dict(zip(KEYPOINTS, map(tuple, pixels), strict=True))
+        return found | {"left_big_toe": (150, 3 * HEIGHT)} | (Options(**options).joint or {})
+
+    def __call__(self, photo, *, progress=None, cache, **options):
         self.calls.append((photo, dict(options)))
         animation = options.pop("animation", None)
         asked, stage = Options(**options), Stopwatch(progress)
-        crop, seen = self._observe(photo, asked.person, asked.point, asked.not_point, asked.box)
+        whom = asked.person, asked.point, asked.not_point, asked.box
+        crop, seen = cache.run("perception", self._observe, photo, *whom)
         for name in COSTS:
             with stage(name):
                 assert name != "texture" or self.may_paint.wait(PATIENCE)
@@ -144,7 +155,7 @@ class StandIn:
         shirt = (textures.colour == doubles.SHIRT).all(axis=2, keepdims=True)
         textures = replace(textures, colour=np.where(shirt, photo.pixels[0, 0], textures.colour))
         camera = in_crop(doubles.CAMERA, crop)
-        fitted = FittedBody(body, camera, seen.mask)
+        fitted = FittedBody(body, camera, seen.mask, doubtful=self.doubtful)
         fitted = DressedBody(**vars(fitted), outfit=outfit(), garments=seen.mask)
         stages = Stages(Sighting(crop, seen.mask), seen, fitted)
         model = Model(doubles.surface_of(body), textures, body)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from web.browsing import choose_file, chromium, click_photo, drag, press, visit
+from web.browsing import choose_file, chromium, click_photo, drag, position, press, swipe, visit
 from web.proxy import proxied
 from web.stand_in import PATIENCE, encoded, eventually, pair
 
@@ -46,7 +46,7 @@ def proxy(server):
 @pytest.fixture
 def page(browser, proxy):
     """At a phone's width. Afterwards, checks that it asked nothing of another host."""
-    context = browser.new_context(viewport={"width": 390, "height": 600})
+    context = browser.new_context(viewport={"width": 390, "height": 600}, has_touch=True)
     context.set_default_timeout(1000 * PATIENCE)
     requests, faults = [], []
     context.on("request", lambda request: requests.append(request.url.removeprefix("blob:")))
@@ -199,3 +199,39 @@ def test_photos_are_added_and_removed(page, stand_in):
     press(page, "Make the 3D model")
     expect(page.locator("#result")).to_contain_text("hidden in all photos")
     assert [it.name for it in stand_in.calls[-1][1]["also"]] == ["side.png"]
+
+
+def test_a_doubtful_pose_is_corrected_with_a_mouse_and_a_finger(page, stand_in, monkeypatch):
+    monkeypatch.setattr(stand_in, "doubtful", True)
+    choose_file(page, "two.png", encoded(pair()))
+    press(page, "Make the 3D model")
+    press(page, "Correct the joints")
+    expect(page.locator(".bones")).to_be_in_viewport()
+
+    def joint(name):
+        return position(page, f"[data-joint={name}]", 0.5, 0.5)
+
+    def in_window(x, y):
+        box = page.locator(".photo").bounding_box()
+        return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+    stand_in.may_look.clear()
+    swipe(page, joint("left_wrist"), in_window(0.4, 0.2))
+    expect(page.get_by_text("Fitting the body")).to_be_visible()
+    page.mouse.move(*joint("right_knee"))
+    page.mouse.down()
+    page.mouse.move(*in_window(0.1, 0.6), steps=3)
+    stand_in.may_look.set()
+    expect(page.get_by_text("Fitting the body")).to_have_count(0)
+    np.testing.assert_allclose(joint("right_knee"), in_window(0.1, 0.6), atol=1)
+    page.mouse.up()
+    press(page, "Make it again")
+    expect(page.locator(".outdated")).to_have_count(0)
+    placed = stand_in.calls[-1][1]["joint"]
+    assert list(placed) == ["left_wrist", "right_knee"]
+    np.testing.assert_allclose(list(placed.values()), [(192, 64), (48, 192)], atol=2)
+
+    page.mouse.click(*joint("left_wrist"))
+    expect(page.locator(".joint.placed")).to_have_count(1)
+    press(page, "Undo")
+    expect(page.locator(".joint.placed")).to_have_count(2)

@@ -1,7 +1,9 @@
 """The server, through the requests that the page makes."""
 
+import gc
 import io
 import re
+import weakref
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
@@ -55,6 +57,15 @@ class Visitor:
 
     def click(self, tool, x, y):
         return self.do("tool", tool).do("click", at=(x, y), reach=0.02)
+
+    def move(self, joint, to):
+        return self.do("joint", name=joint, to=to)
+
+    def joint(self, name):
+        """Its state, and its place in percent of the photo's sides."""
+        pattern = rf'(\w+)" data-joint="{name}"[^>]*left:(.*?)%;top:(.*?)%'
+        state, x, y = re.search(pattern, self.html).groups()
+        return state, round(float(x)), round(float(y))
 
     def upload(self, contents, name="photo.png", also=False):
         address, params = f"{self.address}/photo", {"name": name, "also": also}
@@ -205,6 +216,71 @@ def test_removing_the_point_that_chose_a_person_keeps_the_person(visitor, stand_
     assert (point, not_point) == ((), ((360, 160),)) and 240 < box[0] < 360 < box[2]
 
 
+def test_a_moved_joint_reaches_the_model_until_it_is_undone_or_freed(visitor, stand_in):
+    assert "data-joint" not in visitor.drop().make().html
+    stand_in.may_look.clear()
+    assert "Fitting the body" in visitor.do("tool", "joint").html and not visitor.outdated
+    assert 'data-kind="undo" disabled' in visitor.html
+    stand_in.may_look.set()
+    fitted = visitor.settle().joint("left_wrist")
+    assert fitted[0] == "fitted" and visitor.joint("left_big_toe") == ("beyond", 31, 97)
+
+    stand_in.may_look.clear()
+    visitor.move("left_wrist", (0.4, 0.25)).move("right_knee", (0.1, 0.5))
+    assert visitor.joint("left_wrist") == ("placed", 40, 25)
+    assert "Waiting for the pose" in visitor.do("make").html
+    stand_in.may_look.set()
+    visitor.settle()
+    assert asked(stand_in, "joint") == ({"left_wrist": (192, 80), "right_knee": (48, 160)},)
+    assert visitor.move("right_knee", None).settle().outdated == "joints"
+    assert visitor.joint("right_knee")[0] == "fitted"
+    fits = stand_in.fits
+    assert visitor.do("undo").settle().outdated == ""
+    assert visitor.do("undo").do("undo").settle().joint("left_wrist") == fitted
+    assert stand_in.fits == fits
+
+
+def test_moved_joints_outlast_a_new_mask_but_not_the_person(visitor, stand_in):
+    visitor.drop().do("tool", "joint").move("nose", (0.25, 0.1)).click("joint", 0.75, 0.5)
+    visitor.click("remove", 0.25, 0.5).click("choose", 0.25, 0.3).do("height", "tall")
+    assert "1 joint moved" in visitor.settle().html
+    assert visitor.do("tool", "joint").settle().joint("nose") == ("placed", 25, 10)
+    visitor.do("height", "").make()
+    assert asked(stand_in, "person", "joint") == (0, {"nose": (120, 32)})
+    visitor.do("tool", "choose").do("person", 1).make()
+    assert asked(stand_in, "joint") == ("not passed",)
+    assert visitor.do("tool", "joint").do("undo").settle().joint("nose")[0] == "placed"
+
+
+def test_a_fit_that_fails_moves_no_joint(visitor, stand_in, monkeypatch):
+    before = visitor.drop().do("tool", "joint").settle().joint("nose")
+    monkeypatch.setattr(stand_in, "fits", None)
+    assert len(visitor.move("nose", (0.5, 0.5)).settle().problems) == 1
+    assert visitor.joint("nose") == before
+
+
+def test_another_guess_is_another_seed(visitor, stand_in):
+    assert visitor.drop().make().do("seed", "another").do("seed", "another").outdated == "guess"
+    assert "seed 2" in visitor.make().html and asked(stand_in, "seed") == (2,)
+    visitor.drop().make()
+    assert asked(stand_in, "seed") == ("not passed",)
+
+
+def test_the_stages_results_go_with_their_photo(visitor, server):
+    visitor.drop().do("tool", "joint").move("nose", (0.25, 0.1)).make()
+    picture = server.visits.find(visitor.view["token"]).picture
+    cache, crop = weakref.ref(picture.cache), weakref.ref(picture.made.human.stages.sighting.crop)
+    visitor.do("option", "rest", name="pose").make()
+    assert picture.made.human.stages.sighting.crop is crop()
+    del picture
+    gc.disable()  # the promise must not wait for a collection
+    try:
+        visitor.drop()
+        assert cache() is None and crop() is None
+    finally:
+        gc.enable()
+
+
 def test_guessed_garments_can_be_chosen_until_the_person_or_the_photo_changes(visitor, stand_in):
     assert "Legwear" not in visitor.drop().html
     assert "Legwear" in visitor.make().html and "Footwear" not in visitor.html
@@ -284,6 +360,8 @@ def test_gestures_that_the_page_does_not_offer_are_refused(visitor):
         ("garment", {"name": "legwear", "value": "none"}),
         ("colour", {"name": "legwear", "value": "red"}),
         ("click", {"at": (2, 0), "reach": 0}),
+        ("joint", {"name": "tail", "to": (0, 0)}),
+        ("seed", {"value": "-1"}),
     ):
         assert visitor.send(kind, **fields).status_code == 422
 

@@ -52,3 +52,13 @@ def test_a_visit_outlives_a_break_and_a_reload_but_not_silence_or_its_page(clock
     visits.find("reloaded")
     assert [count_at(seconds) for seconds in (20, 599, 605)] == [2, 2, 1]
     assert visits.find("reloaded")
+
+
+def test_only_the_latest_visits_keep_their_stages_results(clock):
+    visits, pictures = Visits(Limits(caches=2)), []
+    for clock[0], token in enumerate("abcd"):
+        pictures.append(open_page(visits, token).picture)
+        if token != "d":
+            pictures[-1].cache.run("body", str, token)
+    visits.tidy()
+    assert [it.cache.is_empty for it in pictures] == [True, False, False, True] and len(visits) == 4

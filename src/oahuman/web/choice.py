@@ -3,7 +3,8 @@
 import base64
 import io
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -14,6 +15,8 @@ from oahuman.photo.photo import Window
 from oahuman.records import Box
 
 Point = tuple[float, float]
+Joints = dict[str, Point]
+"""By the names of `mannequin.KEYPOINTS`."""
 
 _OVERLAY_SIZE = 900
 _OUTLINE, _SHADE = (255, 200, 0, 255), (12, 16, 28, 128)
@@ -82,6 +85,14 @@ class Selection:
     outline: Outline
     uncorrected: Outline
     """As the person was first chosen. Their corrections all share this one object."""
+    placed: Joints = field(default_factory=dict)
+    """The joints that the visitor dragged."""
+    skeleton: Joints = field(default_factory=dict)
+    """Of the body that fits all this. It is empty until somebody wants to see it."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return vars(self.choice) | ({"joint": self.placed} if self.placed else {})
 
     def shows(self, outline: Outline) -> bool:
         return self.uncorrected.is_like(outline) or self.outline.is_like(outline)

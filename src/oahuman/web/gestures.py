@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from oahuman.mannequin import KEYPOINTS
 from oahuman.web.choice import Choice, Point
 from oahuman.web.settings import SWITCHES, WEAR, Garment
 from oahuman.web.visit import Look, Tool, Visit
@@ -33,6 +34,22 @@ class Drag(BaseModel):
     def apply(self, visit: Visit) -> None:
         x, y = zip(_pixel(visit, self.start), _pixel(visit, self.end), strict=True)
         visit.choose(Choice(box=(min(x), min(y), max(x), max(y))))
+
+
+class MoveJoint(BaseModel):
+    kind: Literal["joint"]
+    name: str
+    to: Position | None
+    """None leaves it to the fit again."""
+
+    @model_validator(mode="after")
+    def _is_offered(self) -> Self:
+        if self.name not in KEYPOINTS:
+            raise ValueError("there is no such joint")
+        return self
+
+    def apply(self, visit: Visit) -> None:
+        visit.move(self.name, self.to and _pixel(visit, self.to))
 
 
 class Number(BaseModel):
@@ -64,7 +81,7 @@ class SetTool(BaseModel):
     value: Tool
 
     def apply(self, visit: Visit) -> None:
-        visit.tool = self.value
+        visit.use(self.value)
 
 
 class SetLook(BaseModel):
@@ -82,6 +99,15 @@ class SetHeight(BaseModel):
     def apply(self, visit: Visit) -> None:
         visit.settings = replace(visit.settings, height=self.value)
         visit.problems.pop("height", None)
+
+
+class SetSeed(BaseModel):
+    kind: Literal["seed"]
+    value: Literal["likeliest", "another"]
+
+    def apply(self, visit: Visit) -> None:
+        seed = visit.settings.seed + 1 if self.value == "another" else 0
+        visit.settings = replace(visit.settings, seed=seed)
 
 
 class SetOption(BaseModel):
@@ -143,8 +169,8 @@ class Unsent(BaseModel):
         visit.problems["file"] = f"{self.name} could not be sent: {cause}"
 
 
-_OnPhoto = Click | Drag | Number
-_Setting = SetTool | SetLook | SetHeight | SetOption | SetGarment | SetColour
+_OnPhoto = Click | Drag | MoveJoint | Number
+_Setting = SetTool | SetLook | SetHeight | SetSeed | SetOption | SetGarment | SetColour
 Gesture = _OnPhoto | _Setting | Press | RemovePhoto | Unsent
 
 

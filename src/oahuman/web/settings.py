@@ -33,14 +33,22 @@ class Settings:
     animation: str = ""
     height: str = ""
     """As it was typed."""
+    seed: int = 0
     wear: dict[str, Garment] = field(default_factory=dict)
     """By the names in `WEAR`; only what the visitor chose."""
 
     def options(self) -> dict[str, Any]:
         """The keywords for a `Reconstructor`. A height that is none is an `InputError`."""
         options = {name: getattr(self, name) for name in SWITCHES} | {"height": metres(self.height)}
+        options["seed"] = self.seed
         options["wear"] = {garment.kind: garment.colour for garment in self.wear.values()}
         return {name: value for name, value in options.items() if value}
+
+    def body_options(self) -> dict[str, Any]:
+        """Those that the fit of the body depends on. A height that is none is left out."""
+        with suppress(InputError):
+            return {"quality": self.quality, "height": metres(self.height)}
+        return {"quality": self.quality}
 
     def switched(self, name: str, value: str) -> "Settings":
         """An animation starts from the T-pose, so it and the photo's pose exclude each other."""
@@ -59,6 +67,7 @@ class Settings:
         """The names of those that differ. One height may be typed in several ways."""
         changed = [name for name in SWITCHES if getattr(self, name) != getattr(earlier, name)]
         changed += [part for part in WEAR if self.wear.get(part) != earlier.wear.get(part)]
+        changed += ["guess"] * (self.seed != earlier.seed)
         with suppress(InputError):
             if metres(self.height) == metres(earlier.height):
                 return changed

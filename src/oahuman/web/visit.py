@@ -17,14 +17,15 @@ from oahuman.errors import InputError, NoPersonError, OAHumanError
 from oahuman.human import Human
 from oahuman.options import MOST_FURTHER_PHOTOS, FurtherPhoto
 from oahuman.photo import Photo
-from oahuman.web.choice import Choice, Point, Selection
+from oahuman.stage_cache import StageCache
+from oahuman.web.choice import Choice, Joints, Point, Selection
 from oahuman.web.settings import Garment, Settings, guessed_garments
 from oahuman.web.workers import Progress, Workers
 
 if TYPE_CHECKING:
     from oahuman.perception import Detection
 
-Tool = Literal["choose", "box", "add", "remove"]
+Tool = Literal["choose", "box", "add", "remove", "joint"]
 Look = Literal["finished", "observed"]
 Place = Literal["file", "photo", "height", "model"]
 """What a problem is about. One never hides another."""
@@ -72,6 +73,9 @@ class Step:
 
     words: str
     at: Point | None = None
+    moved: Joints = field(default_factory=dict)
+    changes: bool = True
+    """Whether it may lead to another model."""
 
 
 @dataclass(eq=False)
@@ -91,6 +95,7 @@ class Picture:
     guessed: dict[str, Garment] = field(default_factory=dict)
     """The chosen person's garments that the visitor may replace."""
     added: tuple[Added, ...] = ()
+    cache: StageCache = field(default_factory=StageCache)
 
     @property
     def photos(self) -> dict[str, Photo]:
@@ -106,6 +111,10 @@ class Picture:
         if not self.selections:
             raise InputError("click on a person first, or drag a box about them")
         return self.selections[-1]
+
+    @property
+    def changes_to_come(self) -> int:
+        return sum(step.changes for step in self.steps.values())
 
     def shows(self, earlier: Selection) -> bool:
         """Whether the chosen person is the one of an earlier selection."""
@@ -138,9 +147,11 @@ class Visit:
         changed += ["photos"] * (self.picture.added != order.added)
         if not self.picture.shows(order.selection):
             return ["person", *changed]
-        if self.picture.selection.choice != order.selection.choice:
-            return ["mask", *changed]
-        return ["selection", *changed] if self.picture.steps else changed
+        now, then = self.picture.selection, order.selection
+        corrected = ["mask"] * (now.choice != then.choice) + ["joints"] * (
+            now.placed != then.placed
+        )
+        return (corrected or ["selection"] * bool(self.picture.changes_to_come)) + changed
 
     @property
     def is_making_this(self) -> bool:
@@ -151,7 +162,7 @@ class Visit:
     def show(self, name: str, photo: Photo) -> None:
         """Starts again with another photo, in which the most prominent person is chosen."""
         if self.picture is not None:
-            self.settings = replace(self.settings, height="", wear={})
+            self.settings = replace(self.settings, height="", seed=0, wear={})
         self.drop_picture()
         self.picture, self.tool = Picture(name, photo), "choose"
 
@@ -190,27 +201,50 @@ class Visit:
                 task.cancel()
         self.picture = None
 
+    def use(self, tool: Tool) -> None:
+        self.tool = tool
+        if tool == "joint":
+            self._later(Step("Fitting the body", changes=False), self._show_skeleton)
+
     def choose(self, choice: Choice) -> None:
         step = Step("Outlining the person", *choice.point)
         self._later(step, lambda picture: self._choose(picture, choice))
 
     def click(self, at: Point, reach: float) -> None:
         """`reach` is a marker's radius, in the photo's pixels like `at`."""
-        if (tool := self.tool) not in ("add", "remove"):
+        if (tool := self.tool) == "joint":
+            return None
+        if tool not in ("add", "remove"):
             return self.choose(Choice(point=(at,)))
 
         async def correct(picture: Picture) -> None:
             before = picture.selection
             if (choice := before.corrected(at, reach, tool == "add")) != before.choice:
                 outline = await self.workers.outline(picture.photo, choice)
-                picture.selections.append(Selection(choice, outline, before.uncorrected))
+                picture.selections.append(
+                    replace(before, choice=choice, outline=outline, skeleton={})
+                )
 
         self._later(Step("Correcting the mask", at), correct)
+
+    def move(self, joint: str, to: Point | None) -> None:
+        """Without a place, the joint is left to the fit again."""
+        moved = {joint: to} if to else {}
+
+        async def refit(picture: Picture) -> None:
+            before = picture.selection
+            placed = {name: at for name, at in before.placed.items() if name != joint} | moved
+            if placed != before.placed:
+                after = await self._with_skeleton(picture, replace(before, placed=placed))
+                picture.selections.append(after)
+
+        self._later(Step("Fitting the body", moved=moved), refit)
 
     def undo(self) -> None:
         async def go_back(picture: Picture) -> None:
             if len(picture.selections) > 1:
                 self._leave(picture, picture.selections.pop())
+                await self._show_skeleton(picture)
 
         self._later(Step("Going back"), go_back)
 
@@ -230,10 +264,12 @@ class Visit:
                 options = self.settings.options()
                 place = "model"
                 job.order = order = Order(picture.selection, self.settings, picture.added)
-            options |= vars(order.selection.choice)
+            options |= order.selection.options
             if order.added:
                 options["also"] = [FurtherPhoto(it.name, it.photo) for it in order.added]
-            human = await self.workers.reconstruct(picture.photo, options, job.progress)
+            human = await self.workers.reconstruct(
+                picture.photo, options, picture.cache, job.progress
+            )
             made = Made(order, human, await asyncio.to_thread(_radius, human))
             if picture.shows(order.selection):
                 # A model in chosen clothes no longer tells what the guess was.
@@ -253,6 +289,16 @@ class Visit:
             picture.selections.append(Selection(choice, outline, outline))
             if before is not None:
                 self._leave(picture, before)
+
+    async def _show_skeleton(self, picture: Picture) -> None:
+        if self.tool == "joint" and not picture.selection.skeleton:
+            picture.selections[-1] = await self._with_skeleton(picture, picture.selection)
+
+    async def _with_skeleton(self, picture: Picture, selection: Selection) -> Selection:
+        """The next model takes this body from the cache."""
+        options = selection.options | self.settings.body_options()
+        skeleton = await self.workers.joints(picture.photo, options, picture.cache)
+        return replace(selection, skeleton=skeleton)
 
     def _leave(self, picture: Picture, selection: Selection) -> None:
         """The clothes that were chosen for one person are not the next one's."""

@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 from time import monotonic
 
+from oahuman.stage_cache import StageCache
 from oahuman.web.visit import Visit
 
 
 @dataclass(frozen=True)
 class Limits:
-    """A visit is forgotten past any of these; for the last two, the one idle longest goes first."""
+    """A visit is forgotten past any of these; for a count, the one idle longest goes first."""
 
     closed_seconds: float = 15
     """After its page closed. A page that is only reloaded is back by then."""
@@ -20,6 +21,8 @@ class Limits:
     visits: int = 32
     pixels: int = 600_000_000
     """Of all photos together, at three bytes each."""
+    caches: int = 4
+    """How many visits keep their stages' results. The others lose nothing but time."""
 
 
 @dataclass
@@ -60,7 +63,8 @@ class Visits:
 
     def tidy(self) -> None:
         limits, now, kept, pixels = self.limits, monotonic(), 0, 0
-        for entry in sorted(self._entries.values(), key=lambda entry: -entry.used):
+        latest_first = sorted(self._entries.values(), key=lambda entry: -entry.used)
+        for entry in latest_first:
             picture = entry.visit.picture
             own = picture.pixels if picture else 0
             end = min(
@@ -72,6 +76,9 @@ class Visits:
                 self._forget(entry.visit.token)
             else:
                 kept, pixels = kept + 1, pixels + own
+        pictures = (entry.visit.picture for entry in latest_first)
+        for cached in [it for it in pictures if it and not it.cache.is_empty][limits.caches :]:
+            cached.cache = StageCache()  # a new one, as a worker may be using the old
 
     def clear(self) -> None:
         for token in list(self._entries):

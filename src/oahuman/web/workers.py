@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from oahuman.export.sighting import Sighting
 from oahuman.human import Human
 from oahuman.photo import Photo
-from oahuman.web.choice import Choice, Outline
+from oahuman.stage_cache import StageCache
+from oahuman.web.choice import Choice, Joints, Outline
 
 if TYPE_CHECKING:
     from oahuman.perception import Detection
@@ -45,7 +46,13 @@ class Workers:
 
         return await asyncio.wrap_future(self._looking.submit(look))
 
-    async def reconstruct(self, photo: Photo, options: dict[str, Any], progress: Progress) -> Human:
+    async def joints(self, photo: Photo, options: dict[str, Any], cache: StageCache) -> Joints:
+        fitting = self._looking.submit(self._reconstructor.joints, photo, cache=cache, **options)
+        return await asyncio.wrap_future(fitting)
+
+    async def reconstruct(
+        self, photo: Photo, options: dict[str, Any], cache: StageCache, progress: Progress
+    ) -> Human:
         def report(stage: str, done: float) -> None:
             if progress not in self._queue:
                 raise CancelledError
@@ -53,7 +60,9 @@ class Workers:
 
         self._queue.append(progress)
         try:
-            making = self._making.submit(self._reconstructor, photo, progress=report, **options)
+            making = self._making.submit(
+                self._reconstructor, photo, progress=report, cache=cache, **options
+            )
             return await asyncio.wrap_future(making)
         finally:
             self._queue.remove(progress)

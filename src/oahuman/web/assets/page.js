@@ -1,5 +1,6 @@
 // Sends the visitor's gestures and draws the views that come back. It keeps no state of its own.
 
+import { watchJoints } from "./joints.js";
 import { Link } from "./link.js";
 import { spreadNumbers } from "./numbers.js";
 import { watchPointer } from "./pointer.js";
@@ -19,6 +20,7 @@ export function start(element, props, trigger) {
       if (image.complete && !image.naturalWidth) image.src += ""; // its request was cut off
     }
     spreadNumbers(element);
+    showHeldJoint();
     const news = alerts().find((alert) => !known.includes(alert.textContent));
     news?.scrollIntoView({ block: "nearest" });
     viewer.show(model);
@@ -31,6 +33,7 @@ export function start(element, props, trigger) {
   }
 
   const link = new Link(draw, notify);
+  const showHeldJoint = watchJoints(element, link);
   viewer.connect(() => trigger("select"));
   watchControls(element, link);
   watchFiles(element, link);
@@ -44,6 +47,9 @@ function watchControls(element, link) {
   element.addEventListener("click", ({ target }) => {
     if (target.matches("button[data-kind]")) send(target);
     else if (target.matches("[data-reset]")) viewer.reset();
+    if (target.matches("[data-to-photo]")) {
+      element.querySelector("#picture").scrollIntoView({ block: "nearest" });
+    }
   });
   element.addEventListener("input", ({ target }) => send(target));
   element.addEventListener("keydown", ({ target, key }) => {

@@ -3,14 +3,15 @@
 const MARKER_RADIUS = 9; // pixels, as in page.css
 const SHORTEST_SIDE = 8; // a smaller box is a click that slipped
 
+export function shareOf(photo, { clientX, clientY }) {
+  const { left, top, width, height } = photo.getBoundingClientRect();
+  const inside = (share) => Math.min(1, Math.max(0, share));
+  return [inside((clientX - left) / width), inside((clientY - top) / height)];
+}
+
 export function watchPointer(element, link) {
   let press = null;
-
-  function position({ clientX, clientY }) {
-    const { left, top, width, height } = press.photo.getBoundingClientRect();
-    const inside = (share) => Math.min(1, Math.max(0, share));
-    return [inside((clientX - left) / width), inside((clientY - top) / height)];
-  }
+  const position = (event) => shareOf(press.photo, event);
 
   // In the window's pixels; null where the gesture is a click.
   function draggedBox(event) {
@@ -38,7 +39,7 @@ export function watchPointer(element, link) {
   }
 
   element.addEventListener("pointerdown", (event) => {
-    const photo = event.target.closest(".photo");
+    const photo = event.target.closest(".photo:not([data-tool=joint])");
     if (!photo || event.button || !event.isPrimary || event.target.matches("button")) return;
     press = { photo };
     press.start = position(event);

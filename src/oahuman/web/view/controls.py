@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from html import escape
 
+from oahuman.photo import Photo
 from oahuman.web.visit import Job, Place, Visit
 
 STAGES = {
@@ -31,6 +32,11 @@ def field(title: str, control: str) -> str:
     return f'<div class="field"><span>{title}</span>{control}</div>'
 
 
+def position(photo: Photo, x: float, y: float) -> str:
+    """The style that puts an element on a pixel of the photo."""
+    return f"left:{x / photo.width:.2%};top:{y / photo.height:.2%}"
+
+
 def problems(visit: Visit, *places: Place) -> str:
     lines = [escape(visit.problems[place]) for place in places if place in visit.problems]
     alerts = "".join(f'<p class="problem" role="alert">{line}</p>' for line in lines)
@@ -39,7 +45,7 @@ def problems(visit: Visit, *places: Place) -> str:
 
 def job_in_words(visit: Visit, job: Job) -> str:
     if job.order is None and visit.picture and visit.picture.steps:
-        return "Waiting for the outline"
+        return f"Waiting for the {'pose' if visit.tool == 'joint' else 'outline'}"
     if ahead := visit.workers.ahead_of(job.progress):
         return f"Waiting: number {ahead + 1} in the queue"
     return STAGES.get(job.progress.stage, "Starting")

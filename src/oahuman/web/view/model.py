@@ -2,6 +2,7 @@
 
 from html import escape
 
+from oahuman.export.report import DOUBTFUL_POSE
 from oahuman.web.settings import WEAR, Garment
 from oahuman.web.view.controls import field, job_in_words, switch
 from oahuman.web.visit import Made, Picture, Visit
@@ -27,7 +28,7 @@ def model_half(visit: Visit) -> str:
         _over_viewer(_outdated(visit, changes), _progress(visit, picture), hint)
         + f'<div class="row">{switch("Show", LOOKS, visit.look, "look")}'
         '<button class="plain" data-reset>Reset view</button></div>'
-        f'<div id="wear">{garments}</div>{_result(visit, made, bool(changes))}'
+        f'<div id="wear">{garments}{_seed(visit)}</div>{_result(visit, made, bool(changes))}'
     )
 
 
@@ -71,6 +72,25 @@ def _garment(visit: Visit, part: str, guess: Garment) -> str:
     )
 
 
+def _seed(visit: Visit) -> str:
+    seed = visit.settings.seed
+    labels = {"likeliest": "Likeliest", "another": "Another guess"}
+    return field(
+        f"What the photo does not show{f': seed {seed}' if seed else ''}",
+        switch("What the photo does not show", labels, "another" if seed else "likeliest", "seed"),
+    )
+
+
+def _warning(words: str) -> str:
+    """That of a doubtful pose offers the tool that mends it."""
+    if words != DOUBTFUL_POSE:
+        return f'<p class="warning">{escape(words)}</p>'
+    return (
+        '<p class="warning doubt"><span>The pose may be wrong.</span>'
+        '<button data-kind="tool" value="joint" data-to-photo>Correct the joints</button></p>'
+    )
+
+
 def _result(visit: Visit, made: Made, outdated: bool) -> str:
     """Figures, warnings and downloads."""
     human = made.human
@@ -88,7 +108,7 @@ def _result(visit: Visit, made: Made, outdated: bool) -> str:
         f'<a download href="{model_address(visit, made, ending)}">{label}</a>'
         for ending, label in labels.items()
     ]
-    warnings = [f'<p class="warning">{escape(warning)}</p>' for warning in human.warnings]
+    warnings = map(_warning, human.warnings)
     return (
         f'<div id="result" class="{"earlier" if outdated else ""}">'
         f'<div class="figures">{"".join(cells)}</div>{"".join(warnings)}'

@@ -11,7 +11,8 @@ from oahuman.photo.reading import FILM_DIAGONAL_MM
 from oahuman.web.gestures import LONGEST_HEIGHT
 from oahuman.web.heights import metres
 from oahuman.web.settings import SWITCHES
-from oahuman.web.view.controls import field, job_in_words, problems, switch
+from oahuman.web.view.controls import field, job_in_words, position, problems, switch
+from oahuman.web.view.skeleton import skeleton
 from oahuman.web.visit import Picture, Visit
 
 TOOLS = {
@@ -19,7 +20,9 @@ TOOLS = {
     "box": "Drag a box",
     "add": "Add to the mask",
     "remove": "Remove from it",
+    "joint": "Move a joint",
 }
+_JOINTS_HINT = "Drag joints to their places; blue is the person’s left"
 _DROP_HERE = """<button class="drop" data-browse><strong>Drop a photo here</strong>
 <span>or paste one, or click to browse</span>
 <small>JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF</small></button>"""
@@ -28,7 +31,9 @@ _DROP_HERE = """<button class="drop" data-browse><strong>Drop a photo here</stro
 def photo_half(visit: Visit) -> str:
     picture = visit.picture
     shown = _picture(visit, picture) if picture else _DROP_HERE
-    may_undo = picture and picture.selections and len(picture.selections) + len(picture.steps) > 1
+    may_undo = (
+        picture and picture.selections and len(picture.selections) + picture.changes_to_come > 1
+    )
     options = [
         field(name.title(), switch(name, labels, getattr(visit.settings, name), "option", name))
         for name, labels in SWITCHES.items()
@@ -44,7 +49,8 @@ def photo_half(visit: Visit) -> str:
 
 def _picture(visit: Visit, picture: Picture) -> str:
     """The photo, with its people numbered, the chosen one outlined, and the clicks marked."""
-    photo, layers, chosen = picture.photo, [], None
+    photo, layers, chosen, bones = picture.photo, [], None, ""
+    shown, caption = (0, 0, *photo.original_size), _facts(picture)
     if picture.selections:
         outline, choice = picture.selection.outline, picture.selection.choice
         area, chosen = _area(photo, *outline.window), choice.person
@@ -52,9 +58,11 @@ def _picture(visit: Visit, picture: Picture) -> str:
         if choice.box is not None:
             layers.append(f'<b class="box" style="{_area(photo, *choice.box)}"></b>')
         for kind, points in (("added", choice.point), ("removed", choice.not_point)):
-            layers += [f'<i class="{kind}" style="{_place(photo, *at)}"></i>' for at in points]
+            layers += [f'<i class="{kind}" style="{position(photo, *at)}"></i>' for at in points]
+        if visit.tool == "joint":
+            shown, bones, caption = outline.window, skeleton(picture), _JOINTS_HINT
     steps = list(picture.steps.values())
-    layers += [f'<i class="pending" style="{_place(photo, *s.at)}"></i>' for s in steps if s.at]
+    layers += [f'<i class="pending" style="{position(photo, *s.at)}"></i>' for s in steps if s.at]
     people = [
         f'<div class="person" style="{_area(photo, *person.box)}"><button data-kind="person" '
         f'value="{number}" aria-label="Person {number}" '
@@ -63,11 +71,11 @@ def _picture(visit: Visit, picture: Picture) -> str:
     ]
     return (
         f'<div class="frame"><div class="photo" data-tool="{visit.tool}" '
-        f'style="--shape:{photo.width / photo.height:.5f}"><img alt="Your photo" '
+        f'style="{_framing(photo, *shown)}"><img alt="Your photo" '
         f'draggable="false" src="visits/{visit.token}/{picture.key}/photo.jpg">'
-        f"<div>{''.join(layers)}</div><div>{''.join(people)}</div></div>"
+        f"<div>{''.join(layers)}</div><div>{''.join(people)}</div><div>{bones}</div></div>"
         f'<p class="working" role="status">{steps[0].words if steps else ""}</p></div>'
-        f'<div class="caption"><p><b>{escape(picture.name)}</b><span>{_facts(picture)}</span></p>'
+        f'<div class="caption"><p><b>{escape(picture.name)}</b><span>{caption}</span></p>'
         "<button data-browse>Another photo</button></div>"
     )
 
@@ -90,13 +98,22 @@ def _added(visit: Visit) -> str:
     )
 
 
-def _place(photo: Photo, x: float, y: float) -> str:
-    return f"left:{x / photo.width:.2%};top:{y / photo.height:.2%}"
+def _framing(photo: Photo, x0: float, y0: float, x1: float, y1: float) -> str:
+    """For page.css: the photo's shape, and the size and centre of the part to show, in shares."""
+    width, height = photo.original_size
+    values = {
+        "shape": width / height,
+        "across": (x1 - x0) / width,
+        "down": (y1 - y0) / height,
+        "x": (x0 + x1) / 2 / width,
+        "y": (y0 + y1) / 2 / height,
+    }
+    return ";".join(f"--{name}:{value:.5f}" for name, value in values.items())
 
 
 def _area(photo: Photo, x0: float, y0: float, x1: float, y1: float) -> str:
     size = f"width:{(x1 - x0) / photo.width:.2%};height:{(y1 - y0) / photo.height:.2%}"
-    return f"{_place(photo, x0, y0)};{size}"
+    return f"{position(photo, x0, y0)};{size}"
 
 
 def _facts(picture: Picture) -> str:
@@ -107,6 +124,8 @@ def _facts(picture: Picture) -> str:
         facts.append(f"{focal:.0f} mm lens")
     if count:
         facts.append("1 person" if count == 1 else f"{count} people")
+    if placed := len(picture.selection.placed) if picture.selections else 0:
+        facts.append("1 joint moved" if placed == 1 else f"{placed} joints moved")
     return " · ".join(facts)
 
 
