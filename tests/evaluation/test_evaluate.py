@@ -21,6 +21,7 @@ from oahuman.evaluation.bench import Bench, Shaped
 from oahuman.evaluation.cases import cases_for
 from oahuman.evaluation.sections.baselines import bare
 from oahuman.evaluation.sections.photo import photo_only
+from oahuman.evaluation.sections.pose import AVERAGE
 from oahuman.evaluation.sections.views import ALONE, OTHER, SAME
 from oahuman.evaluation.trial import Trial
 
@@ -44,7 +45,7 @@ def shaped(monkeypatch):
 
     monkeypatch.setattr(Bench, "shape", shape)
     monkeypatch.setattr(Bench, "shell", lambda *given: shape(*given).shell)
-    monkeypatch.setattr(Bench, "fit", see_nobody)
+    monkeypatch.setattr(Bench, "body", see_nobody)
     monkeypatch.setattr(Bench, "reconstructor", see_nobody)
     monkeypatch.setattr(Bench, "texturer", lambda *_: doubles.textures())
     monkeypatch.setattr(Bench, "lpips", lambda _, made, truth: [0.0] * len(made))
@@ -72,6 +73,8 @@ def test_a_run_writes_everything_and_counts_its_failures(prepared, tmp_path, sha
     photo = section(tmp_path, "photo")
     assert photo["failures"]["test-000"]["oahuman"] == "nobody is there"
     assert photo["groups"]["all"]["oahuman"]["chamfer"] > 1
+    pose = section(tmp_path, "pose")["groups"]["all"]
+    assert pose["oahuman"]["failures"] == 1 and pose["oahuman"]["pve"] == pose[AVERAGE]["pve"] > 3
     assert 10 < section(tmp_path, "texture")["groups"]["all"]["unlearned fill"]["psnr"] < 30
     assert section(tmp_path, "portraits")["groups"]["all"]["oahuman"]["bare_skin"] < 0.05
     assert "| inflated body |" in (tmp_path / "figures.md").read_text()

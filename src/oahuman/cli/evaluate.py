@@ -9,8 +9,8 @@ from oahuman.cli import console
 from oahuman.errors import InputError
 
 _SECTIONS = (
-    "photo, real, covered, views, geometry, blank, texture, portraits, heads, pictures, renderer, "
-    "body-error"
+    "photo, pose, multiview, real, covered, views, geometry, blank, texture, portraits, heads, "
+    "pictures, renderer, body-error"
 )
 
 
@@ -40,8 +40,9 @@ def evaluate(
         list[Path] | None,
         typer.Option(
             metavar="FOLDER",
-            help="Real photos, with COCO's annotations.json or with maps of labels; repeatable.",
-            show_default="DATA/photos, coco and street/validation",
+            help="Real photos, with COCO's annotations.json, maps of labels or cameras.txt; "
+            "repeatable.",
+            show_default="DATA/photos, coco, street/validation and multiview",
         ),
     ] = None,
     objects: Annotated[

@@ -14,6 +14,7 @@ from oahuman.dataset.scenes import Studio
 from oahuman.dataset.store import PreparedSet
 from oahuman.evaluation.metrics.perceptual import Lpips
 from oahuman.evaluation.metrics.surfaces import Shell
+from oahuman.fusion.capture import Capture
 from oahuman.geometry.reconstruction import Geometer
 from oahuman.outfit.dresser import Dresser
 from oahuman.perception import Perceiver
@@ -84,11 +85,16 @@ class Bench:
     def lpips(self) -> Lpips:
         return Lpips(self.device)
 
-    def fit(self, photo: Photo, point: tuple[float, float]) -> tuple[Photo, FittedBody]:
-        """The working crop and the body in it, as `reconstruct --point` finds them."""
+    def body(self, photo: Photo, point: tuple[float, float]) -> Capture:
+        """The stages up to the body, as `reconstruct --point` runs them."""
         crop, seen = self.perceiver.observe(photo, points=[point])
-        assert seen.parsing is not None
-        return crop, self.dresser(crop.pixels, self.fitter(crop, seen), seen.parsing)
+        estimate = self.fitter.estimate(crop, seen)
+        return Capture(crop, seen, estimate, self.fitter(crop, seen, estimate=estimate))
+
+    def fit(self, photo: Photo, point: tuple[float, float]) -> tuple[Photo, FittedBody]:
+        """The working crop, and the body in it with its outfit."""
+        it = self.body(photo, point)
+        return it.crop, self.dresser(it.crop.pixels, it.fitted, it.parsing)
 
     def dressed(self, pixels: Pixels, fitted: FittedBody) -> DressedBody:
         """A given body gets its outfit from the picture, and keeps its labels for geometry."""

@@ -28,6 +28,7 @@ METRICS = {
     "surface_psnr": Metric("PSNR, whole surface", 2, True),
     "same_pose": Metric("Taken for one pose", 2),
     "mpjpe": Metric("MPJPE (cm)", 1),
+    "pa_mpjpe": Metric("PA-MPJPE (cm)", 1),
     "pve": Metric("PVE (cm)", 1),
     "lean": Metric("Lean (°)", 1),
     "knees": Metric("Knees (°)", 1),

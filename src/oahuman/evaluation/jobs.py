@@ -8,12 +8,14 @@ from oahuman.evaluation.bench import Bench
 from oahuman.evaluation.cases import Case
 from oahuman.evaluation.coco import Labelled
 from oahuman.evaluation.entries import Entry, Shelf
+from oahuman.evaluation.multiview import Calibrated
 from oahuman.evaluation.sections import (
     ablations,
     exchange,
     geometry,
     heads,
     photo,
+    pose,
     real,
     texture,
     views,
@@ -25,6 +27,7 @@ PICTURES = "pictures"
 
 _SCORERS: dict[str, Callable[[Bench, Trial], Entry]] = {
     "photo": photo.photo_only,
+    "pose": pose.rendered_pose,
     "views": views.more_photos,
     "geometry": geometry.true_body,
     "blank": geometry.blank_image,
@@ -40,7 +43,7 @@ _SCORERS: dict[str, Callable[[Bench, Trial], Entry]] = {
 class Job:
     """All that is to be done with one view, so that it is drawn once."""
 
-    view: Case | Labelled | Covered
+    view: Case | Labelled | Covered | Calibrated
     sections: tuple[str, ...]
     output: Path
     mesh: Path | None = None
@@ -54,6 +57,9 @@ def do(bench: Bench, job: Job) -> Job:
         return job
     if isinstance(job.view, Covered):
         Shelf(job.output, "covered").write(job.view.name, covered_photo(bench, job.view))
+        return job
+    if isinstance(job.view, Calibrated):
+        Shelf(job.output, "multiview").write(job.view.name, pose.triangulated_pose(bench, job.view))
         return job
     trial = Trial.of(job.view, bench.studio)
     for section in job.sections:

@@ -14,7 +14,7 @@ from oahuman.dataset.photos.annotations import map_of
 from oahuman.dataset.prepare import PrepareSettings, prepare
 from oahuman.dataset.store import MANIFEST, PreparedSet
 from oahuman.errors import InputError
-from oahuman.evaluation import coco, figures
+from oahuman.evaluation import coco, figures, multiview
 from oahuman.evaluation.bench import Bench
 from oahuman.evaluation.cases import Case, cases_for, manifest_text
 from oahuman.evaluation.entries import FOLDER, Shelf
@@ -27,10 +27,10 @@ from oahuman.loading import Weights, find_device, find_weights, weights_digest
 from oahuman.processes import in_workers
 
 PREPARED, OBJECTS = "prepared", "objects"
-PHOTOS = ("photos", "coco", "street/validation")
+PHOTOS = ("photos", "coco", "street/validation", "multiview")
 
 Progress = Callable[[int, int, str], None]
-Views = Sequence[Case | coco.Labelled | Covered]
+Views = Sequence[Case | coco.Labelled | Covered | multiview.Calibrated]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class EvaluationSettings:
     views: int | None = None
     """How many each section takes, in place of its own number."""
     photos: tuple[Path, ...] = ()
-    """Folders with COCO's annotations or with maps of labels; by default the data's `PHOTOS`."""
+    """Folders with COCO's annotations, maps of labels or cameras; by default `PHOTOS`."""
     objects: Path | None = None
     """Photos of things to cover people with; by default the data's `OBJECTS`."""
     meshes: Path | None = None
@@ -124,15 +124,17 @@ def _prepared(
 def _real_views(
     data: Path, settings: EvaluationSettings, warn: Callable[[str], None]
 ) -> dict[str, Views]:
-    people, covered = [], []
+    people, covered, calibrated = [], [], []
     for folder in settings.photos or [data / name for name in PHOTOS if (data / name).is_dir()]:
-        if folder.is_dir() and any(map(map_of, folder.iterdir())):
+        if (folder / multiview.CAMERAS).is_file():
+            calibrated += multiview.read_views(folder)
+        elif folder.is_dir() and any(map(map_of, folder.iterdir())):
             covered += covered_views(folder, settings.objects or data / OBJECTS)
         elif settings.photos or (folder / coco.ANNOTATIONS).exists():
             if not (found := coco.read_people(folder)):
                 warn(f"nobody in {folder} is large enough and has enough keypoints")
             people += found
-    return {"real": people, "covered": covered}
+    return {"real": people, "covered": covered, "multiview": calibrated}
 
 
 def _paired(

@@ -4,7 +4,7 @@ A smaller run takes the first of a larger run's views, so each can resume from t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oahuman.dataset.items import Item
 from oahuman.evaluation.cases import HEADLINE_SHARES, Case, balanced
@@ -40,6 +40,12 @@ def _evenly(cases: Cases) -> Cases:
 def _headline(cases: Cases) -> Cases:
     chosen = (case for case in _evenly(cases) if case.everyday and case.hidden in HEADLINE_SHARES)
     return balanced(chosen, lambda case: (case.real, case.hidden))
+
+
+def _twice(cases: Cases) -> Cases:
+    """Every view, and then each again with another seed, and so another pose and camera."""
+    first = _evenly(cases)
+    return first + [replace(case, name=f"{case.name}b", seed=case.seed + 1) for case in first]
 
 
 def _everyday(cases: Cases) -> Cases:
@@ -78,6 +84,25 @@ SECTIONS = {
         _headline,
         quick=6,
         full=72,
+    ),
+    "pose": Section(
+        "The body's pose",
+        "All poses and hidden shares, from the picture and one click; the focal length is not "
+        "given. MPJPE is over the joints without the fingers, and PVE over the mannequin's "
+        "vertices, in the camera's frame, once the joints are aligned by scale and translation. A "
+        "failure is scored as the average body, standing.",
+        _twice,
+        quick=6,
+        full=300,
+    ),
+    "multiview": Section(
+        "The body's pose in calibrated photos (validation)",
+        "Each photo is fitted alone, from a click on the chest and with no focal length given. The "
+        "truth is COCO's 12 limb keypoints, detected in all the photos, triangulated where three "
+        "or more agree, and scaled to the average adult's limbs. MPJPE is in the camera's frame, "
+        "after scale and translation, and PA-MPJPE after rotation too. A failure is scored as the "
+        "average body, standing.",
+        quick=2,
     ),
     "real": Section(
         "Real photos (validation)",
