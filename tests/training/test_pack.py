@@ -5,8 +5,11 @@ import pytest
 import torch
 from body.witnesses import MANNEQUIN, STANDING, Sitting, body_in
 from dataset.dolls import doll_set
+from PIL import Image
 
 from oahuman.body.network import BodyNetwork
+from oahuman.camera import Camera
+from oahuman.dataset.dressing import choose_outfit
 from oahuman.dataset.items import Split
 from oahuman.dataset.photos.annotations import NOBODY, one_of
 from oahuman.dataset.photos.portraits import Portrait
@@ -15,7 +18,7 @@ from oahuman.dataset.prepare import PrepareSettings, prepare
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.store import PreparedSet
 from oahuman.errors import InputError
-from oahuman.mannequin import JOINT, SHAPES
+from oahuman.mannequin import JOINT, SHAPES, Body
 from oahuman.networks import hub
 from oahuman.records import Covering, Label
 from oahuman.training.loop import Run, Schedule
@@ -90,3 +93,20 @@ def test_prepared_skeletons_are_among_the_drawn_poses(tmp_path):
     library = PoseLibrary(PreparedSet.open(tmp_path / "set").clips(Split.TRAIN))
     joints = np.array([MANNEQUIN.skeleton(library.draw(rng, shape))[0] for _ in range(40)])
     assert 0.25 < (joints[:, JOINT["LeftHand"], 1] > joints[:, JOINT["Neck"], 1]).mean() < 0.75
+
+
+def test_a_real_garments_print_is_on_the_chest_alone(tmp_path):
+    crop = np.full((192, 160, 3), (200, 30, 30), np.uint8)
+    crop[70:130, 60:100] = 30, 30, 200
+    (tmp_path / "cloth").mkdir()
+    Image.fromarray(crop).save(tmp_path / "cloth" / "a.png")
+    doll_set(tmp_path / "set")
+    prepare([], tmp_path / "set", PrepareSettings(perceptual=False, fabrics=(tmp_path / "cloth",)))
+    studio, rng = Studio(PreparedSet.open(tmp_path / "set"), Split.TRAIN), np.random.default_rng(0)
+    outfit = choose_outfit(studio.items, rng)
+    scene = studio.in_real_cloth(studio.scene(rng, outfit, Body.t_pose(outfit.shape)), 1, rng)
+    views = (
+        scene.render(Camera.orbiting(scene.figure.vertices, yaw, 200, 200)) for yaw in (0, 180)
+    )
+    front, back = (it.albedo[it.labels == Covering.TOP].argmax(axis=1) for it in views)
+    assert 0.01 < (front == 2).mean() < 0.2 and (back == 0).mean() > 0.99

@@ -35,6 +35,10 @@ def prepare(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Real 2D skeletons to take poses from; repeatable."),
     ] = None,
+    fabrics: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Crops of real garments' fronts; repeatable."),
+    ] = None,
     units: Annotated[
         str | None,
         typer.Option(
@@ -60,8 +64,8 @@ def prepare(
 ) -> None:
     """Make a set of people, clothes and poses to train and evaluate on."""
     with console.one_line_errors(console.WRONG_USAGE):
-        if not (sources or photos or objects or skeletons):
-            raise InputError("give a SOURCE, --photos, --objects or --skeletons")
+        if not (sources or photos or objects or skeletons or fabrics):
+            raise InputError("give a SOURCE, --photos, --objects, --skeletons or --fabrics")
         scale = units if units in (None, *_UNITS) else _metres_per_unit(str(units))
     with console.one_line_errors(), console.progress_bar() as bar:
         console.require_extra("train", "fast_simplification", "lpips", "skimage")
@@ -72,7 +76,7 @@ def prepare(
             bar.update(task, completed=done, total=total, description=console.plain(path.name))
 
         real: dict[str, Any] = {"photos": tuple(photos or ()), "objects": tuple(objects or ())}
-        real["skeletons"] = tuple(skeletons or ())
+        real |= {"skeletons": tuple(skeletons or ()), "fabrics": tuple(fabrics or ())}
         settings = preparation.PrepareSettings(
             scale, up, compact, overwrite, workers=workers, **real
         )

@@ -1,6 +1,7 @@
 """The colours of one figure: its own textures, dyed and patterned anew."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -13,7 +14,8 @@ from oahuman.dataset.items import Item, Kind
 from oahuman.dataset.palettes import LUMA, TO_LINEAR, Colour, Palette
 from oahuman.dataset.patterns import Pattern
 from oahuman.dataset.spots import Spots
-from oahuman.dataset.unrolling import Cut
+from oahuman.dataset.swatches import Swatch, all_over, on_chest
+from oahuman.dataset.unrolling import FRONT_SIDE, Cut
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import face_areas, sample
 from oahuman.mesh.threads import frozen
@@ -34,6 +36,8 @@ class Dye:
     """The power to which the texture's own light and dark are kept."""
     pattern: Pattern | None = None
     inks: Float[np.ndarray, "2 3"] = field(default_factory=lambda: np.zeros((2, 3), np.float32))
+    swatch: Swatch | None = None
+    """Real cloth, in place of the colour and the pattern."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Look:
     @classmethod
     def draw(cls, figure: Figure, rng: np.random.Generator) -> "Look":
         """Each of hair, skin, top, bottom and shoes is kept or dyed by a toss of its own."""
-        dress = any(item.loose and item.kind in (Kind.PERSON, Kind.OUTFIT) for item in figure.items)
+        dress = _wears_a_dress(figure)
         suit = not dress and rng.random() < 0.1
         dyes = {}
         for label, palette, chance in (
@@ -69,6 +73,19 @@ class Look:
         printed = suit or (Covering.TOP in dyes and rng.random() < 0.4)
         front = prints.draw_front(rng, suit) if printed else None
         return cls(dyes, front, Pattern.draw(rng, "grain"), rng.uniform(0.05, 0.8))
+
+    def in_real_cloth(
+        self, figure: Figure, swatches: Sequence[Swatch], rng: np.random.Generator
+    ) -> "Look":
+        """With a top, and at times a bottom, from the `swatches`."""
+        top, bottom = (
+            Dye(np.ones(3), rng.uniform(0.1, 0.6), swatch=swatches[index])
+            for index in rng.integers(len(swatches), size=2)
+        )
+        dyes = self.dyes | {Covering.TOP: top}
+        if rng.random() < (0.75 if _wears_a_dress(figure) else 0.2):
+            dyes[Covering.BOTTOM] = top if _wears_a_dress(figure) else bottom
+        return replace(self, dyes=dyes, front=None, grain=None)
 
     def albedo(self, figure: Figure, cut: Cut, spots: Spots, pixel: float) -> Colours:
         """Linear colours at the spots, which lie about `pixel` metres apart."""
@@ -118,6 +135,12 @@ class Look:
             if worn is not None and worn.pattern is not None:
                 inks = sample(worn.pattern.tile(pixel), worn.pattern.place(cloth))
                 colours[own] = worn.colour + inks @ ((worn.inks - worn.colour) / 255)
+            if worn is not None and worn.swatch is not None:
+                real = all_over(worn.swatch, cloth)
+                if label == Covering.TOP:
+                    front, share = on_chest(worn.swatch, (chest - [0.5, 0]) * FRONT_SIDE)
+                    real += share[:, None] * (front - real)
+                colours[own] = TO_LINEAR[real.astype(np.uint8)]
             if label == Covering.TOP and self.front is not None:
                 ink = sample(self.front, chest * prints.SIZE)
                 inked = np.flatnonzero(ink[:, 3])
@@ -125,6 +148,10 @@ class Look:
                 straight = TO_LINEAR[(ink[inked, :3] / cover).clip(0, 255).astype(np.uint8)]
                 colours[own[inked]] += cover * (straight - colours[own[inked]])
         return colours, grain
+
+
+def _wears_a_dress(figure: Figure) -> bool:
+    return any(item.loose and item.kind in (Kind.PERSON, Kind.OUTFIT) for item in figure.items)
 
 
 def _cloth(palette: Palette, patterned: float, rng: np.random.Generator) -> Dye:

@@ -14,6 +14,7 @@ from oahuman.dataset.items import Item, Kind
 from oahuman.dataset.photos.objects import Backdrop
 from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.poses import Clip
+from oahuman.dataset.swatches import HEIGHT, WIDTH, Swatches
 from oahuman.mannequin import Body
 
 Arrays = Mapping[str, np.ndarray]
@@ -119,6 +120,22 @@ def pack_backdrop(backdrop: Backdrop) -> Arrays:
 def unpack_backdrop(arrays: Arrays) -> Backdrop:
     name, source = arrays["about"].tolist()
     return Backdrop(name, source, _from_webp(arrays["pixels"]), arrays["outlines"])
+
+
+def pack_swatches(swatches: Swatches) -> Arrays:
+    """In columns of a hundred: WebP takes no picture over 16,383 pixels high."""
+    columns = np.array_split(swatches.pixels, -(-len(swatches.pixels) // 100))
+    pictures = {
+        f"pixels.{index}": _to_webp(np.vstack(list(column)), TEXTURE_QUALITY)
+        for index, column in enumerate(columns)
+    }
+    return {"about": np.array([swatches.name, swatches.source]), **pictures}
+
+
+def unpack_swatches(arrays: Arrays) -> Swatches:
+    name, source = arrays["about"].tolist()
+    columns = [_from_webp(column) for column in _prefixed(arrays, "pixels.").values()]
+    return Swatches(name, source, np.vstack(columns).reshape(-1, HEIGHT, WIDTH, 3))
 
 
 def _pack_uv(item: Item) -> Arrays:

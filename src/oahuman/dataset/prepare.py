@@ -26,6 +26,7 @@ from oahuman.dataset.sources.skeletons import read_skeletons
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
 from oahuman.dataset.splits import HELD_OUT_FOLDERS, split_of
 from oahuman.dataset.store import Entry, Packed, PreparedSet
+from oahuman.dataset.swatches import SWATCHES, read_swatches
 from oahuman.errors import InputError, OAHumanError
 from oahuman.files import write_atomically
 from oahuman.processes import in_workers
@@ -59,6 +60,8 @@ class PrepareSettings:
     """Folders of photos without people, with COCO's outlines of the things in them."""
     skeletons: tuple[Path, ...] = ()
     """Files of real 2D skeletons, to be lifted to 3D poses."""
+    fabrics: tuple[Path, ...] = ()
+    """Folders of crops of real garments' fronts."""
 
 
 @dataclass
@@ -202,6 +205,8 @@ def _photo_jobs(settings: PrepareSettings) -> Iterator[_Job]:
             yield _Job(path, root.name, partial(read_backdrop, things))
     for path in settings.skeletons:
         yield _Job(path.resolve(), SKELETONS, read_skeletons)
+    for path in settings.fabrics:
+        yield _Job(path.resolve(), SWATCHES, read_swatches)
 
 
 def _held_out(job: _Job, root: Path) -> _Job:

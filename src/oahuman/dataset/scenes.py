@@ -19,6 +19,7 @@ from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.poses import PoseLibrary
 from oahuman.dataset.spots import Spots
 from oahuman.dataset.store import PreparedSet
+from oahuman.dataset.swatches import Swatch
 from oahuman.dataset.unrolling import Cut
 from oahuman.errors import InputError
 from oahuman.mannequin import Body
@@ -180,6 +181,19 @@ class Studio:
     @cached_property
     def backdrops(self) -> list[Backdrop]:
         return self._prepared.backdrops(self._split)
+
+    @cached_property
+    def swatches(self) -> list[Swatch]:
+        return [one for entry in self._prepared.swatches(self._split) for one in entry.pixels]
+
+    def in_real_cloth(self, scene: Scene, share: float, rng: np.random.Generator) -> Scene:
+        """For that share of the scenes, if the set has swatches.
+
+        Their wrinkles are only painted on, so they are not for networks that learn folds.
+        """
+        if not self.swatches or rng.random() >= share:
+            return scene
+        return replace(scene, look=scene.look.in_real_cloth(scene.figure, self.swatches, rng))
 
     def scene(
         self,

@@ -17,6 +17,7 @@ from oahuman.dataset.photos.objects import Backdrop
 from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.poses import Clip
 from oahuman.dataset.splits import split_of
+from oahuman.dataset.swatches import Swatches
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
 
@@ -24,12 +25,13 @@ FORMAT_VERSION = 2
 """Version 1 lacks the shelves of photos, and is read as it is."""
 MANIFEST = "prepared.json"
 
-Entry = Item | Clip | Portrait | Backdrop
+Entry = Item | Clip | Portrait | Backdrop | Swatches
 _SHELVES: dict[type, tuple[str, Callable[..., packing.Arrays], Callable[..., Entry]]] = {
     Item: ("items", packing.pack_item, packing.unpack_item),
     Clip: ("clips", packing.pack_clip, packing.unpack_clip),
     Portrait: ("photos", packing.pack_portrait, packing.unpack_portrait),
     Backdrop: ("objects", packing.pack_backdrop, packing.unpack_backdrop),
+    Swatches: ("fabrics", packing.pack_swatches, packing.unpack_swatches),
 }
 
 
@@ -96,6 +98,9 @@ class PreparedSet:
 
     def backdrops(self, split: Split) -> list[Backdrop]:
         return self._all(Backdrop, split)
+
+    def swatches(self, split: Split) -> list[Swatches]:
+        return self._all(Swatches, split)
 
     def has(self, name: str, source: str) -> bool:
         return any(self._path(shelf, name, source).exists() for shelf, *_ in _SHELVES.values())

@@ -20,8 +20,9 @@ from oahuman.texture.consistency import Alignment, groupings
 from oahuman.texture.sheet import STEPS_PER_METRE
 
 SIGNAL = 2.0
-LAST_LEVEL = 0.6
-"""Sampling runs from level 1 down to this; below it the answer can be read off the input."""
+_SIGNAL_SIGMA = 0.15
+_LAST_LEVELS = {False: 0.6, True: 0.1}
+"""Sampling runs from level 1 down to this, by `RendererConfig.every_level`."""
 
 _WAVELENGTHS = (0.5, 0.16, 0.05)
 
@@ -174,6 +175,8 @@ class RendererConfig:
     widths: tuple[int, ...] = (48, 80, 128, 160)
     """At 1/2, 1/4, 1/8 and 1/16 of the sheet's size."""
     style: int = 96
+    every_level: bool = False
+    """Whether it learned at low noise too. Weights of format 1 know only the levels over 0.55."""
 
 
 class Renderer(Network):
@@ -200,6 +203,8 @@ class Renderer(Network):
         seen = known * (given.photo - soft)
         fill = 4 * (given.fill - 0.45) * covered
         noisy = 0.5 * noisy * covered
+        if self.config.every_level:  # the input keeps its strength as the noise fades
+            noisy = noisy / torch.hypot(level, _SIGNAL_SIGMA * (1 - level))[:, None, None, None]
         inputs = torch.cat(
             [given.normals, fill, 6 * seen, noisy, 2 * known, given.labels[:, 1:]], 1
         )
@@ -222,7 +227,8 @@ class Renderer(Network):
         """Predicts, adds less noise than before, and predicts again. `generator` is a CPU's."""
         made = given.fill
         ones = made.new_ones(len(made))
-        for level in torch.linspace(1, LAST_LEVEL, steps).tolist():
+        last = _LAST_LEVELS[self.config.every_level]
+        for level in (last ** torch.linspace(0, 1, steps)).tolist():
             noise = temperature * torch.randn(made.shape, generator=generator).to(made.device)
             noisy = diffused(made - given.fill, noise, level * ones)
             made = self(given, noisy, level * ones, aligned * ones).clamp(0, 1)

@@ -16,6 +16,7 @@ from oahuman.networks import backbone, lpips_vgg
 LONGEST, QUALITY = 400, 70
 """Of the photos for `body`, whose crops are smaller still."""
 _SHELVES = {"parsing": ("photos", "objects"), "outfit": ("photos",)}
+_SHELVES |= dict.fromkeys(("body", "texture"), ("fabrics",))
 """Copied as they are, beside the items and clips."""
 
 

@@ -25,6 +25,8 @@ ANNY_DATA = Path(anny.__file__).parent / "data"
 Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 BODY_VERTICES = 13380  # the rest of MakeHuman's mesh only guides eyes, hair and clothes
 MARKERS = 160
+KEYPOINT_OFFSETS = {"shoulder": (0, 0.023, 0), "hip": (0.011, 0.019, 0.022)}
+"""Metres from Anny's: to a detector's shoulders on renders, and to COCO's hips on photos."""
 
 # Anny's own sliders keep limbs and head in near-fixed proportion; people do not.
 PROPORTIONS = {
@@ -236,14 +238,16 @@ def _as_blend(weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return columns, kept / kept.sum(axis=1, keepdims=True)
 
 
-def _with_raised_shoulders(weights: np.ndarray, template: np.ndarray) -> np.ndarray:
-    """On renders, a detector puts the shoulders 2.3 cm above Anny's, toward the skin over them."""
+def _moved(weights: np.ndarray, template: np.ndarray, name: str, offset: np.ndarray) -> np.ndarray:
+    """With both sides' keypoints drawn by the left one's `offset`, toward the skin that way."""
     weights = weights.copy()
-    for row in (KEYPOINTS.index("left_shoulder"), KEYPOINTS.index("right_shoulder")):
-        offsets = template - weights[row] @ template
-        aside = np.where(offsets[:, 1] > 0, np.linalg.norm(offsets[:, ::2], axis=1), np.inf)
-        over = np.argsort(aside)[:4]
-        share = 0.023 / offsets[over, 1].mean()
+    for side, mirror in ("left", 1), ("right", -1):
+        row, length = KEYPOINTS.index(f"{side}_{name}"), np.linalg.norm(offset)
+        offsets, way = template - weights[row] @ template, offset * [mirror, 1, 1] / length
+        along = offsets @ way
+        aside = np.linalg.norm(offsets - along[:, None] * way, axis=1)
+        over = np.argsort(np.where((along > 0) & (along < 0.2), aside, np.inf))[:4]
+        share = length / along[over].mean()
         weights[row] *= 1 - share
         weights[row, over] += share / len(over)
     return weights
@@ -273,7 +277,9 @@ def bake(path: Path = BAKED) -> None:
     regressor = np.zeros((len(shapes[0]), len(KEYPOINTS)))
     by_source = np.array([coco[name].numpy() for name in KEYPOINTS]).T
     np.add.at(regressor, nearest.query(source[0])[1], by_source)
-    regressor = _with_raised_shoulders(regressor.T, shapes[0])
+    regressor = regressor.T
+    for name, offset in KEYPOINT_OFFSETS.items():
+        regressor = _moved(regressor, shapes[0], name, np.array(offset))
     keypoint_vertices, keypoint_weights = _as_blend(regressor, 192)
 
     parents = np.array(model.bone_parents)

@@ -24,7 +24,7 @@ from oahuman.training.tasks.body_photos import Cropped, photographed
 # How far a real detector's keypoints lie from the mannequin's, in metres.
 DETECTOR_ERROR = [0.007] * 3 + [0.013] * 2 + [0.019] * 6 + [0.032] * 2 + [0.021] * 10
 FARTHEST_PLACE = 8.0
-PHOTOS, MORE_LOOSE = 0.12, 0.08
+PHOTOS, MORE_LOOSE, REAL_CLOTH = 0.12, 0.08, 0.4
 WITH_KEYPOINTS = 0.15
 """Few, or the network would lean on them: in use it gets only those that a person placed."""
 
@@ -68,7 +68,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
 
 def _rendered(studio: Studio, rng: np.random.Generator) -> Cropped:
     outfit = choose_outfit(studio.items, rng, rng.random() < MORE_LOOSE)
-    shot = shoot(studio, studio.scene(rng, outfit), rng)
+    shot = shoot(studio, studio.in_real_cloth(studio.scene(rng, outfit), REAL_CLOTH, rng), rng)
     crop = crop_camera(shot.camera, shot.visible_box)
     view, layers = shot.view(crop), np.zeros((CROP, CROP, 10), np.uint8)
     layers[..., :3], layers[..., 3], layers[..., 4] = view.picture, view.visible, view.in_frame

@@ -1,5 +1,6 @@
 """Trains the diffusion renderer with L1 and LPIPS on its predicted picture (Eq. 13)."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -8,7 +9,6 @@ from torch import Tensor, nn
 
 from oahuman.networks.blocks import Maps
 from oahuman.texture.renderer import (
-    LAST_LEVEL,
     Condition,
     Pictures,
     Renderer,
@@ -23,7 +23,7 @@ PIXEL_WEIGHT = 5.0
 PERCEPTUAL_WEIGHT = 5.0
 PERCEPTUAL_SHARE = 0.5
 """Of a batch: LPIPS costs several times what the renderer does."""
-PURE_NOISE = 0.5
+PURE_NOISE = 0.55
 """The share of samples at level 1, where sampling starts and the most is decided."""
 UNALIGNED = 0.08
 """The share of samples without the consistency module, so that its ablation is a fair one."""
@@ -37,7 +37,11 @@ class TextureTask(Task):
 
     def __init__(self, prepared: Path, initial: Path | None) -> None:
         super().__init__(prepared, initial)
-        self.network = Renderer.load(initial) if initial else Renderer(RendererConfig())
+        before = Renderer.load(initial) if initial else None
+        config = before.config if before else RendererConfig()
+        self.network = Renderer(replace(config, every_level=True))
+        if before:
+            self.network.load_state_dict(before.state_dict())
         self.frozen_perceptual = Perceptual.load(prepared)
         self.sample = texture_samples.sample
 
@@ -47,8 +51,9 @@ class TextureTask(Task):
     def losses(self, batch: Batch) -> Figures:
         batch = _mirrored(batch) if torch.rand(()) < 0.5 else batch
         given, target = Condition.of(batch), _target(batch)
-        starting, lower, aligning = torch.rand(3, len(target), device=target.device)
-        level = torch.where(starting < PURE_NOISE, 1.0, 1 - lower * (1.05 - LAST_LEVEL))
+        starting, aligning = torch.rand(2, len(target), device=target.device)
+        lower = torch.sigmoid(1.2 * torch.randn_like(starting) - 0.6)
+        level = torch.where(starting < PURE_NOISE, 1.0, lower)
         noisy = diffused(target - given.fill, torch.randn_like(target), level)
         made = self.network(given, noisy, level, (aligning > UNALIGNED).float())
         # The bake takes what is known from the photo itself, so the rest matters more.
@@ -66,8 +71,8 @@ class TextureTask(Task):
         results = {
             "fill": torch.lerp(given.fill, given.photo, given.known),
             "one step": self._sampled(given, 1),
-            "two steps": self._sampled(given, 2),
-            "unaligned": self._sampled(given, 2, aligned=False),
+            "four steps": self._sampled(given, 4),
+            "unaligned": self._sampled(given, 1, aligned=False),
         }
         figures = {}
         for name, made in results.items():
@@ -77,7 +82,7 @@ class TextureTask(Task):
 
     def pictures(self, batch: Batch) -> Float[Tensor, "batch 3 h w"]:
         given = Condition.of(batch)
-        panels = given.photo * given.known, given.fill, self._sampled(given, 2), _target(batch)
+        panels = given.photo * given.known, given.fill, self._sampled(given, 4), _target(batch)
         return torch.cat([panel + BACKDROP * (1 - given.covered) for panel in panels], dim=3)
 
     def _sampled(self, given: Condition, steps: int, aligned: bool = True) -> Pictures:

@@ -34,6 +34,7 @@ from oahuman.wear.bodymap import LabelMap, locate
 
 BODY_VIEWS = 2
 """Of the four that inference draws; the renderer takes any number."""
+REAL_CLOTH = 0.4
 BLACK = 16.0
 """Colours are scaled about this much below black, so that haze can be matched too."""
 
@@ -52,7 +53,7 @@ class FlawedMesh:
 
 def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     """A `Sheet`'s arrays, and the `target` that the renderer should make of them."""
-    scene = studio.scene(rng)
+    scene = studio.in_real_cloth(studio.scene(rng), REAL_CLOTH, rng)
     shot, on_faces = shoot(studio, scene, rng), labels_on(scene.figure, rng)
     shares = np.eye(len(Label), dtype=np.float32)[label_map(scene.figure, on_faces)]
     mesh = _flawed_mesh(scene.figure, shares, rng)
