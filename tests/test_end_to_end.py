@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from skimage.data import astronaut
 from typer.testing import CliRunner
 
-from oahuman import Reconstructor, mesh
+from oahuman import Reconstructor, StageCache, mesh
 from oahuman.cli import app
 from oahuman.errors import InputError, NoPersonError
 from oahuman.export import render
@@ -77,8 +77,21 @@ def test_the_khronos_validator_finds_nothing(human, tmp_path):
 
 
 def test_the_same_photo_gives_the_same_file(reconstructor, human, tmp_path):
-    again = reconstructor(Image.fromarray(astronaut()))
+    """Also by way of another outfit, whose perception and body are used again."""
+    cache, photo = StageCache(), Image.fromarray(astronaut())
+    other = reconstructor(photo, cache=cache, wear={"skirt": "navy"}, seed=2, texture_size=256)
+    again = reconstructor(photo, cache=cache)
+    assert again.stages.sighting.crop is other.stages.sighting.crop
     assert again.files(tmp_path / "a.glb") == human.files(tmp_path / "a.glb")
+
+
+def test_a_placed_joint_is_obeyed(reconstructor):
+    cache = StageCache()
+    wrist = np.array(reconstructor.joints(astronaut(), cache=cache)["left_wrist"])
+    raised = (420, 160)
+    found = reconstructor.joints(astronaut(), cache=cache, joint={"left_wrist": raised})
+    assert np.linalg.norm(wrist - raised) > 150
+    assert np.linalg.norm(np.subtract(found["left_wrist"], raised)) < 25
 
 
 def test_the_options_shape_the_model(oahuman):
