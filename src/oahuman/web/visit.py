@@ -207,7 +207,7 @@ class Visit:
             self._later(Step("Fitting the body", changes=False), self._show_skeleton)
 
     def choose(self, choice: Choice) -> None:
-        step = Step("Outlining the person", *choice.point)
+        step = Step("Outlining the person", next(iter(choice.point), None))
         self._later(step, lambda picture: self._choose(picture, choice))
 
     def click(self, at: Point, reach: float) -> None:

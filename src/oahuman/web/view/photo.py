@@ -22,7 +22,7 @@ TOOLS = {
     "remove": "Remove from it",
     "joint": "Move a joint",
 }
-_JOINTS_HINT = "Drag joints to their places; blue is the person’s left"
+_JOINTS_HINT = "Blue is the person’s left"
 _DROP_HERE = """<button class="drop" data-browse><strong>Drop a photo here</strong>
 <span>or paste one, or click to browse</span>
 <small>JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF</small></button>"""
