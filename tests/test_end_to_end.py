@@ -77,11 +77,11 @@ def test_the_khronos_validator_finds_nothing(human, tmp_path):
 
 
 def test_the_same_photo_gives_the_same_file(reconstructor, human, tmp_path):
-    """Also by way of another outfit, whose perception and body are used again."""
+    """Also with the stages of another run, none of which may have changed its inputs."""
     cache, photo = StageCache(), Image.fromarray(astronaut())
-    other = reconstructor(photo, cache=cache, wear={"skirt": "navy"}, seed=2, texture_size=256)
+    other = reconstructor(photo, cache=cache, lighting="photo", texture_size=256)
     again = reconstructor(photo, cache=cache)
-    assert again.stages.sighting.crop is other.stages.sighting.crop
+    assert again.character.surface.faces is other.character.surface.faces
     assert again.files(tmp_path / "a.glb") == human.files(tmp_path / "a.glb")
 
 
