@@ -16,7 +16,7 @@ def dino():
 
 
 def test_it_is_the_hubs_network(dino):
-    model = hub.load(Dinov2Model, backbone.NAME)
+    model = Dinov2Model.from_pretrained(hub.fetch(backbone.NAME)).requires_grad_(False)
     states = model(imagenet_standardised(PICTURE), output_hidden_states=True).hidden_states
     wanted = torch.cat([torch.nn.functional.layer_norm(states[n], [WIDTH]) for n in (4, 12)], 2)
     torch.testing.assert_close(dino.tokens(PICTURE, (4, 12)).float(), wanted, atol=1e-2, rtol=1e-2)

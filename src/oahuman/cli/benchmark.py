@@ -47,7 +47,7 @@ def benchmark(
                 raise InputError("the section samples needs --prepared DIR")
             console.warn("the section samples is left out: it needs --prepared DIR")
     with console.one_line_errors():
-        console.require_extra("benchmark", "embreex", "skimage", "xatlas")
+        console.require_extra("benchmark", "embreex", "skimage", "timm", "transformers", "xatlas")
         from oahuman.evaluation.speed import run
 
         rows = []

@@ -18,8 +18,8 @@ from huggingface_hub import (
 from huggingface_hub.errors import OfflineModeIsEnabled
 from jaxtyping import Float, UInt8
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file
 from torch import Tensor
-from transformers.utils import logging
 
 from oahuman.errors import OAHumanError
 from oahuman.networks.blocks import imagenet_standardised
@@ -86,24 +86,13 @@ def _is_whole(path: Path) -> bool:
     return True
 
 
-def load(architecture: Any, name: str, **options: Any) -> Any:
-    """A frozen transformers model by name. Only a download shows a progress bar."""
-    folder = fetch(name)
-    had_bars = logging.is_progress_bar_enabled()
-    if had_bars:
-        logging.disable_progress_bar()
-    try:
-        return architecture.from_pretrained(folder, **options).requires_grad_(False)
-    finally:
-        if had_bars:
-            logging.enable_progress_bar()
+def checkpoint(name: str) -> dict[str, Tensor]:
+    """A hub model's weights. They view their mapped file, which stays while any of them does."""
+    return load_file(fetch(name) / "model.safetensors")
 
 
-def release_file(network: torch.nn.Module) -> None:
-    """Copies the weights that still view their mapped file, so that its pages can be freed."""
-    for tensor in (*network.parameters(), *network.buffers()):
-        if tensor.dtype == torch.float32 and tensor.is_cpu:
-            tensor.data = tensor.data.clone()
+def config(name: str) -> dict[str, Any]:
+    return json.loads((fetch(name) / "config.json").read_bytes())
 
 
 def quick_dtype(device: torch.device) -> torch.dtype:

@@ -1,20 +1,19 @@
 """SAM 2.1 on one window of a photo: encoded once, then prompted as often as is needed."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Float
 from PIL import Image
-from torch import Tensor
-from transformers import Sam2Config, Sam2Model
 
 from oahuman.networks import hub
 from oahuman.perception import boxes
 from oahuman.perception.boxes import Corners
+from oahuman.perception.hiera import Hiera, Pyramid
+from oahuman.perception.mask_decoder import BOTTOM_RIGHT, OFF, ON, TOP_LEFT, MaskDecoder
 from oahuman.photo import Photo
 
 MODEL = "facebook/sam2.1-hiera-tiny"
@@ -29,23 +28,12 @@ XY = Float[np.ndarray, "points 2"]
 NO_POINTS = np.empty((0, 2))
 
 
-def config_at(size: int) -> Sam2Config:
-    """The checkpoint describes the video model at 1024 px; two of its sizes must follow ours."""
-    stored = json.loads((hub.fetch(MODEL) / "config.json").read_text())
-    sizes = [[size // step] * 2 for step in (4, 8, 16)]
-    return Sam2Config(
-        vision_config=stored["vision_config"] | {"backbone_feature_sizes": sizes},
-        prompt_encoder_config=stored["prompt_encoder_config"] | {"image_size": size},
-        mask_decoder_config=stored["mask_decoder_config"],
-    )
-
-
 class Segmenter:
     def __init__(self, device: torch.device) -> None:
-        self._network = hub.load(Sam2Model, MODEL, config=config_at(SIZE)).to(device)
         self._device, self._dtype = device, hub.quick_dtype(device)
-        self._network.vision_encoder.to(self._dtype)
-        hub.release_file(self._network)
+        checkpoint = hub.checkpoint(MODEL)
+        self._encoder = Hiera(checkpoint, device, self._dtype)
+        self._decoder = MaskDecoder(checkpoint, device)
 
     @torch.inference_mode()
     def encode(self, photo: Photo, box: Corners) -> "Encoding":
@@ -56,9 +44,7 @@ class Segmenter:
             (SIZE, SIZE), Image.Resampling.BICUBIC, tuple(window.tolist())
         )
         batch = hub.imagenet_input(np.asarray(picture)).to(self._device, self._dtype)
-        with hub.quickly(self._device):
-            features = self._network.get_image_embeddings(batch)
-        return Encoding(photo, window, [level.float() for level in features], self._network)
+        return Encoding(photo, window, self._encoder(batch), self._decoder)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,26 +53,22 @@ class Encoding:
 
     photo: Photo
     window: Corners
-    features: list[Tensor]
-    network: Sam2Model
+    features: Pyramid
+    decoder: MaskDecoder
 
     def each(self, prompts: Sequence[Corners]) -> Float[np.ndarray, "boxes grid grid"]:
         """The thing that each box holds."""
-        corners = self._to_input(np.reshape(prompts, (-1, 2)))
-        return self._decode(input_boxes=corners.reshape(1, -1, 4))[:, 0]
+        return self._decode(np.reshape(prompts, (-1, 2, 2)), [TOP_LEFT, BOTTOM_RIGHT])[:, 0]
 
     def one(self, box: Corners, on: XY, off: XY, prior: Logits | None = None) -> Logits:
         """A better mask of the thing in a box, given points `on` it and `off` it."""
-        labels = [2, 3] + [1] * len(on) + [0] * len(off)  # 2 and 3 are SAM's box corners
-        prompts = self._points(np.concatenate([box.reshape(2, 2), on, off]), labels)
-        if prior is not None:
-            prompts["input_masks"] = torch.tensor(prior, device=self.network.device)[None, None]
-        return self._decode(**prompts)[0, 0]
+        kinds = [TOP_LEFT, BOTTOM_RIGHT] + [ON] * len(on) + [OFF] * len(off)
+        return self._decode(np.concatenate([box.reshape(2, 2), on, off])[None], kinds, prior)[0, 0]
 
     def parts(self, point: Float[np.ndarray, "2"], off: XY) -> Float[np.ndarray, "3 grid grid"]:
         """Three things that a point may mean, the likeliest first."""
-        prompts = self._points(np.concatenate([point[None], off]), [1] + [0] * len(off))
-        return self._decode(several=True, **prompts)[0]
+        points = np.concatenate([point[None], off])[None]
+        return self._decode(points, [ON] + [OFF] * len(off), several=True)[0]
 
     def to_grid(self, xy: XY) -> XY:
         return (xy - self.window[:2]) / (self.window[2:] - self.window[:2]) * GRID
@@ -99,20 +81,15 @@ class Encoding:
         mask[y0:y1, x0:x1] = np.asarray(fine) > 0
         return mask
 
-    def _to_input(self, xy: XY) -> Float[Tensor, "points 2"]:
-        indices = np.clip(self.to_grid(xy) * (SIZE / GRID) - 0.5, 0, SIZE - 1)
-        return torch.tensor(indices, dtype=torch.float32, device=self.network.device)
-
-    def _points(self, xy: XY, labels: list[int]) -> dict[str, Any]:
-        return {
-            "input_points": self._to_input(xy)[None, None],
-            "input_labels": torch.tensor([[labels]], device=self.network.device),
-        }
-
     @torch.inference_mode()
     def _decode(
-        self, several: bool = False, **prompts: Tensor
+        self,
+        points: Float[np.ndarray, "prompts points 2"],
+        kinds: list[int],
+        prior: Logits | None = None,
+        several: bool = False,
     ) -> Float[np.ndarray, "prompts answers grid grid"]:
-        result = self.network(image_embeddings=self.features, multimask_output=several, **prompts)
-        order = result.iou_scores[0].argsort(descending=True)[..., None, None]
-        return result.pred_masks[0].take_along_dim(order, dim=1).cpu().numpy()
+        tensor = partial(torch.tensor, device=self.decoder.device)
+        shares = (self.to_grid(points) / GRID).clip(0.5 / SIZE, 1 - 0.5 / SIZE).astype(np.float32)
+        given = tensor(shares), tensor(kinds), None if prior is None else tensor(prior)
+        return self.decoder(self.features, *given, several).cpu().numpy()

@@ -1,44 +1,16 @@
 """What other libraries take for the same work, used as their manuals show."""
 
-from collections.abc import Callable
-
 import numpy as np
 import xatlas
 from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
 from jaxtyping import Float, Int
-from PIL import Image
 from skimage.measure import marching_cubes
 
 from oahuman.fof.series import LEVEL, Field, basis
 from oahuman.mesh import Faces, Vertices
 
 PAST_A_HIT = 1e-5
-
-
-def stock_perception(device: str) -> Callable[[Image.Image], object]:
-    """DETR, then SAM 2.1 tiny on its surest box: float32, at their processors' default sizes."""
-    # Here, so that the kernels' baselines need not wait for torch.
-    import torch
-    from transformers import DetrImageProcessor, Sam2ImageProcessor, Sam2Model
-
-    from oahuman.networks import hub
-    from oahuman.perception import detection, segmentation
-
-    detr = detection.stock_network().to(device)
-    sam = hub.load(Sam2Model, segmentation.MODEL, config=segmentation.config_at(1024)).to(device)
-    for_detr, for_sam = DetrImageProcessor(), Sam2ImageProcessor()
-
-    @torch.inference_mode()
-    def perceive(image: Image.Image) -> object:
-        found = detr(**for_detr(image, return_tensors="pt").to(device))
-        found = for_detr.post_process_object_detection(found, 0.0, [(1024, 1024)])[0]
-        box = found["boxes"][found["scores"].argmax()]
-        pixels = for_sam(image, return_tensors="pt")["pixel_values"].to(device)
-        masks = sam(pixels, input_boxes=box[None, None], multimask_output=False).pred_masks
-        return for_sam.post_process_masks(masks.cpu(), [(image.height, image.width)])
-
-    return perceive
 
 
 def embree_hits(

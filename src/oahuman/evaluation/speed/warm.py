@@ -11,7 +11,7 @@ from typing import Any
 
 from PIL import Image
 
-from oahuman.evaluation.speed import baselines, kernels
+from oahuman.evaluation.speed import kernels, stock
 from oahuman.evaluation.speed.rows import Row, seconds
 from oahuman.human import Human
 from oahuman.loading import Weights
@@ -54,11 +54,11 @@ class Warm:
 
     @cached_property
     def stock_seconds(self) -> float:
-        return seconds(partial(baselines.stock_perception(self.device), self.image), 3, 1)
+        return seconds(partial(stock.perception(self.device), self.image), 3, 1)
 
     def beside_stock(self, row: Row, most: float) -> Row:
-        stock = "stock DETR + SAM 2.1 tiny"
-        return replace(row, baseline=stock, baseline_value=self.stock_seconds, most=most)
+        name = "stock DETR + SAM 2.1 tiny"
+        return replace(row, baseline=name, baseline_value=self.stock_seconds, most=most)
 
     def large_photo_row(self) -> Row:
         small, large = (self._to_glb(f"A photo of {n} MP", self._resized(n), 2) for n in (1, 48))
