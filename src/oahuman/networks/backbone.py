@@ -18,6 +18,7 @@ from torch.nn import functional
 from oahuman.files import write_atomically
 from oahuman.networks import hub
 from oahuman.networks.blocks import Maps, Tokens, imagenet_standardised, zeroed
+from oahuman.networks.network import Uninitialised
 
 NAME = "facebook/dinov2-small"
 CARRIED_FILE = "backbone.safetensors"
@@ -72,7 +73,7 @@ class Backbone(nn.Module):
     def __init__(self, weights: Mapping[str, Tensor] | None = None) -> None:
         """By default with the hub's weights."""
         super().__init__()
-        with torch.device("meta"):
+        with Uninitialised():
             self.patches = nn.Conv2d(3, WIDTH, PATCH, PATCH)
             self.class_token = nn.Parameter(torch.empty(1, 1, WIDTH))
             self.positions = nn.Parameter(torch.empty(1, WIDTH, 37, 37))
@@ -144,7 +145,7 @@ def read_carried(path: Path) -> dict[str, Tensor]:
 
 def _from_hub() -> dict[str, Tensor]:
     """Under our names, with the query, key and value as one layer."""
-    stored = load_file(hub.fetch(NAME) / "model.safetensors")
+    stored = hub.checkpoint(NAME)
     first, rest = stored["embeddings.position_embeddings"].tensor_split([1], dim=1)
     weights = {
         "class_token": stored["embeddings.cls_token"] + first,

@@ -1,6 +1,7 @@
 """A network that is one file: half-precision weights, with its configuration in the header."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -8,13 +9,28 @@ from typing import Any, ClassVar, Self
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 FORMAT_VERSION = 2
+
+
+class Uninitialised(TorchFunctionMode):
+    """Layers made within it draw no random weights, for a file's to replace.
+
+    The meta device does the same, but takes a second to import sympy.
+    """
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function in (nn.init.kaiming_uniform_, nn.init.uniform_, Tensor.normal_):
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs or {})
 
 
 class Network(nn.Module):
@@ -57,7 +73,8 @@ class Network(nn.Module):
         if version > FORMAT_VERSION:
             raise InputError(f"{path} was made by a later release of oahuman; upgrade to use it")
         try:
-            network = cls(cls.Config(**header["config"]))
+            with Uninitialised():
+                network = cls(cls.Config(**header["config"]))
             network.load_state_dict(weights)
         except (KeyError, TypeError, RuntimeError) as error:
             raise InputError(f"{path} does not hold the weights of a {cls.name} network") from error
