@@ -6,7 +6,6 @@ import torch
 
 from oahuman.evaluation.speed import stock
 from oahuman.networks import hub
-from oahuman.perception import detection, segmentation
 from oahuman.perception.detr import Detr
 from oahuman.perception.hiera import Hiera
 from oahuman.perception.mask_decoder import BOTTOM_RIGHT, OFF, ON, TOP_LEFT, MaskDecoder
@@ -19,15 +18,14 @@ BOXES = torch.tensor([[10.0, 8, 182, 255], [140, 170, 255, 255], [0, 0, 40, 30]]
 @pytest.fixture(scope="module")
 def sam():
     """Theirs with its features, and ours with ours."""
-    theirs, checkpoint = stock.sam(SIZE), hub.checkpoint(segmentation.MODEL)
-    pyramid = Hiera(checkpoint, CPU, torch.float32)(PICTURE)
-    return theirs, theirs.get_image_embeddings(PICTURE), MaskDecoder(checkpoint, CPU), pyramid
+    theirs, pyramid = stock.sam(SIZE), Hiera(CPU, torch.float32)(PICTURE)
+    return theirs, theirs.get_image_embeddings(PICTURE), MaskDecoder(CPU), pyramid
 
 
 def test_detr_agrees_with_transformers():
     picture = PICTURE[..., :200]
     theirs = stock.detr()(picture)
-    logits, boxes = Detr(hub.checkpoint(detection.MODEL), CPU, torch.float32)(picture)
+    logits, boxes = Detr(CPU, torch.float32)(picture)
     torch.testing.assert_close(logits, theirs.logits[0], atol=2e-3, rtol=0)
     torch.testing.assert_close(boxes, theirs.pred_boxes[0], atol=2e-4, rtol=0)
 
@@ -65,15 +63,14 @@ def test_sams_masks_of_points_and_a_prior_agree_with_transformers(sam, several):
 
 def test_in_bfloat16_the_person_is_found_and_cut_out_the_same(sam):
     _, _, decoder, pyramid = sam
-    checkpoint = hub.checkpoint(detection.MODEL)
     picture = PICTURE[..., ::2, ::2]
     (logits, boxes), (rough_logits, rough_boxes) = (
-        Detr(checkpoint, CPU, it)(picture.to(it)) for it in (torch.float32, torch.bfloat16)
+        Detr(CPU, it)(picture.to(it)) for it in (torch.float32, torch.bfloat16)
     )
     person = logits[:, 1].argmax()
     assert rough_logits[person].argmax() == 1
     torch.testing.assert_close(rough_boxes[person], boxes[person], atol=0.03, rtol=0)
 
-    rough = Hiera(hub.checkpoint(segmentation.MODEL), CPU, torch.bfloat16)(PICTURE.bfloat16())
+    rough = Hiera(CPU, torch.bfloat16)(PICTURE.bfloat16())
     prompt = BOXES[:1].view(1, 2, 2) / SIZE, torch.tensor([TOP_LEFT, BOTTOM_RIGHT])
     assert ((decoder(rough, *prompt) > 0) == (decoder(pyramid, *prompt) > 0)).float().mean() > 0.98

@@ -7,10 +7,9 @@ import torch
 
 from oahuman.networks import hub
 from oahuman.perception.boxes import Corners
-from oahuman.perception.detr import Detr
+from oahuman.perception.detr import MODEL, Detr
 from oahuman.photo import Photo
 
-MODEL = "facebook/detr-resnet-50"
 INPUT_PIXELS = 480 * 640
 LONGEST_INPUT = 1024
 LOWEST_SCORE = 0.3
@@ -28,7 +27,7 @@ class Detection:
 class Detector:
     def __init__(self, device: torch.device) -> None:
         self._device, self._dtype = device, hub.quick_dtype(device)
-        self._network = Detr(hub.checkpoint(MODEL), device, self._dtype)
+        self._network = Detr(device, self._dtype)
         self._names = hub.config(MODEL)["id2label"]
 
     @torch.inference_mode()

@@ -1,7 +1,5 @@
 """DETR (Carion et al., 2020) with its ResNet-50, for inference on one picture."""
 
-from collections.abc import Mapping
-
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -10,25 +8,27 @@ from torch.nn import functional
 from oahuman.networks.blocks import Maps, Tokens
 from oahuman.perception.layers import Layers
 
+MODEL = "facebook/detr-resnet-50"
+
 _RESNET = "model.backbone.conv_encoder.model"
 _BLOCKS = (3, 4, 6, 3)
 _DEPTH, _WIDTH = 6, 256
 
 
 class Detr:
-    def __init__(
-        self, checkpoint: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype
-    ) -> None:
+    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         """The heads are in float32 whatever the `dtype`."""
-        self._trunk = Layers.copied(_without_batch_norms(checkpoint), "model.", device, dtype)
-        self._heads = Layers.copied(checkpoint, ("class_labels", "bbox_predictor"), device)
+        parts = ("model.input", "model.query", "model.encoder", "model.decoder")
+        self._resnet = _without_batch_norms(Layers.of(MODEL, _RESNET)).to(device, dtype)
+        self._transformer = Layers.of(MODEL, *parts).to(device, dtype)
+        self._heads = Layers.of(MODEL, "class_labels_classifier", "bbox_predictor").to(device)
 
     def __call__(
         self, picture: Float[Tensor, "1 3 h w"]
     ) -> tuple[Float[Tensor, "queries classes+1"], Float[Tensor, "queries 4"]]:
         """Each query's logits, and its box's middle and size as shares of the picture."""
-        maps = _resnet(self._trunk.within(_RESNET), picture).permute(0, 2, 3, 1)
-        model = self._trunk.within("model")
+        maps = _resnet(self._resnet.within(_RESNET), picture).permute(0, 2, 3, 1)
+        model = self._transformer.within("model")
         tokens = model.linear("input_projection", maps.flatten(1, 2))
         positions = _sine_positions(*maps.shape[1:3]).to(tokens)
         for index in range(_DEPTH):
@@ -39,21 +39,19 @@ class Detr:
         return self._heads.linear("class_labels_classifier", queries), boxes.sigmoid()
 
 
-def _without_batch_norms(checkpoint: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _without_batch_norms(resnet: Layers) -> Layers:
     """Folds each into the convolution before it, which saves passes over memory."""
-    tensors = dict(checkpoint)
-    for name in checkpoint:
+    tensors = {}
+    for name, variance in resnet.tensors.items():
         norm, _, kind = name.rpartition(".")
-        if kind != "running_var":
-            continue
-        gain, bias, mean, variance = (
-            tensors.pop(f"{norm}.{it}") for it in ("weight", "bias", "running_mean", "running_var")
-        )
-        layer = norm.replace(".bn", ".conv").replace("downsample.1", "downsample.0")
-        scale = gain * torch.rsqrt(variance + 1e-5)
-        tensors[f"{layer}.weight"] = tensors[f"{layer}.weight"] * scale[:, None, None, None]
-        tensors[f"{layer}.bias"] = bias - mean * scale
-    return tensors
+        if kind == "running_var":
+            layer = norm.replace(".bn", ".conv").replace("downsample.1", "downsample.0")
+            gain, bias = resnet.parameters(norm)
+            scale = gain * torch.rsqrt(variance + 1e-5)
+            weight = resnet[f"{layer}.weight"].clone(memory_format=torch.channels_last)
+            tensors[f"{layer}.weight"] = weight.mul_(scale[:, None, None, None])
+            tensors[f"{layer}.bias"] = bias - resnet[f"{norm}.running_mean"] * scale
+    return Layers(tensors)
 
 
 def _resnet(resnet: Layers, picture: Maps) -> Maps:

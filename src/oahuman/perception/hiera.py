@@ -1,6 +1,5 @@
 """SAM 2.1's image encoder (Ravi et al., 2024): the tiny Hiera and its feature pyramid."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
@@ -9,6 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from oahuman.perception.layers import Layers, attend
+
+MODEL = "facebook/sam2.1-hiera-tiny"
 
 Grid = Float[Tensor, "h w channels"]
 
@@ -27,19 +28,16 @@ class Pyramid(NamedTuple):
 
 
 class Hiera:
-    def __init__(
-        self, checkpoint: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype
-    ) -> None:
-        tensors = dict(checkpoint)
+    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
+        layers = Layers.of(MODEL, "vision_encoder", "mask_decoder.conv_s", "no_memory_embedding")
+        tensors = dict(layers.tensors)
         for level in (0, 1):  # Two linear layers in a row are one, and a much narrower one.
-            neck, narrowing = (
-                f"vision_encoder.neck.convs.{3 - level}",
-                f"mask_decoder.conv_s{level}",
-            )
-            (first, offset), (second, bias) = map(Layers(checkpoint).parameters, (neck, narrowing))
+            neck = f"vision_encoder.neck.convs.{3 - level}"
+            first, offset = layers.parameters(neck)
+            second, bias = layers.parameters(f"mask_decoder.conv_s{level}")
             tensors[f"{neck}.weight"] = second.flatten(1) @ first.flatten(1)
             tensors[f"{neck}.bias"] = second.flatten(1) @ offset + bias
-        self._layers = Layers.copied(tensors, ("vision_encoder", "no_memory_embed"), device, dtype)
+        self._layers = Layers(tensors).to(device, dtype)
 
     def __call__(self, picture: Float[Tensor, "1 3 size size"]) -> Pyramid:
         """`size` is a multiple of 32. The features are in float32."""

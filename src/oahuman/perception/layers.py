@@ -12,6 +12,7 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
+from oahuman.networks import hub
 from oahuman.networks.blocks import Maps, Tokens
 
 Features = Float[Tensor, "*places channels"]
@@ -23,20 +24,16 @@ class Layers:
     prefix: str = ""
 
     @classmethod
-    def copied(
-        cls,
-        tensors: Mapping[str, Tensor],
-        prefixes: str | tuple[str, ...],
-        device: torch.device,
-        dtype: torch.dtype = torch.float32,
-    ) -> "Layers":
-        """The tensors whose names start so. As they are copies, their file can leave the memory."""
+    def of(cls, model: str, *prefixes: str) -> "Layers":
+        """The tensors of a hub model whose names start so.
 
-        def copy(tensor: Tensor) -> Tensor:
-            layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
-            return tensor.to(device, dtype, copy=True, memory_format=layout)
+        They view a mapping of the file of their own, which leaves the memory if all are replaced.
+        """
+        tensors = hub.checkpoint(model)
+        return cls({name: it for name, it in tensors.items() if name.startswith(prefixes)})
 
-        return cls({name: copy(it) for name, it in tensors.items() if name.startswith(prefixes)})
+    def to(self, device: torch.device, dtype: torch.dtype = torch.float32) -> "Layers":
+        return Layers({name: it.to(device, dtype) for name, it in self.tensors.items()})
 
     def __getitem__(self, name: str) -> Tensor:
         return self.tensors[self.prefix + name]

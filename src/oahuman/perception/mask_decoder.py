@@ -1,14 +1,12 @@
 """SAM 2.1's prompt encoder and mask decoder (Ravi et al., 2024), for one encoded picture."""
 
-from collections.abc import Mapping
-
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn import functional
 
 from oahuman.networks.blocks import Tokens
-from oahuman.perception.hiera import Pyramid
+from oahuman.perception.hiera import MODEL, Pyramid
 from oahuman.perception.layers import Features, Layers
 
 OFF, ON, TOP_LEFT, BOTTOM_RIGHT = range(4)
@@ -21,8 +19,8 @@ _EPSILON = 1e-6
 
 
 class MaskDecoder:
-    def __init__(self, checkpoint: Mapping[str, Tensor], device: torch.device) -> None:
-        layers = Layers.copied(checkpoint, ("prompt_encoder", "mask_decoder"), device)
+    def __init__(self, device: torch.device) -> None:
+        layers = Layers.of(MODEL, "prompt_encoder", "mask_decoder").to(device)
         self._prompts, self._decoder = map(layers.within, ("prompt_encoder", "mask_decoder"))
         self.device = device
 

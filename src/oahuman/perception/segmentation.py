@@ -16,7 +16,6 @@ from oahuman.perception.hiera import Hiera, Pyramid
 from oahuman.perception.mask_decoder import BOTTOM_RIGHT, OFF, ON, TOP_LEFT, MaskDecoder
 from oahuman.photo import Photo
 
-MODEL = "facebook/sam2.1-hiera-tiny"
 SIZE = 512
 GRID = SIZE // 4
 MARGIN = 0.1
@@ -31,9 +30,8 @@ NO_POINTS = np.empty((0, 2))
 class Segmenter:
     def __init__(self, device: torch.device) -> None:
         self._device, self._dtype = device, hub.quick_dtype(device)
-        checkpoint = hub.checkpoint(MODEL)
-        self._encoder = Hiera(checkpoint, device, self._dtype)
-        self._decoder = MaskDecoder(checkpoint, device)
+        self._encoder = Hiera(device, self._dtype)
+        self._decoder = MaskDecoder(device)
 
     @torch.inference_mode()
     def encode(self, photo: Photo, box: Corners) -> "Encoding":

@@ -15,25 +15,26 @@ from transformers import (
 from transformers.utils import logging
 
 from oahuman.networks import hub
-from oahuman.perception import detection, segmentation
+from oahuman.perception.detr import MODEL as DETR
+from oahuman.perception.hiera import MODEL as SAM
 
 
 def detr() -> Any:
     # The checkpoint keeps a few training counters that frozen batch norms have no use for.
     DetrForObjectDetection._keys_to_ignore_on_load_unexpected = ["num_batches_tracked"]
-    return _pretrained(DetrForObjectDetection, detection.MODEL)
+    return _pretrained(DetrForObjectDetection, DETR)
 
 
 def sam(size: int = 1024) -> Any:
     """The checkpoint describes the video model at 1024 px; two of its sizes must follow `size`."""
-    stored = hub.config(segmentation.MODEL)
+    stored = hub.config(SAM)
     sizes = [[size // step] * 2 for step in (4, 8, 16)]
     config = Sam2Config(
         vision_config=stored["vision_config"] | {"backbone_feature_sizes": sizes},
         prompt_encoder_config=stored["prompt_encoder_config"] | {"image_size": size},
         mask_decoder_config=stored["mask_decoder_config"],
     )
-    return _pretrained(Sam2Model, segmentation.MODEL, config=config)
+    return _pretrained(Sam2Model, SAM, config=config)
 
 
 def perception(device: str) -> Callable[[Image.Image], object]:
