@@ -5,32 +5,25 @@ A step is one vector: a turn of each joint about its own axes, then the shape, t
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from numba import njit
 from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.transform import Rotation
 
 from oahuman.mannequin.model import Body, Mannequin, Rotations
 from oahuman.mannequin.skeleton import JOINTS, SHAPES
+from oahuman.mesh.threads import frozen
 
 TURNS = slice(0, 3 * len(JOINTS))
 SHAPE = slice(TURNS.stop, TURNS.stop + SHAPES)
 TRANSLATION = slice(SHAPE.stop, SHAPE.stop + 3)
 UNKNOWNS = TRANSLATION.stop
+_FIRST_SHAPE, _FIRST_TRANSLATION = SHAPE.start, TRANSLATION.start
 
 Term = tuple[Float[np.ndarray, "*rows"], Float[np.ndarray, "*rows unknowns"]]
 """Some values, and how a step changes them."""
-
-
-@cache
-def _ancestry() -> Float[np.ndarray, "joints joints"]:
-    """1 where the column's joint moves the row's."""
-    moves = np.eye(len(JOINTS), dtype=np.float32)
-    for joint, parent in enumerate(Mannequin.load().parents[1:], start=1):
-        moves[joint] += moves[parent]
-    return moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +48,7 @@ class Probes:
         template = np.zeros((*weights.shape, 3), np.float32)
         np.add.at(template, slots, pull[..., None] * mannequin.template[vertices][:, :, None])
         basis = np.einsum("nk,snkc->ncs", shares, mannequin.shape_basis[:, vertices])
-        return cls(weights, template, basis.astype(np.float32))
+        return cls(weights, template, np.ascontiguousarray(basis, np.float32))
 
     @classmethod
     def vertices(cls, indices: Int[np.ndarray, " n"]) -> "Probes":
@@ -71,35 +64,87 @@ class Probes:
         mannequin = Mannequin.load()
         weights = np.eye(len(JOINTS), dtype=np.float32)
         template = weights[..., None] * mannequin.joint_template[:, None]
-        return cls(weights, template, mannequin.joint_basis.transpose(1, 2, 0))
+        return cls(weights, template, mannequin.joint_basis.transpose(1, 2, 0).copy())
 
     def linearise(self, body: Body) -> Term:
         """The points (n, 3) and their Jacobian (n, 3, unknowns)."""
-        mannequin, ancestry, count = Mannequin.load(), _ancestry(), len(self.weights)
-        joints, axes, transforms = (array.astype(np.float32) for array in mannequin.skeleton(body))
-        turns = transforms[:, :3, :3]
-        weights = self.weights.T[..., None]
-        offsets = self.shape_basis @ body.shape.astype(np.float32)
-        bound = self.template.transpose(1, 0, 2) + weights * offsets
-        pulls = bound @ turns.transpose(0, 2, 1) + weights * transforms[:, None, :3, 3]
-        levers = np.tensordot(ancestry.T, pulls, 1)
-        levers -= np.tensordot(ancestry.T, weights, 1) * joints[:, None]
+        mannequin = Mannequin.load()
+        arrays = self.weights, self.template, self.shape_basis, body.shape, mannequin.joint_basis
+        singles = (frozen(it, np.float32) for it in (*arrays, *mannequin.skeleton(body)))
+        return _linearise(*singles, mannequin.parents)
 
-        jacobian = np.empty((count, 3, UNKNOWNS), np.float32)
-        # crossing[joint, lever axis, output axis, turn axis] is a cross product with the turn axis.
-        crossing = np.cross(axes.transpose(0, 2, 1)[:, None], np.eye(3, dtype=np.float32)[:, None])
-        swings = levers @ crossing.transpose(0, 1, 3, 2).reshape(-1, 3, 9)
-        swings = swings.reshape(-1, count, 3, 3).transpose(1, 2, 0, 3)
-        jacobian[..., TURNS] = swings.reshape(count, 3, -1)
 
-        basis = mannequin.joint_basis.transpose(1, 2, 0)
-        bones = turns[mannequin.parents] @ (basis - basis[mannequin.parents])
-        bones[0] = 0
-        shifts = np.tensordot(ancestry, bones, 1) - turns @ basis
-        blended = np.tensordot(self.weights, turns, 1)
-        jacobian[..., SHAPE] = blended @ self.shape_basis + np.tensordot(self.weights, shifts, 1)
-        jacobian[..., TRANSLATION] = np.eye(3)
-        return pulls.sum(axis=0), jacobian
+@njit(cache=True, nogil=True, fastmath=True)
+def _linearise(
+    weights: Float[np.ndarray, "n joints"],
+    template: Float[np.ndarray, "n joints 3"],
+    shape_basis: Float[np.ndarray, "n 3 shapes"],
+    shape: Float[np.ndarray, " shapes"],
+    joint_basis: Float[np.ndarray, "shapes joints 3"],
+    joints: Float[np.ndarray, "joints 3"],
+    axes: Rotations,
+    transforms: Float[np.ndarray, "joints 4 4"],
+    parents: Int[np.ndarray, " joints"],
+) -> Term:
+    points = np.zeros((len(weights), 3), np.float32)
+    jacobian = np.zeros((len(weights), 3, UNKNOWNS), np.float32)
+    shifts = _shifts(joint_basis, transforms, parents)
+    offset = np.zeros(3, np.float32)
+    for probe in range(len(weights)):
+        for axis in range(3):
+            jacobian[probe, axis, _FIRST_TRANSLATION + axis], offset[axis] = 1, 0
+            for term in range(SHAPES):
+                offset[axis] += shape_basis[probe, axis, term] * shape[term]
+        for joint in range(len(joints)):
+            weight = weights[probe, joint]
+            x = template[probe, joint, 0] + weight * offset[0]
+            y = template[probe, joint, 1] + weight * offset[1]
+            z = template[probe, joint, 2] + weight * offset[2]
+            if weight == 0 and x == 0 and y == 0 and z == 0:
+                continue
+            for axis in range(3):
+                row = transforms[joint, axis]
+                pull = row[0] * x + row[1] * y + row[2] * z + weight * row[3]
+                points[probe, axis] += pull
+                for term in range(SHAPES):
+                    change = shifts[joint, axis, term]
+                    for source in range(3):
+                        change += row[source] * shape_basis[probe, source, term]
+                    jacobian[probe, axis, _FIRST_SHAPE + term] += weight * change
+                # Each joint above swings it: the axis of the turn × the lever, one part at a time.
+                ahead, behind, mover = (axis + 1) % 3, (axis + 2) % 3, joint
+                while mover >= 0:
+                    lever = pull - weight * joints[mover, axis]
+                    for turn in range(3):
+                        jacobian[probe, ahead, 3 * mover + turn] += (
+                            lever * axes[mover, behind, turn]
+                        )
+                        jacobian[probe, behind, 3 * mover + turn] -= (
+                            lever * axes[mover, ahead, turn]
+                        )
+                    mover = parents[mover]
+    return points, jacobian
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _shifts(
+    joint_basis: Float[np.ndarray, "shapes joints 3"],
+    transforms: Float[np.ndarray, "joints 4 4"],
+    parents: Int[np.ndarray, " joints"],
+) -> Float[np.ndarray, "joints 3 shapes"]:
+    """How the shape changes the translation of each joint's transform."""
+    shifts = np.zeros((len(parents), 3, SHAPES), np.float32)
+    for joint in range(len(parents)):
+        parent = parents[joint]
+        for axis in range(3):
+            for term in range(SHAPES):
+                shift = shifts[parent, axis, term] if parent >= 0 else 0.0
+                for source in range(3):
+                    above = transforms[parent, axis, source] if parent >= 0 else 0.0
+                    turn = above - transforms[joint, axis, source]
+                    shift += turn * joint_basis[term, joint, source]
+                shifts[joint, axis, term] = shift
+    return shifts
 
 
 def pose_prior(body: Body, rotations: Rotations, stiffness: Float[np.ndarray, "joints #3"]) -> Term:
