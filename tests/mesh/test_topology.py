@@ -84,3 +84,10 @@ def test_subdivision_keeps_the_shape():
     assert Trimesh(vertices, faces).volume == pytest.approx(BALL.volume, 1e-5)
     centres = vertices[faces].reshape(len(FACES), 12, 3).mean(axis=1)
     np.testing.assert_allclose(centres, BALL.triangles_center, atol=1e-6)
+
+
+def test_faces_without_area_link_no_vertex_to_itself():
+    faces = np.array([[0, 0, 2], [3, 3, 3], [2, 1, 0], [0, 1, 2]])
+    assert mesh.edges(faces).tolist() == [[0, 1], [0, 2], [1, 2]]
+    assert mesh.adjacency(faces, 5).sum(axis=1).ravel().tolist() == [[2, 2, 2, 0, 0]]
+    assert mesh.adjacency(faces[:0], 5).nnz == 0

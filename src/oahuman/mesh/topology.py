@@ -2,9 +2,11 @@
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from oahuman.mesh.raster import checked
 from oahuman.mesh.shapes import Faces
 
 Edges = Int[np.ndarray, "edges 2"]
@@ -17,18 +19,15 @@ def half_edges(faces: Faces) -> Edges:
 
 def edges(faces: Faces) -> Edges:
     """Each edge once, its lower vertex first, sorted."""
-    (start, end), count = half_edges(faces).T, int(faces.max(initial=0)) + 1
-    # A sparse matrix sorts by counting, four times faster than NumPy sorts these.
-    places = np.minimum(start, end), np.maximum(start, end)
-    links = sparse.csr_matrix((np.ones(len(start), bool), places), (count, count)).tocoo()
-    return np.column_stack([links.row, links.col]).astype(np.int32, copy=False)
+    links = adjacency(faces, int(faces.max(initial=0)) + 1).tocoo()
+    rising = links.row < links.col
+    return np.column_stack([links.row[rising], links.col[rising]]).astype(np.int32, copy=False)
 
 
 def adjacency(faces: Faces, count: int) -> sparse.csr_matrix:
     """The symmetric matrix with a 1 for every two vertices that share an edge."""
-    pairs = edges(faces)
-    rows, columns = pairs.T.ravel(), pairs.T[::-1].ravel()
-    return sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), (count, count))
+    columns, starts = _neighbours(checked(faces, count), count)
+    return sparse.csr_matrix((np.ones(len(columns), np.float32), columns, starts), (count, count))
 
 
 def smooth(
@@ -122,6 +121,42 @@ def subdivide(faces: Faces, count: int) -> tuple[sparse.csr_matrix, Faces]:
     matrix = sparse.vstack([sparse.identity(count, np.float32, "csr"), midpoints], "csr")
     corners = np.column_stack([faces, count + edge.reshape(-1, 3)]).astype(np.int32)
     return matrix, corners[:, [0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5]].reshape(-1, 3)
+
+
+@njit(cache=True, nogil=True)
+def _neighbours(faces: Faces, count: int) -> tuple[Int[np.ndarray, "_"], Int[np.ndarray, "_"]]:
+    """Each vertex's neighbours in rising order, one list after another, and where each starts."""
+    starts, sizes = np.zeros(count + 1, np.int32), np.zeros(count, np.int32)
+    for face in range(len(faces)):
+        for corner in range(3):
+            starts[faces[face, corner] + 1] += 2
+    for vertex in range(count):
+        starts[vertex + 1] += starts[vertex]
+    lists = np.empty(starts[count], np.int32)
+    for face in range(len(faces)):
+        for corner in range(3):
+            vertex = faces[face, corner]
+            end = starts[vertex] + sizes[vertex]
+            lists[end], lists[end + 1] = faces[face, corner - 1], faces[face, corner - 2]
+            sizes[vertex] += 2
+    # The neighbours' neighbours are the vertices again, and are met in rising order.
+    ordered, latest = np.empty(starts[count], np.int32), np.empty(count, np.int32)
+    for vertex in range(count):
+        sizes[vertex], latest[vertex] = 0, -1
+    for vertex in range(count):
+        for slot in range(starts[vertex], starts[vertex + 1]):
+            other = lists[slot]
+            ordered[starts[other] + sizes[other]] = vertex
+            sizes[other] += (latest[other] != vertex) & (other != vertex)
+            latest[other] = vertex
+    total = 0
+    for vertex in range(count):
+        first, starts[vertex] = starts[vertex], total
+        for slot in range(first, first + sizes[vertex]):
+            lists[total] = ordered[slot]
+            total += 1
+    starts[count] = total
+    return lists[:total], starts
 
 
 def _keys(
