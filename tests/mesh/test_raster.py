@@ -115,3 +115,12 @@ def test_sampling_agrees_with_scipy(dtype):
 def test_sampling_stays_in_the_picture_at_any_position():
     xy = np.array([[np.nan, 0], [np.inf, -np.inf], [1e30, 1e30]])
     assert sample(np.array([[1.0, 2.0], [3.0, 4.0]]), xy).tolist() == [1, 2, 4]
+
+
+def test_a_texture_in_strips_is_the_whole_texture():
+    uv, faces = np.random.default_rng(0).random((30, 2), np.float32), np.arange(30).reshape(-1, 3)
+    whole = rasterize_uv(uv, faces, 64)
+    strips = [rasterize_uv(uv, faces, 64, slice(top, top + 25)) for top in (0, 25, 50)]
+    np.testing.assert_array_equal(np.vstack([it.face for it in strips]), whole.face)
+    weights = np.vstack([it.barycentric for it in strips])
+    np.testing.assert_allclose(weights, whole.barycentric, atol=1e-4)

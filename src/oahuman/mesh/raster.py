@@ -80,9 +80,13 @@ def rasterize(
     return fragments
 
 
-def rasterize_uv(uv: Float[np.ndarray, "corners 2"], uv_faces: Faces, size: int) -> Fragments:
-    """The face under each texel of a square texture."""
-    return rasterize(np.column_stack([uv * size, np.ones(len(uv))]), uv_faces, size, size)
+def rasterize_uv(
+    uv: Float[np.ndarray, "corners 2"], uv_faces: Faces, size: int, rows: slice = slice(None)
+) -> Fragments:
+    """The face under each texel of a square texture, or of these rows of it."""
+    top, bottom, _ = rows.indices(size)
+    screen = np.column_stack([uv * size - [0, top], np.ones(len(uv))])
+    return rasterize(screen, uv_faces, size, bottom - top)
 
 
 def sample(

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Bool, Float, Int, UInt8
 from numba import njit
 
 from oahuman.mesh import rasterize_uv
@@ -30,6 +30,8 @@ SHEEN = 18.0
 RELIEF_STEP = 1 / 127
 """The change in a unit normal for a level of the relief's picture."""
 
+_STRIP = 1 << 20
+"""Texels that are baked at a time: their fragments take more memory than their maps."""
 _FALLBACK_WEIGHT = 0.5
 _HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
 """As differences between the scores of the two regions that meet."""
@@ -130,14 +132,18 @@ def bake(
     head: Head | None = None,
 ) -> Textures:
     head = head or Head.empty(len(surface.vertices))
-    fragments = rasterize_uv(surface.uv, surface.uv_faces, size)
     colour, normal = np.empty((2, size, size, 3), np.uint8)
     observed, labels = np.empty((2, size, size), np.uint8)
+    maps, covered = (colour, normal, observed, labels), np.empty((size, size), bool)
     faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
-    texels = fragments.face, fragments.barycentric, *faces
-    maps = colour, normal, observed, labels
-    in_bands(_shade, size, *texels, completion, sight, head, relief, *maps, grain=64)
-    _pad(fragments.face, *maps)
+    sources, height = (completion, sight, head, relief), _STRIP // size
+    for top in range(0, size, height):
+        rows = slice(top, top + height)
+        fragments = rasterize_uv(surface.uv, surface.uv_faces, size, rows)
+        covered[rows], strips = fragments.mask, [it[rows] for it in maps]
+        texels = fragments.face, fragments.barycentric, *faces
+        in_bands(_shade, len(fragments.face), *texels, *sources, *strips, grain=16)
+    _pad(covered, *maps)
     return Textures(*maps)
 
 
@@ -202,18 +208,18 @@ def _leading(scores: np.ndarray, corners: Corners, shares: Shares) -> tuple[int,
 def _shade(
     start: int,
     stop: int,
-    face: Int[np.ndarray, "size size"],
-    barycentric: Float[np.ndarray, "size size 3"],
+    face: Int[np.ndarray, "rows size"],
+    barycentric: Float[np.ndarray, "rows size 3"],
     faces: Int[np.ndarray, "f 3"],
     uv_faces: Int[np.ndarray, "f 3"],
     completion: Completion,
     sight: Sight,
     head: Head,
     relief: Relief,
-    colour: UInt8[np.ndarray, "size size 3"],
-    normal: UInt8[np.ndarray, "size size 3"],
-    observed: UInt8[np.ndarray, "size size"],
-    labels: UInt8[np.ndarray, "size size"],
+    colour: UInt8[np.ndarray, "rows size 3"],
+    normal: UInt8[np.ndarray, "rows size 3"],
+    observed: UInt8[np.ndarray, "rows size"],
+    labels: UInt8[np.ndarray, "rows size"],
 ) -> None:
     (sheet, views, in_view), fallback, offset, cut, pattern, shading = completion
     (swatches, weave, woven), (shades, creases, creased) = pattern, shading
@@ -298,20 +304,20 @@ def _shade(
 
 @njit(cache=True, nogil=True)
 def _pad(
-    face: Int[np.ndarray, "size size"],
+    covered: Bool[np.ndarray, "size size"],
     colour: UInt8[np.ndarray, "size size 3"],
     normal: UInt8[np.ndarray, "size size 3"],
     observed: UInt8[np.ndarray, "size size"],
     labels: UInt8[np.ndarray, "size size"],
 ) -> None:
     """Gives each texel between the charts the values of the nearest one on a chart."""
-    size = len(face)
+    size = len(covered)
     distance = np.full((size + 2, size + 2), 2 * size, np.uint16)
     for step in (1, -1):
         first, last = (0, size) if step > 0 else (size - 1, -1)
         for row in range(first, last, step):
             for column in range(first, last, step):
-                if face[row, column] >= 0:
+                if covered[row, column]:
                     distance[row + 1, column + 1] = 0
                     continue
                 above = distance[row + 1 - step, column + 1]
