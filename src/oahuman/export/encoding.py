@@ -12,6 +12,9 @@ from PIL.PngImagePlugin import PngInfo
 
 from oahuman.records import Textures
 
+_LARGE = 4096
+"""Larger maps are encoded one at a time, as Pillow copies each."""
+
 
 def png(picture: Image.Image, generator: str) -> bytes:
     notes, file = PngInfo(), io.BytesIO()
@@ -30,7 +33,7 @@ def jpeg(picture: Image.Image, generator: str) -> bytes:
 def texture_pairs(textures: Sequence[Textures], generator: str) -> list[tuple[bytes, bytes]]:
     """Each one's colour map and normal map."""
     maps = [picture for one in textures for picture in (one.colour, one.normal)]
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(1 if any(len(it) > _LARGE for it in maps) else 2) as pool:
         files = list(pool.map(lambda pixels: jpeg(Image.fromarray(pixels), generator), maps))
     return list(zip(files[::2], files[1::2], strict=True))
 

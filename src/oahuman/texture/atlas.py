@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, UInt8
+from jaxtyping import Float, Int, UInt8
 from numba import njit
 
-from oahuman.mesh import rasterize_uv
+from oahuman.mesh import Fragments
+from oahuman.mesh.baking import Maps, bake_maps
 from oahuman.mesh.threads import frozen, in_bands
 from oahuman.records import CLOTH, LAYERS, Label, Surface, Textures
 from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
@@ -30,8 +31,6 @@ SHEEN = 18.0
 RELIEF_STEP = 1 / 127
 """The change in a unit normal for a level of the relief's picture."""
 
-_STRIP = 1 << 20
-"""Texels that are baked at a time: their fragments take more memory than their maps."""
 _FALLBACK_WEIGHT = 0.5
 _HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
 """As differences between the scores of the two regions that meet."""
@@ -132,19 +131,13 @@ def bake(
     head: Head | None = None,
 ) -> Textures:
     head = head or Head.empty(len(surface.vertices))
-    colour, normal = np.empty((2, size, size, 3), np.uint8)
-    observed, labels = np.empty((2, size, size), np.uint8)
-    maps, covered = (colour, normal, observed, labels), np.empty((size, size), bool)
     faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
-    sources, height = (completion, sight, head, relief), _STRIP // size
-    for top in range(0, size, height):
-        rows = slice(top, top + height)
-        fragments = rasterize_uv(surface.uv, surface.uv_faces, size, rows)
-        covered[rows], strips = fragments.mask, [it[rows] for it in maps]
-        texels = fragments.face, fragments.barycentric, *faces
-        in_bands(_shade, len(fragments.face), *texels, *sources, *strips, grain=16)
-    _pad(covered, *maps)
-    return Textures(*maps)
+
+    def shade(texels: Fragments, maps: Maps) -> None:
+        given = texels.face, texels.barycentric, *faces, completion, sight, head, relief
+        in_bands(_shade, len(texels.face), *given, *maps, grain=16)
+
+    return Textures(*bake_maps(surface.uv, surface.uv_faces, size, shade))
 
 
 @njit(nogil=True, fastmath=True, inline="always")
@@ -300,33 +293,3 @@ def _shade(
             normal[row, column, 0] = 128 + right * out
             normal[row, column, 1] = 128 + up * out
             normal[row, column, 2] = 128 + out
-
-
-@njit(cache=True, nogil=True)
-def _pad(
-    covered: Bool[np.ndarray, "size size"],
-    colour: UInt8[np.ndarray, "size size 3"],
-    normal: UInt8[np.ndarray, "size size 3"],
-    observed: UInt8[np.ndarray, "size size"],
-    labels: UInt8[np.ndarray, "size size"],
-) -> None:
-    """Gives each texel between the charts the values of the nearest one on a chart."""
-    size = len(covered)
-    distance = np.full((size + 2, size + 2), 2 * size, np.uint16)
-    for step in (1, -1):
-        first, last = (0, size) if step > 0 else (size - 1, -1)
-        for row in range(first, last, step):
-            for column in range(first, last, step):
-                if covered[row, column]:
-                    distance[row + 1, column + 1] = 0
-                    continue
-                above = distance[row + 1 - step, column + 1]
-                beside = distance[row + 1, column + 1 - step]
-                if min(above, beside) + 1 >= distance[row + 1, column + 1]:
-                    continue
-                distance[row + 1, column + 1] = min(above, beside) + 1
-                y, x = (row - step, column) if above < beside else (row, column - step)
-                observed[row, column], labels[row, column] = observed[y, x], labels[y, x]
-                for channel in range(3):
-                    colour[row, column, channel] = colour[y, x, channel]
-                    normal[row, column, channel] = normal[y, x, channel]
