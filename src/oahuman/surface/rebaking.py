@@ -3,9 +3,9 @@
 import numpy as np
 from jaxtyping import Float, Int
 from numba import njit
-from scipy import ndimage
 
 from oahuman import mesh
+from oahuman.mesh.baking import Maps, bake_maps
 from oahuman.mesh.threads import frozen, in_bands
 from oahuman.records import Surface, Textures
 from oahuman.surface.sheet import twins
@@ -17,37 +17,29 @@ def rebake(
     fine: Surface, textures: Textures, coarse: Surface, seeds: Int[np.ndarray, "f steps steps"]
 ) -> Textures:
     """Each texel takes what lies along its normal, which is looked for from its `seeds` face."""
-    size = len(textures.colour)
-    texels = mesh.rasterize_uv(coarse.uv, coarse.uv_faces, size)
-    used = texels.mask
-    on = mesh.Fragments(*(one[used][None] for one in vars(texels).values()))
-    hits = mesh.Fragments(np.empty_like(on.face), np.empty_like(on.barycentric), on.depth)
-    rays = np.hstack([coarse.vertices, coarse.normals])[coarse.faces]
-    in_bands(
-        _cast,
-        on.face.size,
-        *(on.face[0], on.barycentric[0], frozen(rays, np.float32), frozen(seeds, np.int32)),
-        *(frozen(fine.vertices[fine.faces], np.float32), frozen(twins(fine.faces), np.int32)),
-        *(hits.face[0], hits.barycentric[0]),
-        grain=1 << 16,
-    )
+    size, fine_frames, coarse_frames = len(textures.colour), _frames(fine), _frames(coarse)
+    rays = frozen(np.hstack([coarse.vertices, coarse.normals])[coarse.faces], np.float32)
+    corners = frozen(fine.vertices[fine.faces], np.float32)
+    scene = rays, frozen(seeds, np.int32), corners, frozen(twins(fine.faces), np.int32)
 
-    at = hits.interpolate(size * fine.uv, fine.uv_faces)[0]
-    bends = mesh.sample(textures.normal, at) / 127.5 - 1
-    normals = np.einsum("na,nab->nb", bends, hits.interpolate(_frames(fine), fine.uv_faces)[0])
-    bends = np.einsum("nab,nb->na", on.interpolate(_frames(coarse), coarse.uv_faces)[0], normals)
-    bends[:, 2] = bends[:, 2].clip(0.1)
+    def shade(texels: mesh.Fragments, maps: Maps) -> None:
+        used, (colour, normal, observed, labels) = texels.mask, maps
+        on = mesh.Fragments(*(one[used][None] for one in vars(texels).values()))
+        hits = mesh.Fragments(np.empty_like(on.face), np.empty_like(on.barycentric), on.depth)
+        given = on.face[0], on.barycentric[0], *scene, hits.face[0], hits.barycentric[0]
+        in_bands(_cast, on.face.size, *given, grain=1 << 16)
 
-    # Between the charts, each texel repeats the nearest one on a chart.
-    nearest = ndimage.distance_transform_cdt(~used, return_distances=False, return_indices=True)
-    source = (np.cumsum(used, dtype=np.int32) - 1)[nearest[0] * size + nearest[1]]
-    column, row = at.astype(np.int32).clip(0, size - 1).T
-    return Textures(
-        colour=(mesh.sample(textures.colour, at) + 0.5).astype(np.uint8).take(source, axis=0),
-        normal=(128 + 127.49 * mesh.unit(bends)).astype(np.uint8).take(source, axis=0),
-        observed=textures.observed[row, column][source],
-        labels=textures.labels[row, column][source],
-    )
+        at = hits.interpolate(size * fine.uv, fine.uv_faces)[0]
+        bends = mesh.sample(textures.normal, at) / 127.5 - 1
+        normals = np.einsum("na,nab->nb", bends, hits.interpolate(fine_frames, fine.uv_faces)[0])
+        bends = np.einsum("nab,nb->na", on.interpolate(coarse_frames, coarse.uv_faces)[0], normals)
+        bends[:, 2] = bends[:, 2].clip(0.1)
+        column, row = at.astype(np.int32).clip(0, size - 1).T
+        colour[used] = mesh.sample(textures.colour, at) + 0.5
+        normal[used] = 128 + 127.49 * mesh.unit(bends)
+        observed[used], labels[used] = textures.observed[row, column], textures.labels[row, column]
+
+    return Textures(*bake_maps(coarse.uv, coarse.uv_faces, size, shade))
 
 
 def _frames(it: Surface) -> Float[np.ndarray, "t 3 3"]:
