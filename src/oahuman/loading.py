@@ -1,6 +1,5 @@
 """Finds the weights and the device that the user means."""
 
-import atexit
 import gc
 import hashlib
 import logging
@@ -96,8 +95,8 @@ def _cuda_fault(index: int) -> str | None:
 def here_to_stay() -> Iterator[None]:
     """For a command's imports and models: the garbage collector never searches them.
 
-    They are a million objects, and searching them again and again takes
-    half as long as a photo. It acts on the whole process, so the library does not use it.
+    They are half a million objects, and each search of them, also those at the exit, takes a tenth
+    of a second. It acts on the whole process, so the library does not use it.
     """
     gc.disable()
     try:
@@ -105,7 +104,6 @@ def here_to_stay() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-        atexit.register(gc.unfreeze)  # or some extensions print their objects as leaks
 
 
 def _from_hub(name: str) -> Path:

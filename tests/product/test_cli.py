@@ -257,11 +257,11 @@ def test_one_bad_photo_does_not_stop_a_folder_and_names_are_plain_text(oahuman, 
     assert run.stdout.endswith("2 done, 0 already done, 1 failed: in/b\\x1b[2J\\n.jpg\n")
 
 
-def test_a_fault_on_one_photo_does_not_stop_the_rest(oahuman, fake, monkeypatch):
+def test_a_fault_on_one_photo_does_not_stop_the_rest(oahuman, fake):
     put("in/a.png", "in/b.png")
-    build = pipeline.build_surface
-    monkeypatch.setattr(
-        pipeline, "build_surface", lambda *given: [None, None, build][fake.perceiver.calls](*given)
+    observe = fake.perceiver.observe
+    fake.perceiver.observe = lambda photo, *given: [None, observe][photo.pixels[0, 0, 0] - 100](
+        photo, *given
     )
     run = oahuman("reconstruct", "in", "-o", "out")
     assert run.exit_code == 1 and "unexpected TypeError" in run.stderr and listing() == results("b")

@@ -7,13 +7,16 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from oahuman.batch.inputs import find_photos, real, result_names
+from oahuman.batch.lanes import Lanes, finished
 from oahuman.batch.outputs import Destination, Outputs
 from oahuman.batch.sharing import Team
 from oahuman.batch.stamps import stamp_for
 from oahuman.errors import InputError, OAHumanError
 from oahuman.files import clear_partial_files
-from oahuman.loading import Weights, find_weights, here_to_stay, weights_digest
+from oahuman.loading import Weights, find_device, find_weights, here_to_stay, weights_digest
 from oahuman.options import Options
 from oahuman.photo import Photo, read_photo
 from oahuman.photo.files import check_image, explained
@@ -34,6 +37,10 @@ class Outcome:
     message: str
     """The model's path, or why there is none."""
     warnings: Sequence[str] = ()
+
+
+Conclusion = Callable[[], Outcome]
+"""The rest of a photo's work, which is the writer's."""
 
 
 @dataclass
@@ -76,21 +83,35 @@ class Batch:
 
         for folder, problem in self.team.share(list(problems.items())):
             finish(Outcome(folder, "failed", problem))
-        with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer, Lanes() as lanes:
             reading = [reader.submit(read, *job) for job in jobs[:1]]
-            writing: list[Future[None]] = []
+            running: list[Future[Conclusion]] = []
+            writing = finished(None)
+            shares, last = np.zeros(len(jobs)), len(jobs) - 1
+
+            def tell(index: int, stage: str, done: float) -> None:
+                lanes.check()
+                shares[index] = done
+                progress(jobs[index][0], stage, float(shares.mean()))
+
+            def write(index: int, conclude: Conclusion) -> None:
+                nonlocal writing
+                shares[index] = 1
+                writing.result()  # One result waits at most, so memory stays flat.
+                if index < last:
+                    writing = writer.submit(lambda: finish(conclude()))
+                else:  # Another thread could not use the memory that this one has freed.
+                    finish(conclude())
+
             for index, (path, _) in enumerate(jobs):
                 reading += [reader.submit(read, *job) for job in jobs[index + 1 : index + 2]]
-
-                def tell(stage: str, done: float, path: Path = path, index: int = index) -> None:
-                    progress(path, stage, (index + done) / len(jobs))
-
-                conclude = self._reconstruct(path, reading.pop(0).result(), tell)
-                if writing:  # One result waits at most, so memory stays flat.
-                    writing.pop().result()
-                writing.append(writer.submit(lambda conclude=conclude: finish(conclude())))
-            if writing:
-                writing.pop().result()
+                job = reading.pop(0).result()
+                if self._reconstructor is None and not isinstance(job, Outcome):
+                    tell(index, LOADING, 0.0)
+                    self._load(lanes if index < last else None)
+                running.append(lanes.start(self._reconstruct, path, job, partial(tell, index)))
+                while len(running) >= (lanes.count if index < last else 1):
+                    write(index + 1 - len(running), running.pop(0).result())
         return self.team.gather(outcomes)
 
     @cached_property
@@ -110,19 +131,22 @@ class Batch:
         except Exception as error:
             return _failure(path, error)
 
+    def _load(self, lanes: Lanes | None) -> None:
+        """On a CPU it widens the `lanes` first, as some models keep the threads that they find."""
+        with here_to_stay():
+            from oahuman.pipeline import Reconstructor  # only now, as it imports torch
+
+            device = find_device(self.device or self.team.device)
+            if lanes is not None and device == "cpu":
+                lanes.widen()
+            self._reconstructor = Reconstructor.from_pretrained(self._weights, device)
+
     def _reconstruct(
         self, path: Path, job: tuple[Outputs, Photo] | Outcome, tell: Callable[[str, float], None]
-    ) -> Callable[[], Outcome]:
-        """Returns the rest of the photo's work, which is the writer's."""
+    ) -> Conclusion:
         if isinstance(job, Outcome):
             return lambda: job
-        if self._reconstructor is None:
-            tell(LOADING, 0.0)
-            with here_to_stay():
-                from oahuman.pipeline import Reconstructor  # only now, as it imports torch
-
-                device = self.device or self.team.device
-                self._reconstructor = Reconstructor.from_pretrained(self._weights, device)
+        assert self._reconstructor is not None
         reconstruct = self._reconstructor.everyone if self.everyone else self._reconstructor
         try:
             result = reconstruct(job[1], progress=tell, **vars(self.options))
