@@ -31,6 +31,7 @@ def test_a_reconstruction_needs_no_network_display_opencv_or_opengl(reconstructo
         [sys.executable, "-c", script], cwd=tmp_path, env=headless | {"HF_HUB_OFFLINE": "1"}
     )
     unwanted = {"cv2", "mediapipe", "jax", "OpenGL", "moderngl", "pyglet", "glfw", "pyrender"}
+    unwanted |= {"transformers", "timm", "torchvision", "sympy"}  # each takes a second to import
     assert not unwanted & set(imported.decode().split())
     assert (tmp_path / "b.glb").read_bytes().startswith(b"glTF")
 

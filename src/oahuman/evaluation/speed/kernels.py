@@ -1,6 +1,7 @@
 """The field's kernels and the atlas, each beside its baseline."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -39,6 +40,17 @@ def field_rows(vertices: Vertices, faces: Faces, size: int = 512) -> Iterator[Ro
         baseline="dense evaluation + scikit-image",
         baseline_value=seconds(lambda: baselines.dense_decode(field), 3),
         most=1 / 10,
+    )
+
+
+def extraction_row(field: ClothedField, dressed: DressedBody) -> Row:
+    """What a reconstruction runs in place of `fof.decode`, with the grafts and the details."""
+    extract = partial(fine_shape, field, dressed.body, dressed.outfit, DEFAULTS)
+    return Row(
+        f"Extracting the surface, {len(extract()[0].faces):,} faces",
+        seconds(extract, 3),
+        baseline="dense evaluation + scikit-image",
+        baseline_value=seconds(lambda: baselines.dense_decode(field.coefficients)),
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -61,7 +62,9 @@ def _watched(child: subprocess.Popen[bytes]) -> tuple[bytes, int]:
             return child.communicate(timeout=0.1)[0], peak
 
 
-def reconstruct(photo: Path, flags: list[str], compiled: bool) -> tuple[Finished, dict[str, float]]:
+def reconstruct(
+    photo: Path, flags: list[str], compiled: bool = True
+) -> tuple[Finished, dict[str, float]]:
     """One `oahuman reconstruct`, and its seconds by stage. Unless `compiled`, numba starts cold."""
     with tempfile.TemporaryDirectory() as folder:
         results, cache = Path(folder, "results"), {"NUMBA_CACHE_DIR": str(Path(folder, "numba"))}
@@ -71,6 +74,14 @@ def reconstruct(photo: Path, flags: list[str], compiled: bool) -> tuple[Finished
     return finished, stages | {
         "imports, loading and files": finished.seconds - sum(stages.values())
     }
+
+
+def reconstruct_copies(photo: Path, count: int, flags: list[str]) -> Finished:
+    """`oahuman reconstruct` on a folder that holds the photo so many times."""
+    with tempfile.TemporaryDirectory() as folder:
+        for index in range(count):
+            shutil.copyfile(photo, Path(folder, f"{index}{photo.suffix}"))
+        return python("-m", "oahuman", "reconstruct", folder, "-o", Path(folder, "results"), *flags)
 
 
 def help_rows() -> list[Row]:

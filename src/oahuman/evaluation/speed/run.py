@@ -15,6 +15,9 @@ from oahuman.evaluation.speed.rows import Row
 from oahuman.loading import find_device
 from oahuman.processes import usable_cores
 
+FURTHER_PHOTOS = 8
+"""In the folder, whose time is compared with that of its first photo alone."""
+
 
 def measure(
     sections: Collection[str],
@@ -54,12 +57,21 @@ def _with_photo(
 ) -> Iterator[Row]:
     flags = [f"--{name}={to}" for name, to in (("weights", weights), ("device", device)) if to]
     started: list[tuple[Row, float]] = []
-    if "process" in sections or "first" in sections:
-        processes.reconstruct(photo, flags, compiled=True)  # downloads, and fills the caches
+    if {"process", "folder", "first", "sizes"} & set(sections):
+        processes.reconstruct(photo, flags)  # downloads, and fills the caches
+    if "process" in sections or "folder" in sections:
+        alone, stages = processes.reconstruct(photo, flags)
     if "process" in sections:
-        finished, stages = processes.reconstruct(photo, flags, compiled=True)
-        started.append((Row("A new process, one photo", finished.seconds, stages=stages), 3.5))
-        yield Row("Peak memory, one photo", finished.gigabytes, "GB", most=2.5)
+        started.append((Row("A new process, one photo", alone.seconds, stages=stages), 2))
+        yield Row("Peak memory, one photo", alone.gigabytes, "GB", most=1.6)
+    if "folder" in sections:
+        many = processes.reconstruct_copies(photo, 1 + FURTHER_PHOTOS, flags)
+        each = (many.seconds - alone.seconds) / FURTHER_PHOTOS
+        started.append((Row("A folder, each further photo", each), 0.65))
+        yield Row("Peak memory, a folder", many.gigabytes, "GB")
+    if "sizes" in sections:
+        largest, _ = processes.reconstruct(photo, [*flags, "--texture-size=8192"])
+        yield Row("Peak memory, a texture of 8192", largest.gigabytes, "GB", most=2.5)
     if "first" in sections:
         finished, stages = processes.reconstruct(photo, flags, compiled=False)
         started.append((Row("The first run, downloads aside", finished.seconds, stages=stages), 15))
@@ -69,7 +81,7 @@ def _with_photo(
 
     warm = Warm(photo, folder, weights, find_device(device))
     if "photo" in sections:
-        yield warm.beside_stock(warm.usual, 1.5)
+        yield warm.beside_stock(warm.usual, 0.8)
     for row, most in started:
         yield warm.beside_stock(row, most)
     if "large" in sections:

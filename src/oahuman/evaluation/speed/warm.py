@@ -71,6 +71,7 @@ class Warm:
         yield from kernels.field_rows(
             *build_mesh(field, stages.fitted.body, stages.fitted.outfit, settings)
         )
+        yield kernels.extraction_row(field, stages.fitted)
         yield kernels.atlas_row(field, stages.fitted)
 
     def size_rows(self) -> Iterator[Row]:
