@@ -70,12 +70,13 @@ class Probes:
         """The points (n, 3) and their Jacobian (n, 3, unknowns)."""
         mannequin = Mannequin.load()
         arrays = self.weights, self.template, self.shape_basis, body.shape, mannequin.joint_basis
-        singles = (frozen(it, np.float32) for it in (*arrays, *mannequin.skeleton(body)))
-        return _linearise(*singles, mannequin.parents)
+        singles = [frozen(it, np.float32) for it in (*arrays, *mannequin.skeleton(body))]
+        return _linearise(mannequin.parents, *singles)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _linearise(
+    parents: Int[np.ndarray, " joints"],
     weights: Float[np.ndarray, "n joints"],
     template: Float[np.ndarray, "n joints 3"],
     shape_basis: Float[np.ndarray, "n 3 shapes"],
@@ -84,7 +85,6 @@ def _linearise(
     joints: Float[np.ndarray, "joints 3"],
     axes: Rotations,
     transforms: Float[np.ndarray, "joints 4 4"],
-    parents: Int[np.ndarray, " joints"],
 ) -> Term:
     points = np.zeros((len(weights), 3), np.float32)
     jacobian = np.zeros((len(weights), 3, UNKNOWNS), np.float32)

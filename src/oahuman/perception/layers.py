@@ -62,11 +62,11 @@ class Layers:
             features = self.linear(name, features).relu_()
         return self.linear(names[-1], features)
 
-    def attention(self, query: Tokens, key: Tokens, value: Tokens, heads: int = 8) -> Tokens:
+    def attention(self, query: Tokens, key: Tokens, value: Tokens) -> Tokens:
         """With the projections before it; the checkpoints name the one after it differently."""
         named = {"q_proj": query, "k_proj": key, "v_proj": value}
         query, key, value = (self.linear(*pair) for pair in named.items())
-        return attend(query, key, value, heads)
+        return attend(query, key, value, heads=8)
 
 
 def attend(query: Tokens, key: Tokens, value: Tokens, heads: int) -> Tokens:
