@@ -1,6 +1,7 @@
 """The benchmark's bookkeeping, and that its baselines do the same work. Nothing is timed."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from typer.testing import CliRunner
 from oahuman import fof
 from oahuman.cli import app
 from oahuman.errors import OAHumanError
-from oahuman.evaluation.speed import baselines, kernels, processes
+from oahuman.evaluation.speed import baselines, kernels, processes, run, warm
 from oahuman.evaluation.speed.rows import Row
 from oahuman.mannequin import Mannequin
 
@@ -60,6 +61,20 @@ def test_a_child_is_weighed_and_its_failure_is_told():
     assert processes.python("-c", "b'x' * 300_000_000").gigabytes > 0.3
     with pytest.raises(OAHumanError, match=r"^no photo$"):
         processes.python("-c", "raise SystemExit('error: no photo')")
+
+
+def test_a_folders_photo_costs_what_it_adds_to_the_first(monkeypatch):
+    def python(*arguments, **_):
+        photos, results = Path(arguments[3]), arguments[5]
+        count = len(list(photos.iterdir())) if photos.is_dir() else 1
+        results.mkdir()
+        (results / "report.json").write_text('{"seconds": {}}')
+        return processes.Finished(seconds=10 + 3 * count, gigabytes=2, output="")
+
+    monkeypatch.setattr(processes, "python", python)
+    monkeypatch.setattr(warm.Warm, "stock_seconds", 6)
+    memory, each = run.measure(["folder"], device="cpu")
+    assert (memory.value, each.value, each.ratio, each.met) == (2, 3, 0.5, True)
 
 
 def test_the_command_writes_its_rows(tmp_path):
