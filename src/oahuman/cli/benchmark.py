@@ -10,7 +10,7 @@ from oahuman.cli import console
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
 
-USUAL = ("help", "samples", "process", "first", "photo", "large", "kernels")
+USUAL = ("help", "samples", "process", "folder", "first", "photo", "large", "kernels")
 SECTIONS = (*USUAL, "sizes")
 
 
@@ -47,7 +47,7 @@ def benchmark(
                 raise InputError("the section samples needs --prepared DIR")
             console.warn("the section samples is left out: it needs --prepared DIR")
     with console.one_line_errors():
-        console.require_extra("benchmark", "embreex", "skimage", "xatlas")
+        console.require_extra("benchmark", "embreex", "skimage", "timm", "transformers", "xatlas")
         from oahuman.evaluation.speed import run
 
         rows = []
