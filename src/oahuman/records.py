@@ -215,6 +215,8 @@ class ClothedField:
     """What the photo shows along each ray, and `NONE` where nothing; None if all is known."""
     exact: bool = False
     """Whether it was built on a given body, and so is likelier right than the mask's edge."""
+    garments: UInt8[np.ndarray, "fine fine"] | None = None
+    """The outfit's `Label` that the photo shows along each ray."""
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,9 @@ class Geometer:
             other_normals[..., ::3] *= -1
             logits, normals = (logits + other_logits.flip(2)) / 2, normals + other_normals.flip(2)
         field = _spread(window, logits, _contrasted(normals, garments), garments)
+        if isinstance(fitted, DressedBody):
+            whole = window.frame.resized(2 * SIZE).camera
+            field = replace(field, garments=fitted.camera.warp(fitted.garments, whole, False))
         return replace(field, exact=fitted.exact)
 
     def _shape(self, batch: dict[str, Tensor], exact: bool) -> tuple[rays.Volume, Tensor]:
