@@ -1,6 +1,6 @@
 """The steps of the surface stage, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float
@@ -16,7 +16,7 @@ from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.grafting import graft
 from oahuman.surface.hats import Hat
-from oahuman.surface.labels import Shares, labels_at, straightened, with_bare_ears, with_thick_hair
+from oahuman.surface.labels import Shares, straightened, with_bare_ears, with_thick_hair, worn_at
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
 from oahuman.surface.rig import Rig, bind
@@ -68,7 +68,7 @@ def build_surface(
 
 def _labels(sheet: Sheet, rig: Rig, body: SpreadBody, outfit: Outfit) -> Shares:
     """The outfit's, with what the shape of the head adds to them."""
-    labels = labels_at(outfit, rig.canonical)
+    labels = worn_at(outfit, rig.canonical, sheet.spread, body.shell)
     labels = straightened(labels, np.ascontiguousarray(sheet.posed), sheet.faces)
     if body.bare_ears:
         labels = with_bare_ears(labels, rig.canonical)
@@ -99,7 +99,8 @@ def fine_shape(
     hem = None if (row := hem_of(outfit)) is None else row / 100
     spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness, outfit))
 
-    sheet = extract(occupancy, spread, outfit, thickness, settings.voxel)
+    sheet, shell = extract(field, occupancy, spread, outfit, thickness, settings.voxel)
+    spread = replace(spread, shell=shell)
     sheet, beyond_grafts = graft(sheet, spread)
     while len(sheet.faces) < 1.1 * settings.faces:
         sheet, finer = detail.subdivide(sheet)
@@ -110,7 +111,12 @@ def fine_shape(
     free = clothed * (1 - bare) * (1 - shod)
     if hat := Hat.of(spread, outfit):
         free *= ramp(hat.beyond_brim(sheet.spread), 0.003, 0.015)
-    sheet = detail.follow_normals(sheet, field, free, settings.normal_steps)
+    if shell:
+        borders = shell.at(sheet.spread)
+        soft, rounded = free * (1 - borders.on_edge), borders.on_cloth
+        sheet = detail.follow_normals(sheet, field, soft, settings.normal_steps, rounded)
+    else:
+        sheet = detail.follow_normals(sheet, field, free, settings.normal_steps)
     sheet = reach_outline(sheet, field, free)
     sheet = dress_unseen(sheet, field, outfit, spread, thickness, free)
     return sheet, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread

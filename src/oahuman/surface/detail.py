@@ -12,6 +12,7 @@ from oahuman.surface.sheet import Sheet
 
 _LEASH = 0.012
 """The pull back to the field at each step: the field keeps the volume, the normals add folds."""
+_BROAD = 30  # steps of smoothing, after which no fold is left
 
 
 def subdivide(sheet: Sheet) -> tuple[Sheet, sparse.csr_matrix]:
@@ -26,9 +27,16 @@ def subdivide(sheet: Sheet) -> tuple[Sheet, sparse.csr_matrix]:
 
 
 def follow_normals(
-    sheet: Sheet, field: ClothedField, freedom: Float[np.ndarray, " v"], steps: int
+    sheet: Sheet,
+    field: ClothedField,
+    freedom: Float[np.ndarray, " v"],
+    steps: int,
+    reshaped: Float[np.ndarray, " v"] | None = None,
 ) -> Sheet:
-    """Where neither side sees the surface, it follows its own normals, smoothed."""
+    """Where neither side sees the surface, it follows its own normals, smoothed.
+
+    Where it is `reshaped`, and no longer the field's, it takes only the near side's folds.
+    """
     posed, faces = np.ascontiguousarray(sheet.posed), sheet.faces
     neighbours = mesh.adjacency(faces, len(posed))
     normals = mesh.vertex_normals(posed, faces)
@@ -49,7 +57,11 @@ def follow_normals(
         # Short or contrary normals are another limb's, or are mixed with the background's zeros.
         trust = ramp(np.einsum("vc,vc->v", refined, normals[side]), 0.3, 0.7)
         trust *= seen * ramp(sign * facing[side], 0.1, 0.35)
+        if reshaped is not None and sign < 0:
+            trust *= 1 - reshaped[side]
         wanted[side] += trust[:, None] * (refined - normals[side])
+    if reshaped is not None:
+        wanted -= reshaped[:, None] * mesh.smooth(wanted - normals, faces, _BROAD)
 
     # Vertices move along their normals, and those on the outline barely move.
     leash = _LEASH + 0.1 * ramp(np.abs(facing), 0.25, 0.1)

@@ -7,14 +7,15 @@ from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from oahuman import mesh
-from oahuman.records import Outfit
+from oahuman.records import ClothedField, Outfit
 from oahuman.surface import bounds
 from oahuman.surface.grafting import beyond_grafts
-from oahuman.surface.hanging import hanging_cloth
+from oahuman.surface.hanging import beyond_legs, hang
 from oahuman.surface.hats import Hat
 from oahuman.surface.lattice import Lattice
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.sheet import Sheet
+from oahuman.surface.shell import Borders, Shell
 from oahuman.surface.shoes import shoe_solid
 from oahuman.surface.spread import SpreadBody
 
@@ -25,12 +26,13 @@ _TRILINEAR = np.prod(1 - np.abs(_VOXELS[:, None] - _CORNERS), axis=-1, dtype=np.
 
 
 def extract(
+    field: ClothedField,
     occupancy: Occupancy,
     body: SpreadBody,
     outfit: Outfit,
     thickness: Float[np.ndarray, " v"],
     voxel: float,
-) -> Sheet:
+) -> tuple[Sheet, Shell | None]:
     """The dressed person as one piece, with stumps for hands and a blank for a face."""
     lattice = Lattice.around(body, _SPLIT * voxel)
     cube = occupancy.frame.to_cube(lattice.posed).astype(np.float32)
@@ -39,12 +41,14 @@ def extract(
     occupied = ndimage.maximum_filter((values > 0.15) | (least < voxel), 3)
     most = bounds.territory(lattice, body, thickness, occupied)
     most = np.maximum(most, bounds.bare_legs(lattice, outfit))
-    cloth = hanging_cloth(lattice, body, outfit, (values > 0.5) & (most < 0) | (least < 0))
-    worn = np.minimum(cloth, shoe_solid(lattice, body, outfit))
+    shell = hang(lattice, body, outfit, field, (values > 0.5) & (most < 0) | (least < 0))
+    worn = shoe_solid(lattice, body, outfit)
     least, occupied = np.minimum(least, worn), occupied | (worn < lattice.spacing)
     bounds.prepare_grafts(lattice, body, least, most)
 
     possible = occupied & (np.minimum(least, most) < voxel)
+    if shell:
+        possible |= shell.nodes.outside < lattice.spacing
     hat = Hat.of(body, outfit)
     if hat:
         most = np.maximum(most, hat.beyond_crown(lattice.spread))
@@ -57,7 +61,12 @@ def extract(
         return np.tensordot(_TRILINEAR, values, 1)
 
     outside = (0.5 - occupancy.in_cube(refined(cube))) * voxel
-    outside = np.minimum(np.maximum(outside, refined(most)[..., 0]), refined(least)[..., 0])
+    outside = np.maximum(outside, refined(most)[..., 0])
+    if shell:
+        borders = Borders(*(refined(it)[..., 0] for it in shell.nodes))
+        curl = np.minimum(refined(beyond_legs(lattice, body, shell, thickness))[..., 0], borders.hem)
+        outside = np.minimum(np.maximum(outside, curl), borders.outside)
+    outside = np.minimum(outside, refined(least)[..., 0])
     if hat:  # a brim is thinner than the lattice's cells
         high = lattice.spread[tuple(cells.T)][:, 1] > hat.origin[1] - 0.2
         voxels = lattice.spread[tuple(cells[high].T)] + lattice.spacing * _VOXELS[:, None]
@@ -74,8 +83,10 @@ def extract(
     # The stumps and the face must stay on the skin for their grafts.
     buried = occupancy.at(lattice.pose(sheet.spread)) > 0.85
     buried[buried] = beyond_grafts(sheet.spread[buried], body) > 0.04
+    if shell:
+        buried[buried] = shell.at(sheet.spread[buried]).on_edge < 0.5
     spread = _smooth(sheet.spread.copy(), sheet.faces, buried)
-    return Sheet.of(lattice.pose(spread), spread, sheet.faces)
+    return Sheet.of(lattice.pose(spread), spread, sheet.faces), shell
 
 
 def _smooth(

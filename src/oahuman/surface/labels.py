@@ -1,14 +1,17 @@
 """Carries the outfit's labels from the body map onto the surface."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, UInt8
 from scipy import sparse
 
 from oahuman import mesh
+from oahuman.camera import Points
 from oahuman.easing import ramp
-from oahuman.records import Label, Outfit
+from oahuman.records import ClothedField, Label, Outfit
 from oahuman.surface import places
+from oahuman.surface.shell import Shell
 from oahuman.wear import bodymap
+from oahuman.wear.garments import under
 
 SMOOTHING = 14
 """Steps over a mesh of `_USUAL` vertices, which straighten a hem over a few centimetres."""
@@ -20,6 +23,32 @@ Shares = Float[np.ndarray, "v labels"]
 def labels_at(outfit: Outfit, canonical: mesh.Vertices) -> Shares:
     shares = mesh.sample(outfit.labels, bodymap.locate(canonical))
     return shares / (shares.sum(axis=1, keepdims=True) + 1e-9)
+
+
+def photo_labels(field: ClothedField, posed: Points) -> UInt8[np.ndarray, "*points"]:
+    """What the photo shows on the ray through each point."""
+    assert field.garments is not None
+    size = len(field.garments)
+    pixels = field.frame.resized(size).camera.project(posed)[..., :2].clip(0, size - 1).astype(int)
+    return field.garments[pixels[..., 1], pixels[..., 0]]
+
+
+def worn_at(
+    outfit: Outfit, canonical: mesh.Vertices, spread: mesh.Vertices, shell: Shell | None
+) -> Shares:
+    """The body map knows a hem only by the leg behind it; the shell has its own edge."""
+    shares = labels_at(outfit, canonical)
+    if shell is None:
+        return shares
+    borders, end = shell.at(spread), (outfit.garments[shell.label].end or 0) / 100
+    legs = np.flatnonzero((borders.hem > 0) & (canonical[:, 1] < places.CROTCH))
+    lower = canonical[legs]
+    lower[:, 1] = np.minimum(lower[:, 1], end - 0.05)
+    shares[legs] += shares[legs, shell.label, None] * (labels_at(outfit, lower) - shares[legs])
+    cloth = borders.on_cloth * ramp(canonical[:, 1], places.CROTCH + 0.05, places.CROTCH)
+    for label in under(shell.label):
+        shares = _relabelled(shares, cloth, label, shell.label)
+    return shares
 
 
 def with_bare_ears(shares: Shares, canonical: mesh.Vertices) -> Shares:

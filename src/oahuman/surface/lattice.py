@@ -60,6 +60,12 @@ class Lattice:
         for box in ndimage.find_objects((loose > 0).view(np.uint8)):
             gentle = ndimage.gaussian_filter(moves[box], 2.0, axes=(0, 1, 2), mode="nearest")
             moves[box] += loose[box][..., None] * (gentle - moves[box])
+        if body.hem is not None and body.plumb is not None:
+            # Cloth that stands off the legs hangs straight, however they are bent or parted.
+            height = Mannequin.load().canonical[:, 1]
+            hung = ramp(height, 1.0, places.CROTCH) * ramp(height, body.hem - 0.2, body.hem - 0.08)
+            loose = hung[anchors] * np.maximum(ramp(distance, 0.02, 0.1), body.feet_hidden)
+            moves += loose[..., None] * (body.from_spread(nodes) - nodes - moves)
         return cls(spacing, nodes, nodes + moves, anchors, distance)
 
     def pose(self, points: Points) -> Points:

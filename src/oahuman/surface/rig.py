@@ -21,6 +21,8 @@ from oahuman.surface.spread import SpreadBody
 _BLUR = 0.028
 """About how many metres of cloth the weights are blurred over."""
 _MOST_STRETCH = 1.9
+_ON_HIPS = 0.8
+"""The most of a full skirt's weight that the legs leave to the hips."""
 _HAIR_ENDS = 1.3, 1.48
 """The canonical heights between which the head takes hair over from the spine."""
 
@@ -110,6 +112,7 @@ def _share_skirt(
     by_floor = ramp(spread[:, 1] - spread[:, 1].min(), 0.1, 0.05)
     hanging = ramp(reach - by_floor * (0.025 if body.hem < 0.25 else 1), 0.03, 0.06)
     skirt = np.maximum(ramp(height, body.hem - 0.02, body.hem + 0.14), hanging)
+    skirt = np.maximum(skirt, body.feet_hidden)
     skirt = (skirt * ramp(height, places.CROTCH + 0.15, places.CROTCH)).astype(np.float32)
     for side, name in product(places.SIDES, ("Foot", "ToeBase")):
         shares[:, JOINT[side + "Leg"]] += skirt * shares[:, JOINT[side + name]]
@@ -118,7 +121,14 @@ def _share_skirt(
     middle = (body.sheet.spread[anchors, 0] + body.sheet.spread[mannequin.mirror[anchors], 0]) / 2
     outward = np.sign(mannequin.canonical[anchors, 0]) * (spread[:, 0] - middle)
     other = skirt * np.clip(0.5 - outward / 0.4, 0, 1)
-    return shares + other[:, None] * (shares[:, MIRRORED_JOINTS] - shares)
+    shares = shares + other[:, None] * (shares[:, MIRRORED_JOINTS] - shares)
+
+    # Legs swing freely in a full skirt. In a gown their fitted places are a guess, too.
+    if body.plumb is not None:
+        full = skirt * np.maximum(ramp(reach, 0.04, 0.35), body.feet_hidden) * _ON_HIPS
+        shares *= 1 - full[:, None]
+        shares[:, JOINT["Hips"]] += full
+    return shares
 
 
 def _follow_head(

@@ -61,11 +61,11 @@ class Foot:
 
     @classmethod
     def shod(cls, body: SpreadBody, outfit: Outfit) -> list["Foot"]:
-        """Both, or none if the outfit leaves the feet bare."""
+        """Both, or none if the outfit leaves the feet bare or hides them."""
         mannequin = Mannequin.load()
         x, y, _ = mannequin.canonical.T
         shoes = labels_at(outfit, mannequin.canonical[y < 0.03])[:, Label.SHOES].mean()
-        if shoes < 0.3:
+        if shoes < 0.3 or body.feet_hidden:
             return []
         straight = Body.t_pose(body.fitted.shape)
         rest, feet = mannequin.pose(straight).vertices, []

@@ -18,8 +18,10 @@ from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
 from oahuman.surface import places
 from oahuman.surface.sheet import Sheet
+from oahuman.surface.shell import Shell
 
 _ARM_DROP, _LEG_SPLAY = 35.0, 13.0  # degrees from the T-pose
+_UPRIGHT = 38.0  # degrees from the vertical, of the hips, the thighs and the shins
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +36,30 @@ class SpreadBody:
     hem: float | None
     """The outfit's, as a canonical height. Above it the legs are not parted."""
     bare_ears: bool
+    plumb: Float[np.ndarray, "4 3"] | None = None
+    """From spread points that end in 1 to the world, for cloth that hangs free on a standing person."""
+    shell: Shell | None = None
+    """That cloth, once it is fitted."""
 
     @classmethod
     def of(
         cls, body: Body, posed: mesh.Vertices, hem: float | None, bare_ears: bool
     ) -> "SpreadBody":
         mannequin = Mannequin.load()
-        if hem is not None:
-            spread = mannequin.pose(_spread_pose(body, hem))
-            hem = max(hem, _crossing(spread.vertices))
-        if hem is None or hem > places.CROTCH - 0.06:
-            hem, spread = None, mannequin.pose(_spread_pose(body, None))
-        vertices = spread.vertices if hem is None else _part_legs(spread.vertices, hem)
-
         posed_joints, posed_rotations, _ = mannequin.skeleton(body)
+        heading = _heading(posed_joints, posed_rotations)
+        if hem is not None:
+            spread = mannequin.pose(_spread_pose(body, hem, heading))
+            hem = hem and max(hem, _crossing(spread.vertices))
+        if hem is None or hem > places.CROTCH - 0.06:
+            hem, spread = None, mannequin.pose(_spread_pose(body, None, None))
+        vertices = spread.vertices if not hem else _part_legs(spread.vertices, hem)
+        plumb = None
+        if hem is not None and heading is not None:
+            knees = [JOINT[side + "Leg"] for side in places.SIDES]
+            shift = posed_joints[knees] - spread.joints[knees] @ heading.T
+            plumb = np.vstack([heading.T, shift.mean(axis=0)], dtype=np.float32)
+
         joint_turns = (posed_rotations @ spread.rotations.transpose(0, 2, 1)).astype(np.float32)
         blend = np.einsum(
             "vk,vkij->ivj", mannequin.skin_weights, joint_turns[mannequin.skin_joints]
@@ -56,9 +68,13 @@ class SpreadBody:
         third = mesh.unit(np.cross(first, blend[1]))
         turns = np.stack([first, np.cross(third, first), third], axis=1)
         sheet = Sheet.of(posed, vertices, mannequin.faces)
-        return cls(
-            body, sheet, turns, spread.joints.astype(np.float32), posed_joints, hem, bare_ears
-        )
+        joints = spread.joints.astype(np.float32)
+        return cls(body, sheet, turns, joints, posed_joints, hem, bare_ears, plumb)
+
+    @property
+    def feet_hidden(self) -> bool:
+        """Whether a gown stands on the floor all round them."""
+        return self.hem == 0 and self.plumb is not None
 
     @cached_property
     def normals(self) -> mesh.Vertices:
@@ -74,6 +90,15 @@ class SpreadBody:
         turned = np.einsum("...ij,...j->...i", self.turns.take(anchors, axis=0), points)
         return origins.take(anchors, axis=0) + turned
 
+    def from_spread(self, points: Points) -> Points:
+        """Where cloth that hangs at these spread points is in the world."""
+        assert self.plumb is not None
+        return points @ self.plumb[:3] + self.plumb[3]
+
+    def to_spread(self, points: Points) -> Points:
+        assert self.plumb is not None
+        return (points - self.plumb[3]) @ self.plumb[:3].T
+
     def head_to_canonical(self, points: Points, ear: int = 0) -> Points:
         """Spread points about the face, or the left (1) or right (-1) ear, as on the mean head."""
         own, mean = self.sheet.spread, Mannequin.load().canonical
@@ -88,8 +113,23 @@ class SpreadBody:
         return wrist, mesh.unit(wrist - self.joints[JOINT[side + "ForeArm"]])
 
 
-def _spread_pose(body: Body, hem: float | None) -> Body:
-    """Under a skirt the legs keep their places against each other, and lose only a shared bend."""
+def _heading(
+    joints: Float[np.ndarray, "joints 3"], rotations: Float[np.ndarray, "joints 3 3"]
+) -> Float[np.ndarray, "3 3"] | None:
+    """The hips' turn about the vertical; None for a person who does not stand."""
+    legs = joints[[[JOINT[side + n] for n in ("UpLeg", "Leg", "Foot")] for side in places.SIDES]]
+    steepness = -mesh.unit(np.diff(legs, axis=1))[..., 1].mean(axis=0)
+    if min(*steepness, rotations[0, 1, 1]) < np.cos(np.radians(_UPRIGHT)):
+        return None
+    x, _, z = rotations[0, :, 0]
+    return Rotation.from_rotvec([0, np.arctan2(-z, x), 0]).as_matrix()
+
+
+def _spread_pose(body: Body, hem: float | None, heading: Float[np.ndarray, "3 3"] | None) -> Body:
+    """Under a skirt the legs keep their places against each other.
+
+    On a standing person they keep them against gravity too; otherwise they lose a shared bend.
+    """
     rotations = np.tile(np.eye(3), (len(JOINTS), 1, 1))
     angles = {"Arm": -_ARM_DROP} | (
         {"UpLeg": _LEG_SPLAY, "Foot": -_LEG_SPLAY} if hem is None else {}
@@ -102,8 +142,11 @@ def _spread_pose(body: Body, hem: float | None) -> Body:
     )
     for name in covered:
         pair = [JOINT[side + name] for side in places.SIDES]
-        turns = Rotation.from_matrix(body.rotations[pair])
-        rotations[pair] = (turns.mean().inv() * turns).as_matrix()
+        if heading is None:
+            shared = Rotation.from_matrix(body.rotations[pair]).mean().as_matrix()
+        else:
+            shared = body.rotations[0].T @ heading if name == "UpLeg" else np.eye(3)
+        rotations[pair] = shared.T @ body.rotations[pair]
     return Body(body.shape, rotations, np.zeros(3), body.face)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float, Integer, UInt8
 
-from oahuman.records import Covering, Garment, Label, Outfit
+from oahuman.records import LAYERS, Covering, Garment, Label, Outfit
 from oahuman.wear.bodymap import (
     ANKLE,
     ARMPIT,
@@ -81,11 +81,24 @@ def kind_of(garment: Garment) -> str:
     return garment.label.name.lower()
 
 
+def longest(outfit: Outfit) -> Garment | None:
+    """The garment that spans both legs farthest down; None for trousers under a short jacket."""
+    spanning = (outfit.garments.get(label) for label in (Label.OUTER, Label.DRESS, Label.SKIRT))
+    long = [it for it in spanning if it and it.end is not None and it.end < CROTCH]
+    return min(long, key=lambda it: it.end or 0, default=None)
+
+
 def hem_of(outfit: Outfit) -> int | None:
-    """The row down to which cloth spans both legs; None for trousers under a short jacket."""
-    spanning = (outfit.garments.get(label) for label in (Label.SKIRT, Label.DRESS, Label.OUTER))
-    hem = min((it.end for it in spanning if it and it.end is not None), default=ROWS)
-    return hem if hem < CROTCH else None
+    """The row down to which cloth spans both legs; 0 if it hides the feet."""
+    garment, shoes = longest(outfit), outfit.garments.get(Label.SHOES)
+    if garment is None or garment.end is None:
+        return None
+    return max(garment.end, 1) if garment.end > ANKLE // 2 or (shoes and shoes.seen) else 0
+
+
+def under(label: Label) -> list[Label]:
+    """What is worn under it."""
+    return list(LAYERS[: LAYERS.index(label)])
 
 
 def typicality(label: Label) -> Float[np.ndarray, "rows columns"]:
