@@ -17,6 +17,7 @@ from oahuman.records import Label, Outfit
 from oahuman.surface import places
 from oahuman.surface.labels import labels_at
 from oahuman.surface.lattice import Lattice, Nodes
+from oahuman.surface.shell import Shell
 from oahuman.surface.spread import SpreadBody
 from oahuman.wear import bodymap
 
@@ -102,6 +103,17 @@ def bare_legs(lattice: Lattice, outfit: Outfit) -> Nodes:
     hidden = ndimage.uniform_filter1d(~outfit.seen.any(axis=1), 9, output=np.float32)
     share = ramp(bare, 0.4, 0.8) * hidden[rows] * (rows < bodymap.CROTCH)
     return lattice.distance - (_ON_SKIN / np.maximum(share, 0.05) ** 2)[lattice.anchors]
+
+
+def beyond_legs(
+    lattice: Lattice, outfit: Outfit, shell: Shell, thickness: Float[np.ndarray, " v"]
+) -> Nodes:
+    """The most that the legs may fill in and just under a shell: as much as they do lower down."""
+    heights, end = Mannequin.load().canonical[:, 1], outfit.garments[shell.label].end or 0
+    lower = np.abs(heights - end / 100 + 0.14) < 0.05
+    usual = np.median(thickness[lower]).clip(0.003) if lower.any() else 0.012
+    above = 0.3 * ramp(heights, places.CROTCH - 0.12, places.CROTCH)[lattice.anchors]
+    return lattice.distance - usual - above - 0.5 * (shell.nodes.hem - 0.08).clip(0)
 
 
 def _lap_limit(body: SpreadBody, thickness: Float[np.ndarray, " v"]) -> Float[np.ndarray, " v"]:

@@ -14,6 +14,7 @@ from oahuman.records import ClothedField, Label, Outfit, Surface
 from oahuman.surface import clothing, detail
 from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
+from oahuman.surface.finishing import finish
 from oahuman.surface.grafting import graft
 from oahuman.surface.hats import Hat
 from oahuman.surface.labels import Shares, straightened, with_bare_ears, with_thick_hair, worn_at
@@ -25,7 +26,6 @@ from oahuman.surface.shoes import onto_lasts
 from oahuman.surface.simplify import simplify
 from oahuman.surface.skin import onto_skin
 from oahuman.surface.spread import SpreadBody
-from oahuman.surface.unseen import dress_unseen
 from oahuman.wear.garments import hem_of
 
 FEWEST_FACES, MOST_FACES = 1_500, 300_000
@@ -118,7 +118,7 @@ def fine_shape(
     else:
         sheet = detail.follow_normals(sheet, field, free, settings.normal_steps)
     sheet = reach_outline(sheet, field, free)
-    sheet = dress_unseen(sheet, field, outfit, spread, thickness, free)
+    sheet = finish(sheet, field, outfit, spread, thickness, free)
     return sheet, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread
 
 

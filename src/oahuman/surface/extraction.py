@@ -8,9 +8,9 @@ from scipy import ndimage
 
 from oahuman import mesh
 from oahuman.records import ClothedField, Outfit
-from oahuman.surface import bounds
+from oahuman.surface import bounds, trousers
 from oahuman.surface.grafting import beyond_grafts
-from oahuman.surface.hanging import beyond_legs, hang
+from oahuman.surface.hanging import hang
 from oahuman.surface.hats import Hat
 from oahuman.surface.lattice import Lattice
 from oahuman.surface.occupancy import Occupancy
@@ -41,7 +41,9 @@ def extract(
     occupied = ndimage.maximum_filter((values > 0.15) | (least < voxel), 3)
     most = bounds.territory(lattice, body, thickness, occupied)
     most = np.maximum(most, bounds.bare_legs(lattice, outfit))
-    shell = hang(lattice, body, outfit, field, (values > 0.5) & (most < 0) | (least < 0))
+    filled = (values > 0.5) & (most < 0) | (least < 0)
+    trousered = trousers.are_worn(body, outfit)
+    shell = (trousers.wide_legs if trousered else hang)(lattice, body, outfit, field, filled)
     worn = shoe_solid(lattice, body, outfit)
     least, occupied = np.minimum(least, worn), occupied | (worn < lattice.spacing)
     bounds.prepare_grafts(lattice, body, least, most)
@@ -60,17 +62,26 @@ def extract(
         values = nodes.reshape(least.size, -1).take(corners, axis=0).astype(np.float32)
         return np.tensordot(_TRILINEAR, values, 1)
 
+    def voxels(chosen: Bool[np.ndarray, " cells"]) -> np.ndarray:
+        return lattice.spread[tuple(cells[chosen].T)] + lattice.spacing * _VOXELS[:, None]
+
     outside = (0.5 - occupancy.in_cube(refined(cube))) * voxel
     outside = np.maximum(outside, refined(most)[..., 0])
     if shell:
         borders = Borders(*(refined(it)[..., 0] for it in shell.nodes))
-        curl = np.minimum(refined(beyond_legs(lattice, body, shell, thickness))[..., 0], borders.hem)
-        outside = np.minimum(np.maximum(outside, curl), borders.outside)
+        # Outside the shell, the field keeps only the legs.
+        beyond = borders.hem if trousered else np.maximum(borders.hem, borders.wall - 0.01)
+        stray = refined(bounds.beyond_legs(lattice, outfit, shell, thickness))[..., 0]
+        outside = np.minimum(np.maximum(outside, np.minimum(beyond, stray)), borders.outside)
+    if trousered:
+        middle = (
+            np.abs(lattice.spread[cells[:, 0], 0, 0, 0] + lattice.spacing / 2) < lattice.spacing
+        )
+        outside[:, middle] = np.maximum(outside[:, middle], trousers.inseam(voxels(middle), body))
     outside = np.minimum(outside, refined(least)[..., 0])
     if hat:  # a brim is thinner than the lattice's cells
         high = lattice.spread[tuple(cells.T)][:, 1] > hat.origin[1] - 0.2
-        voxels = lattice.spread[tuple(cells[high].T)] + lattice.spacing * _VOXELS[:, None]
-        outside[:, high] = np.minimum(outside[:, high], hat.beyond_brim(voxels))
+        outside[:, high] = np.minimum(outside[:, high], hat.beyond_brim(voxels(high)))
     first, span = cells.min(axis=0), np.ptp(cells, axis=0) + 1
     volume = np.full(span * _SPLIT, -voxel, np.float32)
     blocks = volume.reshape(span[0], _SPLIT, span[1], _SPLIT, span[2], _SPLIT)

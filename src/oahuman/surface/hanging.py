@@ -30,6 +30,7 @@ _HEM_SEARCH = np.arange(-0.1, 0.16, 0.008)  # metres from the outfit's hem
 _ACROSS = np.arange(-0.9, 0.9, 0.008)
 _SLEEVE = 0.06
 _SOLE = 0.01
+_BY_ARM = len(Label)
 
 
 def hang(
@@ -55,6 +56,7 @@ def hang(
     else:
         outline = photo.outline(legs)
         supports = sections.falling(levels, legs, inside, *outline, not body.feet_hidden)
+        supports = sections.clear_of(levels, supports, np.maximum(legs, inside), _hands(body))
 
     wall, hem, opening = np.full((3, *filled.shape), 0.1, np.float32)
     # At the waist the shell sinks into the field.
@@ -66,18 +68,10 @@ def hang(
     hem[:] = hems[:, None] - lattice.spread[..., 1]
     opening[:] = -0.1
     if garment.label == Label.OUTER:
-        opening[:, layers] = _opening(lattice, layers, wall, photo, levels.centres(legs.clip(-0.5)))
-    return Shell(garment.label, Borders(wall, hem, opening), lattice.spread[0, 0, 0], lattice.spacing)
-
-
-def beyond_legs(
-    lattice: Lattice, body: SpreadBody, shell: Shell, thickness: Float[np.ndarray, " v"]
-) -> Nodes:
-    """Positive where the field, just under a hem, is too far from the legs to be theirs."""
-    assert body.hem is not None
-    lower = np.abs(Mannequin.load().canonical[:, 1] - body.hem + 0.14) < 0.05
-    usual = np.median(thickness[lower]).clip(0.003) if lower.any() else 0.012
-    return lattice.distance - usual - 0.5 * (shell.nodes.hem - 0.08).clip(0)
+        opening[:, layers] = _opening(lattice, layers, wall, photo, levels.centres(legs))
+    return Shell(
+        garment.label, Borders(wall, hem, opening), lattice.spread[0, 0, 0], lattice.spacing
+    )
 
 
 def _levels(
@@ -110,6 +104,11 @@ def _legs(body: SpreadBody, levels: Levels) -> Supports:
     return np.array([reaches[it].max(axis=0, initial=-1) for it in near])
 
 
+def _hands(body: SpreadBody) -> Points:
+    """Points of the hands and the forearms, where the photo has them against the hanging cloth."""
+    return body.to_spread(body.sheet.posed[np.abs(Mannequin.load().canonical[:, 0]) > 0.55][::12])
+
+
 @dataclass(frozen=True, eq=False)
 class _Photo:
     """What the photo shows of the garment. Of a person who does not stand, nothing is asked."""
@@ -121,14 +120,14 @@ class _Photo:
     levels: Levels
 
     def at(self, points: Points) -> UInt8[np.ndarray, "*points"]:
-        """The labels at spread points; `NONE` by an arm, whose sleeve is no part of the shell."""
+        """The labels at spread points; `_BY_ARM` by an arm, whose sleeve is no part of the shell."""
         if self.field.garments is None or self.body.plumb is None:
             return np.zeros(points.shape[:-1], np.uint8)
         posed = self.body.from_spread(points)
         labels = photo_labels(self.field, posed)
         shown = labels > 0
         reach = self._arms.query(self._bearings(posed[shown]), distance_upper_bound=_SLEEVE)[0]
-        labels[shown] *= np.isinf(reach)
+        labels[shown] = np.where(np.isinf(reach), labels[shown], _BY_ARM)
         return labels
 
     def outline(self, legs: Supports) -> tuple[Sides, Bool[np.ndarray, "levels 2"]]:
@@ -140,10 +139,14 @@ class _Photo:
         centres = levels.centres(legs)
         plan = centres[:, None] + _ACROSS[:, None] * across
         own = [label for label in CLOTH if label not in under(self.label)]
-        cloth = np.isin(self.at(_points(plan, levels.heights[:, None])), own)
-        reaches = np.column_stack([np.where(cloth, s * _ACROSS, -1).max(axis=1) for s in (1, -1)])
+        labels = self.at(_points(plan, levels.heights[:, None]))
+        cloth, both = np.isin(labels, own), np.outer([1, -1], _ACROSS)[:, None]
+        reaches = np.where(cloth, both, -1).max(axis=2).T
+        next_to = np.abs(both - reaches.T[..., None] - 0.01) < 0.015
+        clear = ~(next_to & (labels == _BY_ARM)).any(axis=2).T
         middle = np.outer(centres @ across, [1, -1])
-        return middle + reaches, reaches > np.minimum(legs[:, SIDES] - middle, 0.14) - 0.02
+        beyond_legs = reaches > np.minimum(legs[:, SIDES] - middle, 0.14) - 0.02
+        return middle + reaches, clear & beyond_legs
 
     def hem(self, supports: Supports) -> Float[np.ndarray, " directions"]:
         """The heights at which the cloth ends on the near side. The far side joins their ends.
@@ -207,10 +210,11 @@ def _opening(
     gap = labels_at(photo.outfit, covered)[:, under(Label.OUTER)].sum(axis=1).reshape(front.shape)
     if levels.outward[1, DIRECTIONS // 4] > 0.5:  # seen from the front
         shown = photo.at(lattice.spread[nodes])
-        gap = np.where(shown > 0, np.isin(shown, under(Label.OUTER)), gap)
+        gap = np.where((shown > 0) & (shown != _BY_ARM), np.isin(shown, under(Label.OUTER)), gap)
     # Near the hem the legs show anyway, so there the gap is that above.
     last = max(np.count_nonzero(levels.heights > levels.hem + 0.12) - 1, 0)
     gap[:, last:] = gap[:, last, None]
-    gap = ndimage.gaussian_filter(gap * within.any(axis=2), (0.7, 2.0), mode="nearest")
+    inner = ndimage.minimum_filter1d(within.any(axis=2), 5, axis=0)
+    gap = ndimage.gaussian_filter(gap * inner, (0.7, 2.0), mode="nearest")
     ahead = lattice.spread[0, 0, :, 2] - legs[:, 1:]
     return np.minimum(0.08 * (gap[..., None] - 0.5), ahead)

@@ -21,8 +21,8 @@ from oahuman.surface.spread import SpreadBody
 _BLUR = 0.028
 """About how many metres of cloth the weights are blurred over."""
 _MOST_STRETCH = 1.9
-_ON_HIPS = 0.8
-"""The most of a full skirt's weight that the legs leave to the hips."""
+_CARRIERS = {"Hips": 0.5, "LeftUpLeg": 0.25, "RightUpLeg": 0.25}
+"""The weights of a full skirt, which a step leaves all but still."""
 _HAIR_ENDS = 1.3, 1.48
 """The canonical heights between which the head takes hair over from the spine."""
 
@@ -125,9 +125,9 @@ def _share_skirt(
 
     # Legs swing freely in a full skirt. In a gown their fitted places are a guess, too.
     if body.plumb is not None:
-        full = skirt * np.maximum(ramp(reach, 0.04, 0.35), body.feet_hidden) * _ON_HIPS
+        full = skirt * np.maximum(ramp(reach, 0.04, 0.35), body.feet_hidden) * 0.9
         shares *= 1 - full[:, None]
-        shares[:, JOINT["Hips"]] += full
+        shares[:, [JOINT[name] for name in _CARRIERS]] += np.outer(full, [*_CARRIERS.values()])
     return shares
 
 

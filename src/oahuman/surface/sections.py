@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
+from oahuman.camera import Points
 from oahuman.easing import ramp
 from oahuman.wear.bodymap import CROTCH, WAIST
 
@@ -95,7 +96,19 @@ def falling(
     return spanning(levels, legs, np.maximum(oval, field))
 
 
-def _sides(levels: Levels, tube: Sides, outline: Sides, shown: Bool[np.ndarray, "levels 2"]) -> Sides:
+def clear_of(levels: Levels, supports: Supports, least: Supports, points: Points) -> Supports:
+    """Pressed in, as far as `least`, so that the points stay outside: hands lie on a skirt."""
+    apart = np.abs(points[:, 1] - levels.heights[:, None])
+    reaches = points[:, ::2] @ levels.outward
+    nearest = levels.outward[:, (reaches - supports[apart.argmin(axis=0)]).argmax(axis=1)]
+    limits = reaches + 0.6 * (1 - nearest.T @ levels.outward)
+    limits = (limits + 0.5 * apart[..., None]).min(axis=1)
+    return supports - _smoothed((supports - np.maximum(limits, least)).clip(0))
+
+
+def _sides(
+    levels: Levels, tube: Sides, outline: Sides, shown: Bool[np.ndarray, "levels 2"]
+) -> Sides:
     """The outline, bridged where it is hidden, and continued below with the flare that it has."""
     window = 2 * round(_DENT / levels.spacing / 2) + 1
     outline = levels.uncurled(np.where(shown, outline, -1))
@@ -107,8 +120,8 @@ def _sides(levels: Levels, tube: Sides, outline: Sides, shown: Bool[np.ndarray, 
     slack, lasts = np.zeros_like(tube), [start, start]
     for side, known in enumerate(map(np.flatnonzero, shown.T)):
         if len(known):
-            everywhere = np.arange(len(tube))
-            slack[:, side] = np.interp(everywhere, known, (outline - tube)[known, side])
+            measured = np.append(0, (outline - tube)[known, side])
+            slack[:, side] = np.interp(np.arange(len(tube)), np.append(-1, known), measured)
             lasts[side] = max(known[-1], start)
     # A line through the waist, drawn to the usual flare if little shows.
     drops = (waist - levels.heights[lasts]) * shown.any(axis=0)

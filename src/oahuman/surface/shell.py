@@ -1,4 +1,4 @@
-"""A skirt, or the part of a dress or coat below the waist, as a solid about both legs."""
+"""Cloth that hangs clear of the legs, as a solid: a skirt, a coat's tails, or wide trousers."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

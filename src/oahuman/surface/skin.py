@@ -30,7 +30,9 @@ def onto_skin(
     x, y, _ = canonical.T
     worn = labels_at(outfit, canonical)
     skin = (with_bare_ears(worn, canonical) if body.bare_ears else worn)[:, Label.SKIN]
-    skin *= np.maximum(ramp(y, 1.43, 1.48) * (np.abs(x) < 0.13), ramp(y, 0.13, 0.08) * (not body.feet_hidden))
+    skin *= np.maximum(
+        ramp(y, 1.43, 1.48) * (np.abs(x) < 0.13), ramp(y, 0.13, 0.08) * (not body.feet_hidden)
+    )
     ears = places.beyond_ears(canonical)
     skin *= body.bare_ears or ramp(ears, 0.0, 0.015)
 

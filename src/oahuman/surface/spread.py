@@ -50,7 +50,8 @@ class SpreadBody:
         heading = _heading(posed_joints, posed_rotations)
         if hem is not None:
             spread = mannequin.pose(_spread_pose(body, hem, heading))
-            hem = hem and max(hem, _crossing(spread.vertices))
+            if hem or heading is None:  # under a gown, crossed legs never show
+                hem = max(hem, _crossing(spread.vertices))
         if hem is None or hem > places.CROTCH - 0.06:
             hem, spread = None, mannequin.pose(_spread_pose(body, None, None))
         vertices = spread.vertices if not hem else _part_legs(spread.vertices, hem)

@@ -1,36 +1,39 @@
 """Light and shade for hidden cloth, which would otherwise look like painted plastic.
 
-Behind what the photo shows go the folds of the near side. Elsewhere go wrinkles of no particular
-garment, and trousers that are wholly invented get seams and pockets.
+The folds are the surface's own, shaded as boldly as those of the photo. Trousers that are wholly
+invented get seams and pockets.
 """
 
 from functools import cache
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 
 from oahuman.easing import linear_ramp
-from oahuman.mesh import sample, smooth, unit
+from oahuman.mesh import half_edges, smooth
 from oahuman.records import CLOTH, Label, Outfit, Surface
 from oahuman.texture.atlas import CREASE_STEP, SHEEN, Layers, Projection, Shade, signed_picture
-from oahuman.texture.evidence import OTHER_PART, Evidence
+from oahuman.texture.evidence import Evidence
 from oahuman.texture.fill import Fill
-from oahuman.texture.layout import Layout, from_sides
+from oahuman.texture.layout import Layout
 from oahuman.wear import bodymap
 from oahuman.wear.colours import LUMA, unlike
 
 DEEPEST = 0.3
-"""The most that a fold of the photo may darken or lighten the far side, as a share."""
-WRINKLES = 0.04
-"""The spread of the invented ones where the photo shows none to go by."""
+"""The most that a fold may darken or lighten the cloth, as a share."""
+USUAL_CONTRAST = 0.057
+"""The spread of the shading in a photo of cloth."""
 
+_HOLLOWS, _SLOPES = 0.008, 0.55
+"""The shade for each unit of curvature, per metre, and of a normal's tilt toward the sky."""
+_SHADES = np.tile(np.linspace(-DEEPEST, DEEPEST, 121, dtype=np.float32), (2, 1))
 _FOLD_WIDTH = 13
 """Pixels of the evidence; anything broader is lighting."""
 _PRINT_MARGIN = 7
-_SCALE, _SIDE = 256, 400
-"""Pixels per metre of the drawn pictures, and their size."""
+_SCALE = 256
+"""Pixels per metre of the drawn seams."""
 _TROUSER_WIDTH, _TROUSER_HEIGHT = 128, 272
 
 # Lines on the left half of the canonical body, in centimetres.
@@ -54,18 +57,26 @@ def lay_creases(
     labels = surface.labels.argmax(axis=1).astype(np.uint8)
     cloth = np.isin(labels, CLOTH) * (1 - boldness[labels])
     folds, usable = _folds(evidence, fill)
-    through = _through(surface, labels, evidence)
-    through[..., 2] *= cloth[:, None]
-    bare_of_folds = 1 - through[:, 0, 2] * sample(usable, through[:, 0, :2])
-    wrinkled = _wrinkled(layout)
     kinds = evidence.cutout.labels.ravel()
     energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Label)) for it in (folds, usable))
-    depth = np.sqrt((0.5 * energy / WRINKLES**2 + 100) / (area + 100)).clip(0.4, 1.7)
-    wrinkled[..., 2] *= (cloth * bare_of_folds * depth[labels])[:, None]
+    contrast = np.sqrt((energy / USUAL_CONTRAST**2 + 100) / (area + 100)).clip(0.5, 1.7)
+    shade = np.tanh(fold_shading(surface) * contrast[labels] / DEEPEST)
+    column = 0.5 + (_SHADES.shape[1] - 1) * (shade + 1) / 2
+    shaded = np.column_stack([column, np.ones_like(column), cloth])[:, None]
     tailored = _tailored(layout)
     invented = Label.TROUSERS in outfit.garments and not outfit.garments[Label.TROUSERS].seen
     tailored[..., 2] *= invented * (labels == Label.TROUSERS)[:, None]
-    return [(folds, through), (_wrinkles(), wrinkled), (_tailoring(), tailored)]
+    return [(_SHADES, shaded), (_tailoring(), tailored)]
+
+
+def fold_shading(surface: Surface) -> Float[np.ndarray, " v"]:
+    """Hollows are darker, and what faces up is lighter. The body's own roundness does not count."""
+    starts, ends = half_edges(surface.faces).T
+    edges, turns = (it[ends] - it[starts] for it in (surface.vertices, surface.normals))
+    bent, length = (np.bincount(starts, np.einsum("ec,ec->e", it, edges)) for it in (turns, edges))
+    bent, length = smooth(np.column_stack([bent, length]), surface.faces, 1).T
+    light = _HOLLOWS * (bent / length).clip(-60, 60) + _SLOPES * surface.normals[:, 1]
+    return (light - smooth(light, surface.faces, 24)).astype(np.float32)
 
 
 def stacked(*parts: tuple[Shade, Layers]) -> Projection:
@@ -96,49 +107,6 @@ def _folds(evidence: Evidence, fill: Fill) -> tuple[Shade, Float[np.ndarray, "h 
     sums, weights = (ndimage.uniform_filter(it, _FOLD_WIDTH) for it in (light * usable, usable))
     usable *= linear_ramp(ndimage.uniform_filter(usable, 5), 0.4, 1)
     return usable * DEEPEST * np.tanh((light - sums / (weights + 1e-6)) / DEEPEST), usable
-
-
-def _through(surface: Surface, labels: UInt8[np.ndarray, " v"], evidence: Evidence) -> Layers:
-    """The photo, on the far side of the same limb and the same garment."""
-    camera = evidence.cutout.camera
-    pixel = camera.project(surface.vertices)[:, :2]
-    column, row = pixel.clip(0, [camera.width - 1, camera.height - 1]).astype(np.intp).T
-    same = evidence.cutout.labels[row, column] == labels
-    height = bodymap.locate(surface.canonical)[:, 1]
-    same &= np.abs(evidence.cells[row, column] // bodymap.COLUMNS - height) < 100 * OTHER_PART
-    away = np.einsum("vc,vc->v", surface.normals, unit(surface.vertices - camera.eye))
-    weight = smooth(same * linear_ramp(away, 0.15, 0.5), surface.faces, 2)
-    return np.column_stack([pixel, weight])[:, None]
-
-
-def _wrinkled(layout: Layout) -> Layers:
-    """Cloth gathers at the ankles, knees, hips, waist and elbows."""
-    place = bodymap.locate(layout.canonical)[:, 1]
-    gathering = np.interp(
-        place,
-        [10, 20, 34, 48, 64, 80, 102, 122, 175, 176, 190, 202, 214, 225],
-        [1.7, 1.5, 0.5, 1.3, 0.5, 1.0, 1.0, 0.4, 0.4, 0.6, 0.7, 1.4, 0.8, 1.2],
-    )
-    pixels = _SCALE * from_sides(layout.spread - [0, 0.78, 0]) + _SIDE / 2
-    return np.dstack([pixels, layout.sides * gathering[:, None]])
-
-
-@cache
-def _wrinkles() -> Shade:
-    """Slanting valleys that come and go."""
-    rng, shade = np.random.default_rng(0), np.zeros((_SIDE, _SIDE), np.float32)
-
-    def noise(across: float, along: float, slant: float) -> Shade:
-        coarse = rng.standard_normal((round(2 * _SIDE / along), round(2 * _SIDE / across)))
-        matrix = np.array([[1, 0, _SIDE / 2], [slant, 1, _SIDE / 2]]) / [[across], [along]]
-        image = Image.fromarray(coarse.astype(np.float32))
-        affine = Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BICUBIC
-        return np.asarray(image.transform(shade.shape, *affine))
-
-    for slant in (-0.45, 0.4):
-        shade += np.tanh(1.5 * noise(26, 4.5, slant)) * linear_ramp(noise(24, 18, 0), -0.2, 1.2)
-    shade += 0.35 * noise(9, 45, 0.1)
-    return WRINKLES * shade / shade.std()
 
 
 def _tailored(layout: Layout) -> Layers:

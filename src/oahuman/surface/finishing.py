@@ -1,0 +1,104 @@
+"""Gives clothes the edges and the folds that the networks average away. The volume stays."""
+
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Float
+from scipy import ndimage
+
+from oahuman import mesh
+from oahuman.easing import ramp
+from oahuman.mannequin import Mannequin
+from oahuman.records import CLOTH, ClothedField, Label, Outfit
+from oahuman.surface import folds
+from oahuman.surface.labels import Shares, photo_labels, worn_at
+from oahuman.surface.sheet import Sheet
+from oahuman.surface.spread import SpreadBody
+
+Scalars = Float[np.ndarray, " v"]
+
+_LAYERS = dict.fromkeys((Label.SKIRT, Label.TROUSERS, Label.HAIR), 0.007) | {
+    Label.HAT: 0.014,
+    Label.TOP: 0.015,
+    Label.DRESS: 0.01,
+    Label.OUTER: 0.026,
+}
+"""Metres by which each label stands over bare skin at its edge."""
+_LOOSE = [label for label in CLOTH if label != Label.TIGHTS]
+_STEP_REACH = 0.035  # metres over which the surface returns to the field's
+_SEEN_STEP = 0.6  # the networks give the rest of a step that the photo shows
+
+
+def finish(
+    sheet: Sheet,
+    field: ClothedField,
+    outfit: Outfit,
+    body: SpreadBody,
+    thickness: Scalars,
+    freedom: Scalars,
+) -> Sheet:
+    """`thickness` is at the body's vertices, and `freedom` at the sheet's."""
+    if field.labels is None:
+        return sheet
+    posed, faces = np.ascontiguousarray(sheet.posed), sheet.faces
+    normals = mesh.vertex_normals(posed, faces)
+    reach, nearest = body.tree.query(sheet.spread, 3, eps=0.3)
+    shares = 1 / (reach + 1e-3) ** 2
+    shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
+    canonical = np.einsum("vk,vkc->vc", shares, Mannequin.load().canonical[nearest])
+    shown = _shown(posed, faces, normals, field)
+    smoothed = mesh.smooth(np.column_stack([canonical, shown, reach[:, 0], normals]), faces, 5)
+    unseen, normals = ramp(smoothed[:, 3], 0.7, 0.1), mesh.unit(smoothed[:, 5:])
+    # Blurred, so that a speck on the body map raises no step.
+    outfit = replace(outfit, labels=ndimage.gaussian_filter(outfit.labels, (2.5, 0.6, 0)))
+    worn = worn_at(outfit, smoothed[:, :3], sheet.spread, body.shell)
+
+    steps = _steps(posed, faces, _as_photographed(worn, posed, faces, shown, field))
+    steps *= unseen + (1 - unseen) * _SEEN_STEP * ramp(worn[:, CLOTH].sum(axis=1), 0.0, 0.1)
+    creases = folds.creases(sheet, body, thickness, nearest.astype(np.int32), shares)
+    creases *= unseen * worn[:, _LOOSE].sum(axis=1)
+    flutes = np.zeros_like(posed)
+    if body.shell:
+        borders = body.shell.at(sheet.spread)
+        steps *= 1 - borders.on_edge
+        if body.plumb is not None:
+            flutes, fluted = folds.flutes(sheet, body, borders, smoothed[:, 4], field)
+            creases *= 1 - fluted
+    moves = (steps + creases)[:, None] * normals + flutes
+    return Sheet.of(posed + freedom[:, None] * moves, sheet.spread, faces)
+
+
+def _steps(posed: mesh.Vertices, faces: mesh.Faces, worn: Shares) -> Scalars:
+    """Heights that break where one label ends on another: at hems, cuffs, collars and lapels."""
+    leading = np.square(np.square(worn))
+    layers = leading @ np.array([_LAYERS.get(label, 0) for label in Label], np.float32)
+    layers = mesh.smooth(layers / (leading.sum(axis=1) + 1e-12), faces, 1)
+    edge = np.linalg.norm(posed[faces[::7, 0]] - posed[faces[::7, 1]], axis=1).mean()
+    return layers - mesh.smooth(layers, faces, min(int(2 * (_STEP_REACH / edge) ** 2), 60))
+
+
+def _as_photographed(
+    worn: Shares, posed: mesh.Vertices, faces: mesh.Faces, shown: Scalars, field: ClothedField
+) -> Shares:
+    """The photo has a border more exactly than the body map, and a step must meet its colours."""
+    if field.garments is None:
+        return worn
+    own = photo_labels(field, posed)
+    # A label that the outfit has nowhere near is of something in front.
+    sure = shown * ramp(worn[np.arange(len(own)), own], 0.0, 0.02)
+    pictured = np.eye(len(Label), dtype=np.float32)[own]
+    return mesh.smooth(worn + sure[:, None] * (pictured - worn), faces, 4)
+
+
+def _shown(
+    posed: mesh.Vertices, faces: mesh.Faces, normals: mesh.Vertices, field: ClothedField
+) -> Scalars:
+    """1 at each vertex that the photo shows squarely."""
+    assert field.labels is not None
+    size = len(field.labels)
+    camera = field.frame.resized(size).camera
+    screen = camera.project(posed)
+    column, row = np.clip(screen[:, :2].astype(int), 0, size - 1).T
+    in_sight = screen[:, 2] - mesh.rasterize(screen, faces, size, size).depth[row, column] < 0.012
+    facing = np.einsum("vc,vc->v", normals, mesh.unit(camera.eye - posed))
+    return ((field.labels[row, column] > 0) & in_sight & (facing > 0.25)).astype(np.float32)
