@@ -43,6 +43,8 @@ def cell_places():
 def outfit(seen=True, **cut):
     labels = labels_on(cell_places(), **cut)
     ends = {cut.get("legwear", Label.TROUSERS): round(100 * cut.get("hem", 0.09))}
+    if "coat" in cut:
+        ends[Label.OUTER] = round(100 * cut["coat"])
     garments = {
         label: Garment(label, tuple(COLOURS[label].tolist()), seen=seen, end=ends.get(label))
         for label in LAYERS

@@ -25,7 +25,7 @@ _LAYERS = dict.fromkeys((Label.SKIRT, Label.TROUSERS, Label.HAIR), 0.007) | {
 }
 """Metres by which each label stands over bare skin at its edge."""
 _LOOSE = [label for label in CLOTH if label != Label.TIGHTS]
-_STEP_REACH = 0.035  # metres over which the surface returns to the field's
+_STEP_REACH = 0.03  # metres over which the surface returns to the field's
 _SEEN_STEP = 0.6  # the networks give the rest of a step that the photo shows
 
 
@@ -47,8 +47,8 @@ def finish(
     shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
     canonical = np.einsum("vk,vkc->vc", shares, Mannequin.load().canonical[nearest])
     shown = _shown(posed, faces, normals, field)
-    smoothed = mesh.smooth(np.column_stack([canonical, shown, reach[:, 0], normals]), faces, 5)
-    unseen, normals = ramp(smoothed[:, 3], 0.7, 0.1), mesh.unit(smoothed[:, 5:])
+    smoothed = mesh.smooth(np.column_stack([canonical, shown, normals]), faces, 5)
+    unseen, normals = ramp(smoothed[:, 3], 0.7, 0.1), mesh.unit(smoothed[:, 4:])
     # Blurred, so that a speck on the body map raises no step.
     outfit = replace(outfit, labels=ndimage.gaussian_filter(outfit.labels, (2.5, 0.6, 0)))
     worn = worn_at(outfit, smoothed[:, :3], sheet.spread, body.shell)
@@ -62,7 +62,7 @@ def finish(
         borders = body.shell.at(sheet.spread)
         steps *= 1 - borders.on_edge
         if body.plumb is not None:
-            flutes, fluted = folds.flutes(sheet, body, borders, smoothed[:, 4], field)
+            flutes, fluted = folds.flutes(sheet, body, borders, field)
             creases *= 1 - fluted
     moves = (steps + creases)[:, None] * normals + flutes
     return Sheet.of(posed + freedom[:, None] * moves, sheet.spread, faces)

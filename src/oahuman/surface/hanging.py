@@ -120,7 +120,7 @@ class _Photo:
     levels: Levels
 
     def at(self, points: Points) -> UInt8[np.ndarray, "*points"]:
-        """The labels at spread points; `_BY_ARM` by an arm, whose sleeve is no part of the shell."""
+        """The labels at spread points; `_BY_ARM` by an arm, whose sleeve is not the shell."""
         if self.field.garments is None or self.body.plumb is None:
             return np.zeros(points.shape[:-1], np.uint8)
         posed = self.body.from_spread(points)
@@ -158,8 +158,8 @@ class _Photo:
         level = np.abs(levels.heights - heights[:, None]).argmin(axis=1)
         row = levels.rows[level[np.argmax(_HEM_SEARCH > 0)]]
         in_sight = self.outfit.seen[max(row - 6, 0) : row + 2].any(axis=1).mean() > 0.7
-        near = np.arange(DIRECTIONS // 2 + 1)
-        offsets = 0.85 * levels.radii(supports)[level][:, near, None] * levels.outward.T[near]
+        near = np.arange(DIRECTIONS // 12, 5 * DIRECTIONS // 12 + 1)  # clear of the outline
+        offsets = 0.95 * levels.radii(supports)[level][:, near, None] * levels.outward.T[near]
         plan = levels.centres(supports)[level, None] + offsets
         cloth = self.at(_points(plan, heights[:, None])) == self.label
         found = cloth.sum(axis=0) > 2
@@ -202,7 +202,7 @@ def _opening(
     photo: _Photo,
     legs: Float[np.ndarray, "levels 2"],
 ) -> Float[np.ndarray, "x levels z"]:
-    """Positive in the gap between a coat's fronts, which reaches back to the middle of the `legs`."""
+    """Positive in the gap between a coat's fronts, back to the middle of the `legs`."""
     levels, within = photo.levels, wall[:, layers] < 0
     front = within.shape[2] - 1 - within[..., ::-1].argmax(axis=2)
     nodes = np.arange(len(wall))[:, None], layers, front

@@ -23,6 +23,8 @@ _BLUR = 0.028
 _MOST_STRETCH = 1.9
 _CARRIERS = {"Hips": 0.5, "LeftUpLeg": 0.25, "RightUpLeg": 0.25}
 """The weights of a full skirt, which a step leaves all but still."""
+_KNEE = 0.12, -0.36
+"""The metres above a knee between which the shin takes loose cloth over from the thigh."""
 _HAIR_ENDS = 1.3, 1.48
 """The canonical heights between which the head takes hair over from the spine."""
 
@@ -117,6 +119,15 @@ def _share_skirt(
     for side, name in product(places.SIDES, ("Foot", "ToeBase")):
         shares[:, JOINT[side + "Leg"]] += skirt * shares[:, JOINT[side + name]]
         shares[:, JOINT[side + name]] *= 1 - skirt
+    # Cloth that stands off a knee bends over a greater length than the skin does, or it would fold.
+    for side in places.SIDES:
+        thigh, shin = JOINT[side + "UpLeg"], JOINT[side + "Leg"]
+        gradual = ramp(spread[:, 1] - body.joints[shin, 1], *_KNEE) * shares[:, [thigh, shin]].sum(
+            axis=1
+        )
+        moved = skirt * ramp(reach, 0.01, 0.05) * (gradual - shares[:, shin])
+        shares[:, shin] += moved
+        shares[:, thigh] -= moved
 
     middle = (body.sheet.spread[anchors, 0] + body.sheet.spread[mannequin.mirror[anchors], 0]) / 2
     outward = np.sign(mannequin.canonical[anchors, 0]) * (spread[:, 0] - middle)

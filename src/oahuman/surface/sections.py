@@ -45,6 +45,15 @@ class Levels:
     def spacing(self) -> float:
         return float(self.heights[0] - self.heights[1])
 
+    @property
+    def waist(self) -> float:
+        return float(self.heights[np.argmax(self.rows <= WAIST)])
+
+    @property
+    def hips(self) -> int:
+        """The level by which the body is at its widest."""
+        return int(np.argmax(self.rows <= CROTCH + 3))
+
     def hung(self, reaches: np.ndarray, taper: float | np.ndarray) -> np.ndarray:
         """Cloth falls from what holds it out, and comes in by no more than `taper`."""
         drop = np.cumsum(np.broadcast_to(taper, self.heights.shape))[:, None] * self.spacing
@@ -79,7 +88,7 @@ def falling(
     """On a standing person. What stands off the hips at the outline does so all round."""
     tube = levels.hung(legs + _EASE, 0.05)
     sides = _sides(levels, tube[:, SIDES], np.maximum(outline, field[:, SIDES]), shown)
-    hips = tube[np.argmax(levels.rows <= CROTCH + 3)]
+    hips = tube[levels.hips]
     hip_width, hip_depth = hips[SIDES].mean(), hips[_ALONG_RAYS].mean()
 
     width = sides.mean(axis=1)
@@ -87,6 +96,7 @@ def falling(
     if legs_known:  # a stride pulls cloth one way only
         slack -= 0.7 * np.minimum(legs[:, SIDES].mean(axis=1) - hip_width, slack).clip(0)
     depth = np.minimum(hip_depth + np.maximum(slack, 0.6 * slack), np.maximum(hip_depth, width))
+    depth = np.minimum(depth, hip_depth + _FLARES[1] * (levels.waist - levels.heights).clip(0))
 
     angles = np.linspace(0, 2 * np.pi, DIRECTIONS, endpoint=False)
     across, along = np.cos(angles), np.sin(angles)
@@ -114,17 +124,15 @@ def _sides(
     outline = levels.uncurled(np.where(shown, outline, -1))
     outline = ndimage.grey_closing(outline, (window, 1), mode="nearest")
     shown = shown & (levels.heights > levels.hem)[:, None]
-    start = int(np.argmax(levels.rows <= CROTCH + 3))
-    waist = levels.heights[np.argmax(levels.rows <= WAIST)]
 
-    slack, lasts = np.zeros_like(tube), [start, start]
+    slack, lasts = np.zeros_like(tube), [levels.hips] * 2
     for side, known in enumerate(map(np.flatnonzero, shown.T)):
         if len(known):
             measured = np.append(0, (outline - tube)[known, side])
             slack[:, side] = np.interp(np.arange(len(tube)), np.append(-1, known), measured)
-            lasts[side] = max(known[-1], start)
+            lasts[side] = max(known[-1], levels.hips)
     # A line through the waist, drawn to the usual flare if little shows.
-    drops = (waist - levels.heights[lasts]) * shown.any(axis=0)
+    drops = (levels.waist - levels.heights[lasts]) * shown.any(axis=0)
     flare = (drops @ slack[lasts, [0, 1]] + 0.03 * FLARE) / (drops @ drops + 0.03)
     below = (levels.heights[lasts] - levels.heights[:, None]).clip(0)
     sides = tube + slack

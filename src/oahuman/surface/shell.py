@@ -15,7 +15,7 @@ Distances = Float[np.ndarray, "*points"]
 
 
 class Borders(NamedTuple):
-    """Rough signed distances, negative on the cloth's side. Kept apart, they meet in sharp edges."""
+    """Rough signed distances, negative in the cloth. Kept apart, they meet in sharp edges."""
 
     wall: Distances
     hem: Distances

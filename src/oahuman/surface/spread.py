@@ -37,7 +37,7 @@ class SpreadBody:
     """The outfit's, as a canonical height. Above it the legs are not parted."""
     bare_ears: bool
     plumb: Float[np.ndarray, "4 3"] | None = None
-    """From spread points that end in 1 to the world, for cloth that hangs free on a standing person."""
+    """From spread points that end in 1 to the world, for a standing person's hanging cloth."""
     shell: Shell | None = None
     """That cloth, once it is fitted."""
 

@@ -25,7 +25,7 @@ _SLIT = 0.005
 
 
 def are_worn(body: SpreadBody, outfit: Outfit) -> bool:
-    """Outermost, and long. Shorts are left to the field, as they may be a skirt that was misread."""
+    """Outermost, and long. Shorts are left to the field, as they may be a misread skirt."""
     garment = outfit.garments.get(Label.TROUSERS)
     return body.hem is None and garment is not None and kind_of(garment) == "trousers"
 
@@ -67,7 +67,7 @@ def wide_legs(
         shown = photo_labels(field, lattice.posed[near]) == Label.TROUSERS
         for lift, taper in product(_LIFTS, _TAPERS):
             beyond = straight + taper * (_FULL[0] - heights).clip(0)
-            rim = (beyond < 0) & (heights > lift) & (heights < lift + 0.03)
+            rim = ~filled[near] & (beyond < 0) & (heights > lift) & (heights < lift + 0.03)
             if rim.any() and shown[rim].mean() > 0.8:
                 wall[near] = beyond + 0.3 * (heights - _FULL[0]).clip(0)
                 hem[near] = lift - heights

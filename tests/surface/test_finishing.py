@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from outfits import outfit
+from outfits import labels_on, outfit
 from surface import people
 
 from oahuman import mesh
@@ -49,3 +49,21 @@ def test_a_hem_goes_round_the_back(change, hem):
     back = (forward < -0.5) & (np.abs(x) < 0.2)
     above, below = (rise[back & (np.abs(y - hem - off) < 0.012)].mean() for off in (0.018, -0.018))
     assert above - below > 0.002
+
+
+def test_a_hem_that_shows_steps_where_the_photo_has_it_and_not_the_body_map():
+    body, mannequin = people.body_in(people.POSES["standing"]), Mannequin.load()
+    solid = people.dressed(body)
+    field = people.field_of(solid, body, eye=(0.0, 1.0, 4.0))
+    camera, hem = field.frame.resized(512).camera, SHIRT_HEM + 0.02
+    seen = mesh.rasterize(camera.project(solid[0]), solid[1], 512, 512)
+    garments = labels_on(seen.interpolate(mannequin.canonical, solid[1]), waist=hem) * seen.mask
+    pictured = replace(field, labels=garments, garments=garments, exact=True)
+    worn = outfit(waist=SHIRT_HEM)
+    (before, _, spread), (after, _, _) = (
+        fine_shape(it, body, worn, DEFAULTS) for it in (field, pictured)
+    )
+    x, y, z = mannequin.canonical[spread.tree.query(before.spread)[1]].T
+    rise, belly = (after.posed - before.posed)[:, 2], (np.abs(x) < 0.08) & (z > 0.05)
+    above, below = (rise[belly & (np.abs(y - hem - off) < 0.01)].mean() for off in (0.015, -0.015))
+    assert above > 0.0005 and below < -0.0005
