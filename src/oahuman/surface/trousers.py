@@ -65,9 +65,12 @@ def wide_legs(
             continue
         straight = (reaches - reaches[full].max(axis=0)).max(axis=1)
         shown = photo_labels(field, lattice.posed[near]) == Label.TROUSERS
+        # From above, the far side of a hem is behind the trousers wherever it ends.
+        ray = lattice.pose(ring[None])[0] - field.frame.camera.eye
+        added = ~filled[near] & ((lattice.posed[near] - field.frame.camera.eye - ray) @ ray < 0)
         for lift, taper in product(_LIFTS, _TAPERS):
             beyond = straight + taper * (_FULL[0] - heights).clip(0)
-            rim = ~filled[near] & (beyond < 0) & (heights > lift) & (heights < lift + 0.03)
+            rim = added & (beyond < 0) & (heights > lift) & (heights < lift + 0.03)
             if rim.any() and shown[rim].mean() > 0.8:
                 wall[near] = beyond + 0.3 * (heights - _FULL[0]).clip(0)
                 hem[near] = lift - heights
