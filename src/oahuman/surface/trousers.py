@@ -20,7 +20,7 @@ from oahuman.wear.garments import kind_of
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _FULL = 0.08, 0.15  # metres above the hem, where the field still has the leg's whole width
 _WIDE = 0.03  # the least that such trousers stand off the leg
-_LIFTS, _TAPERS = (0.0, 0.02, 0.04), (0.0, 0.15)
+_LIFTS, _TAPERS = (0.0, 0.02, 0.04, 0.06), (0.0, 0.15)
 _SLIT = 0.005
 
 

@@ -26,7 +26,7 @@ DEEPEST = 0.3
 USUAL_CONTRAST = 0.057
 """The spread of the shading in a photo of cloth."""
 
-_HOLLOWS, _SLOPES = 0.008, 0.55
+_HOLLOWS, _SLOPES = 0.011, 0.9
 """The shade for each unit of curvature, per metre, and of a normal's tilt toward the sky."""
 _SHADES = np.tile(np.linspace(-DEEPEST, DEEPEST, 121, dtype=np.float32), (2, 1))
 _FOLD_WIDTH = 13
