@@ -5,7 +5,7 @@ from jaxtyping import Bool, Float
 from scipy.special import logsumexp
 
 from oahuman.outfit.network import FORBIDDEN
-from oahuman.records import LAYERS, Label
+from oahuman.records import Label
 from oahuman.wear.bodymap import (
     ARMPIT,
     BEARINGS,
@@ -18,6 +18,7 @@ from oahuman.wear.bodymap import (
     WAIST,
     LabelMap,
 )
+from oahuman.wear.garments import under
 
 Hidden = Float[np.ndarray, "rows columns"]
 """1 in a cell that the photo does not show."""
@@ -64,12 +65,12 @@ def move_end(logits: LabelMap, hidden: Hidden, label: Label, end: int) -> None:
             within *= _BEHIND
         elif label == Label.OUTER and _is_open(logits):
             within *= (BEARINGS > 50) | (now > _ROW)
-        cover(logits, within, label, _under(label))
+        cover(logits, within, label, under(label))
         logits[..., label] += FORBIDDEN * hidden * (end > _ROW)
 
 
 def move_sleeve(logits: LabelMap, hidden: Hidden, label: Label, cuff: int) -> None:
-    cover(logits, hidden * (_ROW >= SHOULDER) * (cuff > _ROW), label, _under(label))
+    cover(logits, hidden * (_ROW >= SHOULDER) * (cuff > _ROW), label, under(label))
     logits[..., label] += FORBIDDEN * hidden * (cuff <= _ROW)
 
 
@@ -89,10 +90,6 @@ def cover(logits: LabelMap, share: Hidden, label: Label, others: list[Label]) ->
 def _is_open(logits: LabelMap) -> bool:
     """Whether something else than the outer layer shows in the middle of the belly."""
     return bool((logits[WAIST - 4 : WAIST + 4, BEARINGS < 15].argmax(axis=2) != Label.OUTER).any())
-
-
-def _under(label: Label) -> list[Label]:
-    return list(LAYERS[: LAYERS.index(label)])
 
 
 def _median_reach(worn: Bool[np.ndarray, "rows columns"]) -> int | None:
