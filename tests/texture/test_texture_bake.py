@@ -152,15 +152,17 @@ def test_a_hidden_hem_is_a_sharp_and_level_line(paint):
     assert height[greenness < 0].max() - height[greenness > 0].min() < 0.015
 
 
-def test_folds_go_through_to_the_far_side_of_a_leg_and_a_faint_print_does_not(paint):
+def test_the_far_side_is_dark_in_its_own_furrows_and_not_behind_the_photos_marks(paint):
     photo = portrait()
-    fold = within(photo.canonical, 0.64, 0.66, (0, 0.3))
-    faint = within(photo.canonical, 1.24, 1.26, (0, 0.06))
-    shaded = photo.painted(fold | faint, 0.7 * photo.pixels)
-    (plain, places), (creased, _) = (photo.seen(paint(it).colour, 180) for it in (photo, shaded))
-    change = (creased - plain).mean(axis=1)
-    assert np.quantile(change[within(places, 0.6, 0.68, (0.06, 0.13))], 0.1) < -10
-    assert np.quantile(change[within(places, 1.2, 1.3, (0, 0.06))], 0.1) > -5
+    it = photo.surface
+    furrow = np.exp(-(((it.canonical[:, 1] - 0.65) / 0.02) ** 2)) * (it.normals[:, 2] < 0)
+    vertices = it.vertices - 0.012 * furrow[:, None] * it.normals
+    it = replace(it, vertices=vertices, normals=mesh.vertex_normals(vertices, it.faces))
+    marked = photo.painted(within(photo.canonical, 1.24, 1.26, (0, 0.06)), 0.7 * photo.pixels)
+    plain, places = photo.seen(paint(photo).colour, 180)
+    change = (photo.seen(paint(replace(marked, surface=it)).colour, 180)[0] - plain).mean(axis=1)
+    assert np.quantile(change[within(places, 0.6, 0.68, (0.06, 0.13))], 0.1) < -4
+    assert np.quantile(change[within(places, 1.2, 1.3, (0, 0.06))], 0.1) > -3
 
 
 def test_one_broad_shadow_is_not_taken_for_stripes(paint):

@@ -212,7 +212,7 @@ def _opening(
         shown = photo.at(lattice.spread[nodes])
         gap = np.where((shown > 0) & (shown != _BY_ARM), np.isin(shown, under(Label.OUTER)), gap)
     # Near the hem the legs show anyway, so there the gap is that above.
-    last = max(np.count_nonzero(levels.heights > levels.hem + 0.12) - 1, 0)
+    last = max(int((levels.heights > levels.hem + 0.12).sum()) - 1, 0)
     gap[:, last:] = gap[:, last, None]
     inner = ndimage.minimum_filter1d(within.any(axis=2), 5, axis=0)
     gap = ndimage.gaussian_filter(gap * inner, (0.7, 2.0), mode="nearest")

@@ -125,7 +125,7 @@ def _share_skirt(
         gradual = ramp(spread[:, 1] - body.joints[shin, 1], *_KNEE) * shares[:, [thigh, shin]].sum(
             axis=1
         )
-        moved = skirt * ramp(reach, 0.01, 0.05) * (gradual - shares[:, shin])
+        moved = skirt * ramp(reach, 0.025, 0.09) * (gradual - shares[:, shin])
         shares[:, shin] += moved
         shares[:, thigh] -= moved
 
