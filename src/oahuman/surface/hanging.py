@@ -30,6 +30,7 @@ _HEM_SEARCH = np.arange(-0.1, 0.16, 0.008)  # metres from the outfit's hem
 _ACROSS = np.arange(-0.9, 0.9, 0.008)
 _SLEEVE = 0.06
 _SOLE = 0.01
+_SLICE = 0.024  # thick enough to hold a ring of the body's vertices
 _BY_ARM = len(Label)
 
 
@@ -100,7 +101,7 @@ def _legs(body: SpreadBody, levels: Levels) -> Supports:
     low = body.sheet.spread[Mannequin.load().canonical[:, 1] < (_TOP + 5) / 100]
     reaches = low[:, ::2] @ levels.outward
     heights = levels.heights.clip(max(levels.hem, low[:, 1].min()) + levels.spacing)
-    near = np.abs(low[:, 1] - heights[:, None]) < levels.spacing
+    near = np.abs(low[:, 1] - heights[:, None]) < _SLICE
     return np.array([reaches[it].max(axis=0, initial=-1) for it in near])
 
 
