@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 from numba import njit
 
-from oahuman.mesh import rasterize_uv
+from oahuman.mesh import Fragments
+from oahuman.mesh.baking import Maps, bake_maps
 from oahuman.mesh.threads import frozen, in_bands
 from oahuman.records import CLOTH, LAYERS, Label, Surface, Textures
 from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
@@ -130,15 +131,13 @@ def bake(
     head: Head | None = None,
 ) -> Textures:
     head = head or Head.empty(len(surface.vertices))
-    fragments = rasterize_uv(surface.uv, surface.uv_faces, size)
-    colour, normal = np.empty((2, size, size, 3), np.uint8)
-    observed, labels = np.empty((2, size, size), np.uint8)
     faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
-    texels = fragments.face, fragments.barycentric, *faces
-    maps = colour, normal, observed, labels
-    in_bands(_shade, size, *texels, completion, sight, head, relief, *maps, grain=64)
-    _pad(fragments.face, *maps)
-    return Textures(*maps)
+
+    def shade(texels: Fragments, maps: Maps) -> None:
+        given = texels.face, texels.barycentric, *faces, completion, sight, head, relief
+        in_bands(_shade, len(texels.face), *given, *maps, grain=16)
+
+    return Textures(*bake_maps(surface.uv, surface.uv_faces, size, shade))
 
 
 @njit(nogil=True, fastmath=True, inline="always")
@@ -202,18 +201,18 @@ def _leading(scores: np.ndarray, corners: Corners, shares: Shares) -> tuple[int,
 def _shade(
     start: int,
     stop: int,
-    face: Int[np.ndarray, "size size"],
-    barycentric: Float[np.ndarray, "size size 3"],
+    face: Int[np.ndarray, "rows size"],
+    barycentric: Float[np.ndarray, "rows size 3"],
     faces: Int[np.ndarray, "f 3"],
     uv_faces: Int[np.ndarray, "f 3"],
     completion: Completion,
     sight: Sight,
     head: Head,
     relief: Relief,
-    colour: UInt8[np.ndarray, "size size 3"],
-    normal: UInt8[np.ndarray, "size size 3"],
-    observed: UInt8[np.ndarray, "size size"],
-    labels: UInt8[np.ndarray, "size size"],
+    colour: UInt8[np.ndarray, "rows size 3"],
+    normal: UInt8[np.ndarray, "rows size 3"],
+    observed: UInt8[np.ndarray, "rows size"],
+    labels: UInt8[np.ndarray, "rows size"],
 ) -> None:
     (sheet, views, in_view), fallback, offset, cut, pattern, shading = completion
     (swatches, weave, woven), (shades, creases, creased) = pattern, shading
@@ -294,33 +293,3 @@ def _shade(
             normal[row, column, 0] = 128 + right * out
             normal[row, column, 1] = 128 + up * out
             normal[row, column, 2] = 128 + out
-
-
-@njit(cache=True, nogil=True)
-def _pad(
-    face: Int[np.ndarray, "size size"],
-    colour: UInt8[np.ndarray, "size size 3"],
-    normal: UInt8[np.ndarray, "size size 3"],
-    observed: UInt8[np.ndarray, "size size"],
-    labels: UInt8[np.ndarray, "size size"],
-) -> None:
-    """Gives each texel between the charts the values of the nearest one on a chart."""
-    size = len(face)
-    distance = np.full((size + 2, size + 2), 2 * size, np.uint16)
-    for step in (1, -1):
-        first, last = (0, size) if step > 0 else (size - 1, -1)
-        for row in range(first, last, step):
-            for column in range(first, last, step):
-                if face[row, column] >= 0:
-                    distance[row + 1, column + 1] = 0
-                    continue
-                above = distance[row + 1 - step, column + 1]
-                beside = distance[row + 1, column + 1 - step]
-                if min(above, beside) + 1 >= distance[row + 1, column + 1]:
-                    continue
-                distance[row + 1, column + 1] = min(above, beside) + 1
-                y, x = (row - step, column) if above < beside else (row, column - step)
-                observed[row, column], labels[row, column] = observed[y, x], labels[y, x]
-                for channel in range(3):
-                    colour[row, column, channel] = colour[y, x, channel]
-                    normal[row, column, channel] = normal[y, x, channel]
