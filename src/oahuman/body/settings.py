@@ -20,7 +20,7 @@ class FitSettings:
     """The estimator's shape, for each standard deviation of adults."""
     shape_believed: float = 0.65
     """The share of the estimated shape that is kept: bulky clothes pass for a heavy build."""
-    keypoints: float = 2.5
+    keypoints: float = 4.5
     face: float = 0.6
     hands: float = 0.4
     outline: float = 25.0
