@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 
+from oahuman import mesh
 from oahuman.camera import Camera, FieldFrame
 from oahuman.mannequin import Body
 
@@ -83,6 +84,12 @@ class Parsing:
     colours: Float[np.ndarray, "labels choices 3"]
     """The sRGB colours that each label may have if it is hidden."""
     colour_probabilities: Float[np.ndarray, "labels choices"]
+
+    def at(self, pixels: Float[np.ndarray, "n 2"]) -> Float[np.ndarray, "n classes"]:
+        """The probabilities at places in the photo."""
+        low, high = np.reshape(self.window, (2, 2))
+        places = (pixels - low) / (high - low) * self.probabilities.shape[1::-1]
+        return mesh.sample(self.probabilities, places)
 
 
 @dataclass(frozen=True)

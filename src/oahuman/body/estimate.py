@@ -1,6 +1,6 @@
 """What the estimator hands to the fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -51,6 +51,8 @@ class Estimate:
     """The chance of each `Covering`; `NONE` is for what the mask took in by mistake."""
     both_ways: bool = False
     """Whether the mirrored picture had a say. The markers' twins then follow the markers."""
+    room: Float[np.ndarray, "side side"] = field(default_factory=lambda: np.zeros((1, 1)))
+    """On a skirt, the pixels by which it stands off the hips."""
 
     @property
     def probes(self) -> Probes:

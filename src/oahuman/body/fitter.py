@@ -15,6 +15,7 @@ from oahuman.body.outline import Outline
 from oahuman.body.pockets import pocketed
 from oahuman.body.pose_prior import PosePrior
 from oahuman.body.settings import QUALITIES, FitSettings
+from oahuman.body.skirts import with_room_in_skirt
 from oahuman.body.stance import Gravity
 from oahuman.body.world import level_camera, upright
 from oahuman.camera import UP, Camera
@@ -68,7 +69,7 @@ class BodyFitter:
         """The network's guess, in the world of `camera`, or else of the photo's level camera."""
         if not observation.mask.any():
             raise NoPersonError("the person's mask is empty")
-        return self.estimator(
+        estimate = self.estimator(
             photo.pixels,
             observation.mask,
             observation.keypoints,
@@ -76,6 +77,9 @@ class BodyFitter:
             photo.focal_known or camera is not None,
             is_upside_down(observation.keypoints),
         )
+        if observation.parsing is None:
+            return estimate
+        return with_room_in_skirt(estimate, observation.parsing, camera or level_camera(photo))
 
 
 def fit_estimate(

@@ -31,6 +31,7 @@ _COVERINGS = {
     Covering.SHOES: (0.006, 0.014, 0.007),
 }
 _ROOM = np.array([_COVERINGS[label] for label in Covering])
+_LOOSE = (0.4, 3.0, 0.08)  # what each metre of room in a skirt adds to those
 _FENCE = (0.0, np.inf, 0.015)  # the same for the edge of where the body may be
 _MAYBE_HIDDEN, _LIKELY_HIDDEN = 0.15, 0.4  # chances in the estimated silhouette
 _NORMAL_REACH = 0.05  # metres of distance that a unit of difference in normals counts for
@@ -85,6 +86,7 @@ class Outline:
         self.ends = ~self.edge.look(visible | ~in_frame | (whole > _LIKELY_HIDDEN), _LOOK_OUT)
         """Where the mask ends because the person does."""
         self.labels = self.edge.look(camera.warp(labels, crop, smooth=False), -_LOOK_IN)
+        self.loose = self.edge.look(estimate.room, -_LOOK_OUT)
 
     def term(self, start: Body, pixel: float, weight: float) -> Residuals:
         """Pairs the mask's edge with the outline of `start`; the pairs hold for a few steps."""
@@ -106,6 +108,7 @@ class Outline:
 
         # For each pair: its margin, and the spreads of falling short of that and of passing it.
         room = _ROOM[self.labels[wanted]]
+        room += np.outer(pixel * self.loose[wanted], _LOOSE)
         room[~self.ends[wanted], 2] = np.inf
         margins, slack, tight = np.vstack([room, np.tile(_FENCE, (len(strays), 1))]).T / pixel
         slack, tight = np.hypot([slack, tight], 0.6 * max(self.photo_pixel, 1.0))
