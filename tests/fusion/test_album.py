@@ -27,7 +27,26 @@ def test_a_large_print_on_the_back_is_no_other_shirt():
     album.add(
         "back.jpg", [captured(BACK.painted(within(BACK.canonical, 1.1, 1.4, (0, 0.1)), PRINT))]
     )
-    assert album.captures[1].gain == pytest.approx([1, 1, 1], abs=0.05)
+    assert album.captures[1].grade.gain == pytest.approx([1, 1, 1], abs=0.05)
+
+
+def test_haze_is_taken_off():
+    album = Album(captured(FRONT))
+    album.add("back.jpg", [captured(BACK.painted(np.True_, 12 + 0.7 * BACK.pixels))])
+    mask = BACK.fitted.labels > 0
+    assert album.captures[1].grade.lift < 0
+    assert np.abs(album.captures[1].pixels[mask] - BACK.pixels[mask].astype(int)).mean() < 4
+
+
+def test_stripes_that_a_photo_blurs_are_the_same_shirt():
+    def striped(photo, light, dark):
+        bands = photo.canonical[..., 1:2] % 0.12 < 0.06
+        shirt = np.where(bands, light, dark)
+        return captured(photo.painted(photo.fitted.garments == Label.TOP, shirt))
+
+    album = Album(striped(FRONT, (220, 40, 40), (40, 40, 220)))
+    album.add("far.jpg", [striped(BACK, (130, 40, 130), (130, 40, 130))])
+    assert album.captures[1].grade.gain == pytest.approx([1, 1, 1], abs=0.1)
 
 
 @pytest.mark.parametrize(

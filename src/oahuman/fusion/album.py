@@ -36,8 +36,8 @@ class Album:
             raise InputError(
                 f"{name} is refused: {whom} the same person in the same clothes ({found.objection})"
             )
-        self._palettes.append({region: found.gain * it for region, it in palette.items()})
-        self.captures.append(replace(capture, gain=found.gain))
+        self._palettes.append({region: found.grade(it) for region, it in palette.items()})
+        self.captures.append(replace(capture, grade=found.grade))
 
     @cached_property
     def _palettes(self) -> list[Palette]:

@@ -23,6 +23,7 @@ from oahuman.body.terms import Residuals, together
 from oahuman.body.world import level_camera, upright
 from oahuman.camera import UP
 from oahuman.fusion.capture import Capture
+from oahuman.fusion.gravity import common_up, up_term
 from oahuman.mannequin import JOINT, JOINTS, LIMBS, Body, Mannequin, solver
 from oahuman.mannequin.face import PLACEMENT
 from oahuman.mannequin.solver import SHAPE, TRANSLATION, TURNS, UNKNOWNS, Term
@@ -32,15 +33,19 @@ TIE_SIGMA = 0.015
 """Radians by which a joint differs between two photos of one pose."""
 TIE_OUTLIER = 10.0
 """Sigmas from which a tie pulls less and less."""
-SURELY_SAME, PERHAPS_SAME = 75.0, 200.0
-"""The most that one pose may add to the cost of two photos."""
+SURELY_SAME, LIKELY_SAME, PERHAPS_SAME = 75.0, 100.0, 200.0
+"""The most that one pose may add to the cost of two photos: if a third is in another pose, if
+there is no third, and if a third agrees."""
 LOOSE, HELD = 0.5, 10.0
 """The stiffness, for each radian, that keeps a tied and an untied pose near the photo's own."""
-GUESSED_DEPTHS = 0.3
-"""The share of their weight that the estimator's depths and turns keep among several photos."""
+DEPTHS_IN_TRIAL, DEPTHS_IN_FIT = 0.3, 0.15
+"""The share of their weight that the estimator's depths and turns keep among several photos: while
+two poses are compared, and while all are fitted."""
+OUTLINES = 1.8
+"""The factor on the outlines' weight, as each is another photo's depth."""
 CLEARER_FACE = 1.6
 """How many times larger another photo must show the face, to give its shape."""
-ROUNDS, STEPS = 3, 2
+ROUNDS, STEPS = 4, 2
 
 _TIED = LIMBS[1:]
 _TURN_COLUMNS = np.arange(UNKNOWNS)[TURNS].reshape(-1, 3)
@@ -64,16 +69,29 @@ def fit_together(
     """Each photo's body and camera; and for each further one, whether it has the first's pose."""
     if len(captures) == 1:
         return [captures[0].fitted], []
-    settings = replace(
-        settings, depths=GUESSED_DEPTHS * settings.depths, axes=GUESSED_DEPTHS * settings.axes
-    )
-    first = _Member(captures[0], settings, given)
-    others = [_Member(capture, settings, Given()) for capture in captures[1:]]
+    givens = [given, *[Given()] * (len(captures) - 1)]
+    trial = _doubting_depths(settings, DEPTHS_IN_TRIAL)
+    first, *others = (_Member(it, trial, known) for it, known in zip(captures, givens, strict=True))
     same = _in_the_first_pose(first, others)
-    members, tied = [first, *others], [any(same), *same]
+    tied = [any(same), *same]
+    joint = replace(
+        _doubting_depths(settings, DEPTHS_IN_FIT),
+        outline=OUTLINES * settings.outline,
+        # The photos' errors partly cancel, so less of the average adult is mixed in.
+        shape_believed=1 - (1 - settings.shape_believed) / len(captures),
+    )
+    members = [
+        _Member(_doubting_hidden_points(it), joint, known)
+        for it, known in zip(captures, givens, strict=True)
+    ]
     bodies = _of_one_shape(members)
     for index in range(ROUNDS):
         terms = list(map(_Member.terms, members, bodies, tied))
+        if any(same):
+            still = np.flatnonzero(tied)
+            up = common_up([bodies[it] for it in still], [members[it].fit.gravity for it in still])
+            for it in still:
+                terms[it] = together(terms[it], up_term(up, members[it].fit.gravity))
         # The ties hold fast at first, so that a hidden limb comes over from however far away.
         ties = _Ties(np.flatnonzero(same) + 1, TIE_OUTLIER if index else 100.0)
         bodies, _ = _solve(bodies, terms, ties, given.body, STEPS)
@@ -81,6 +99,24 @@ def fit_together(
     if not given.body:
         fitted[0] = replace(fitted[0], body=_with_clearest_face(fitted))
     return fitted, same
+
+
+def _doubting_depths(settings: FitSettings, share: float) -> FitSettings:
+    return replace(settings, depths=share * settings.depths, axes=share * settings.axes)
+
+
+def _doubting_hidden_points(capture: Capture) -> Capture:
+    """A hidden limb's points all err together, and would tilt a body that other photos pose."""
+    estimate = capture.estimate
+    spreads = estimate.point_spreads * np.hypot(1, _point_errors(capture) / _WELL_SEEN)[:, None]
+    return replace(capture, estimate=replace(estimate, point_spreads=spreads))
+
+
+def _point_errors(capture: Capture) -> Float[np.ndarray, " points"]:
+    """The metres by which each of the estimator's points is expected to be off in the picture."""
+    fitted, estimate = capture.fitted, capture.estimate
+    distance = np.linalg.norm(fitted.camera.eye - fitted.body.translation)
+    return estimate.point_spreads[:, 0] * distance / estimate.crop.focal
 
 
 def _with_clearest_face(fitted: Sequence[FittedBody]) -> Body:
@@ -113,7 +149,7 @@ class _Member:
         self.start = start = self.own.body.moved(move[:3, :3], move[:3, 3])
         pixel = guesses.pixel_size(start, estimate)
         # A close-up says little of the build.
-        self.shown = max(float(np.mean(pixel * estimate.point_spreads[:, 0] < _WELL_SEEN)), 0.05)
+        self.shown = max(float(np.mean(_point_errors(capture) < _WELL_SEEN)), 0.05)
         shape = settings.shape_believed * estimate.shape
         stiffness = (settings.shape * self.shown) ** 0.5
         axes = (guesses.axis_term(estimate, n, settings) for n in range(len(estimate.rotations)))
@@ -158,7 +194,7 @@ def _in_the_first_pose(first: _Member, others: Sequence[_Member]) -> list[bool]:
     """Many poses fit a first photo that hides much, so a doubtful one needs a third to agree."""
     costs = {other: _cost_of_one_pose(first, other) for other in others}
     likely = [it for it in others if costs[it] < PERHAPS_SAME]
-    same = {it for it in likely if costs[it] < SURELY_SAME or len(others) == 1}
+    same = {it for it in likely if costs[it] < (SURELY_SAME if others[1:] else LIKELY_SAME)}
     for pair in combinations(likely, 2):
         if not same.issuperset(pair) and _cost_of_one_pose(*pair) < PERHAPS_SAME:
             same.update(pair)
@@ -169,11 +205,9 @@ def _cost_of_one_pose(first: _Member, other: _Member) -> float:
     """How much worse two photos are fitted with one pose than with two."""
     pair = first, other
     terms = [it.terms(it.start, True) for it in pair]
-    apart = sum(
-        np.square(_stacked(term(it.start))[0]).sum() for it, term in zip(pair, terms, strict=True)
-    )
-    ties = _Ties(np.array([1]), 100.0)
-    return _solve(_of_one_shape(pair), terms, ties, first.given.body, 4)[1] - apart
+    untied, tied = (_Ties(np.array(photos, int), 100.0) for photos in ([], [1]))
+    bodies, apart = _solve(_of_one_shape(pair), terms, untied, first.given.body, 3)
+    return _solve(bodies, terms, tied, first.given.body, 4)[1] - apart
 
 
 def _stacked(terms: Iterable[Term]) -> Term:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import UInt8
 
 from oahuman.body.estimate import Estimate
-from oahuman.fusion.matching import Gain, relit
+from oahuman.fusion.matching import Grade
 from oahuman.photo import Photo
 from oahuman.records import ClothedField, DressedBody, FittedBody, Observation, Parsing
 
@@ -20,13 +20,13 @@ class Capture:
     observation: Observation
     estimate: Estimate
     fitted: FittedBody
-    gain: Gain = field(default_factory=lambda: np.ones(3))
+    grade: Grade = field(default_factory=Grade)
     """It gives the crop the first photo's exposure and white balance."""
 
     @property
     def pixels(self) -> UInt8[np.ndarray, "h w 3"]:
-        """With the gain, which may clip the highlights."""
-        return relit(self.crop.pixels, self.gain)
+        """With the grade, which may clip the highlights."""
+        return self.grade.applied_to(self.crop.pixels)
 
     @property
     def parsing(self) -> Parsing:

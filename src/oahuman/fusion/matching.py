@@ -5,7 +5,7 @@ two regions agree where either one's colours are mostly found in the other.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float, UInt8
@@ -46,7 +46,9 @@ LEAST_AREA = 0.004
 """Square metres. A region that shows less is left out."""
 EXPOSURE, TINT = 0.35, 0.07
 """The usual logarithms of a gain's brightness and of its colour; three times these are the most."""
-ALIKE, UNLIKE = 0.4, 0.67
+LIFTS, USUAL_LIFT = (0.0, -12.0, -6.0, 8.0, 16.0, 24.0), 12.0
+"""Levels. Haze, sheen and a camera's curve change dark cloth by more than any gain does."""
+ALIKE, UNLIKE = 0.4, 0.64
 """The mismatches up to which a photo is surely, and may be, of the same person."""
 
 HUE_SIGMA, LIGHT_SIGMA = 0.08, 0.3
@@ -58,8 +60,23 @@ _STRANGENESS = 0.02  # the mismatch that a gain of the usual size counts for
 
 
 @dataclass(frozen=True, eq=False)
+class Grade:
+    """A change of black level, and then of exposure and white balance."""
+
+    gain: Gain = field(default_factory=lambda: np.ones(3))
+    lift: float = 0.0
+
+    def __call__(self, colours: Colours) -> Colours:
+        return self.gain * (colours + self.lift)
+
+    def applied_to(self, pixels: UInt8[np.ndarray, "h w 3"]) -> UInt8[np.ndarray, "h w 3"]:
+        table = np.rint(self(np.arange(256.0)[:, None]).T).clip(0, 255).astype(int)
+        return np.array(Image.fromarray(pixels).point(table.ravel().tolist()))
+
+
+@dataclass(frozen=True, eq=False)
 class Match:
-    gain: Gain
+    grade: Grade
     """It takes this photo's colours to those of the others."""
     mismatch: float
     """From 0 to 1, in the zone that agrees least."""
@@ -91,45 +108,57 @@ def match(palette: Palette, known: Sequence[Palette]) -> Match:
     }
     zones = {zone: [it for it in names if it in pairs] for zone, names in _ZONES.items()}
     if not any(zones.values()):
-        return Match(np.ones(3), 1.0, "it shows no part of them that an earlier photo shows")
+        return Match(Grade(), 1.0, "it shows no part of them that an earlier photo shows")
     weights = {name: _REGIONS[name][3] for name in pairs}
 
     def mean(values: dict[str, float], names: Sequence[str]) -> float:
         return float(np.average([values[it] for it in names], 0, [weights[it] for it in names]))
 
-    def mismatches(gain: Gain) -> dict[str, float]:
-        return {name: _mismatch(pair[0] * gain, pair[1]) for name, pair in pairs.items()}
+    def mismatches(grade: Grade) -> dict[str, float]:
+        return {name: _mismatch(*pair, grade) for name, pair in pairs.items()}
 
-    def cost(gain: Gain) -> float:
-        return mean(mismatches(gain), list(pairs)) + _STRANGENESS * _strangeness(gain)
+    def cost(grade: Grade) -> float:
+        return mean(mismatches(grade), list(pairs)) + _STRANGENESS * _strangeness(grade)
 
     ours, theirs = (
         np.array([main_material(pair[side], np.ones(len(pair[side]))) for pair in pairs.values()])
         for side in (0, 1)
     )
-    ratios = np.log(theirs + 1) - np.log(ours + 1)
-    gain = min(map(_plausible, [np.zeros(3), *ratios, np.median(ratios, axis=0)]), key=cost)
-    agreeing = (1 - unlike(ours * gain, theirs)) * list(weights.values())
-    agreeing = agreeing[:, None] * np.minimum(ours, theirs) / 255  # dark cloth tells little
-    gain = _plausible(((agreeing * ratios).sum(0) + 0.01 * np.log(gain)) / (agreeing.sum(0) + 0.01))
-    found = mismatches(gain)
+
+    def best_with(lift: float) -> Grade:
+        lifted = (ours + lift).clip(0)
+        ratios = np.log(theirs + 1) - np.log(lifted + 1)
+        starts = [np.zeros(3), *ratios, np.median(ratios, axis=0)]
+        gain = min((Grade(_plausible(it), lift) for it in starts), key=cost).gain
+        agreeing = (1 - unlike(lifted * gain, theirs)) * list(weights.values())
+        agreeing = agreeing[:, None] * np.minimum(lifted, theirs) / 255  # dark cloth tells little
+        mixed = ((agreeing * ratios).sum(0) + 0.01 * np.log(gain)) / (agreeing.sum(0) + 0.01)
+        return Grade(_plausible(mixed), lift)
+
+    grades = list(map(best_with, LIFTS))
+    # Judged without a lift, with which any two dark outfits would match.
+    grade, found = min(grades, key=cost), mismatches(grades[0])
     worst, zone = max((mean(found, names), zone) for zone, names in zones.items() if names)
-    return Match(gain, worst, f"{zone} have other colours" if worst > UNLIKE else None)
+    return Match(grade, worst, f"{zone} have other colours" if worst > UNLIKE else None)
 
 
-def relit(pixels: UInt8[np.ndarray, "h w 3"], gain: Gain) -> UInt8[np.ndarray, "h w 3"]:
-    table = np.rint(np.outer(gain, np.arange(256))).clip(0, 255).astype(int)
-    return np.array(Image.fromarray(pixels).point(table.ravel().tolist()))
+def _mismatch(ours: Colours, theirs: Colours, grade: Grade) -> float:
+    ours = grade(ours)
+    black = _BLACK * max(1.0, grade.gain.mean())  # a gain magnifies the noise in shadows
+    alike = _likeness(ours, theirs, black)
+    found = (float(linear_ramp(alike.mean(axis), 0, _ENOUGH).mean()) for axis in (0, 1))
+    # Stripes that one photo resolves and another blurs share no colour but their mean.
+    means = _likeness(ours.mean(axis=0, keepdims=True), theirs.mean(axis=0, keepdims=True), black)
+    return 1 - max(*found, means.item())
 
 
-def _mismatch(ours: Colours, theirs: Colours) -> float:
-    alike = np.exp(-cdist(_tones(ours), _tones(theirs), "sqeuclidean") / 2)
-    return 1 - max(float(linear_ramp(alike.mean(axis), 0, _ENOUGH).mean()) for axis in (0, 1))
+def _likeness(ours: Colours, theirs: Colours, black: float) -> Float[np.ndarray, "ours theirs"]:
+    return np.exp(-cdist(_tones(ours, black), _tones(theirs, black), "sqeuclidean") / 2)
 
 
-def _tones(colours: Colours) -> Colours:
+def _tones(colours: Colours, black: float) -> Colours:
     """In sigmas of one material under one light."""
-    logarithms = np.log(colours.clip(0, 255) + _BLACK)
+    logarithms = np.log(colours.clip(0, 255) + black)
     light = logarithms.mean(axis=1, keepdims=True)
     return (logarithms - light) / HUE_SIGMA + light / (3**0.5 * LIGHT_SIGMA)
 
@@ -140,6 +169,7 @@ def _plausible(logarithms: Float[np.ndarray, "3"]) -> Gain:
     return np.exp(light.clip(-3 * EXPOSURE, 3 * EXPOSURE) + tint)
 
 
-def _strangeness(gain: Gain) -> float:
-    logarithms = np.log(gain)
-    return float((logarithms.mean() / EXPOSURE) ** 2 + logarithms.var() / TINT**2)
+def _strangeness(grade: Grade) -> float:
+    logarithms = np.log(grade.gain)
+    exposure, tint = logarithms.mean() / EXPOSURE, logarithms.std() / TINT
+    return float(exposure**2 + tint**2 + (grade.lift / USUAL_LIFT) ** 2)

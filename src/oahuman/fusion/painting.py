@@ -12,7 +12,7 @@ from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.fusion.alignment import shifts_onto
 from oahuman.fusion.capture import Shaped
-from oahuman.fusion.matching import relit
+from oahuman.fusion.matching import Grade
 from oahuman.fusion.patches import Patches
 from oahuman.fusion.shapes import Scalars, moved
 from oahuman.mesh.threads import frozen
@@ -29,8 +29,8 @@ from oahuman.texture.vetting import without_profile
 from oahuman.wear import bodymap
 from oahuman.wear.colours import Colours, unlike
 
-SPACING = 0.06
-"""Metres between the patches over which a photo is shifted and its light is matched."""
+SHIFT_SPACING, LIGHT_SPACING = 0.06, 0.025
+"""Metres between the patches over which a photo is shifted, and over which its light is matched."""
 BETTER = 1.1, 1.6
 """The ratios of quality between which a photo takes over from an earlier one."""
 
@@ -56,7 +56,7 @@ class Layer:
         cutout = Cutout.around_person(dressed.camera, capture.crop.pixels, dressed.garments)
         scale = scale_of(surface, cutout.camera)
         coarse = cutout.zoomed(PIXELS_PER_METRE / scale)
-        coarse = replace(coarse, pixels=relit(coarse.pixels, capture.gain))
+        coarse = replace(coarse, pixels=capture.grade.applied_to(coarse.pixels))
         close_up = max(cutout.labels.shape) < scale  # under a metre across
         fine = for_texels(cutout, scale, settings.size * (2 if close_up else 1))
         return cls(shaped, surface, Evidence.of(surface, coarse), fine)
@@ -64,7 +64,7 @@ class Layer:
     @property
     def lent(self) -> tuple[Evidence, Cutout]:
         """What the texture stage takes of it, to complete the garments that it shows best."""
-        pixels = relit(self.fine.pixels, self.shaped.capture.gain)
+        pixels = self.shaped.capture.grade.applied_to(self.fine.pixels)
         return self.evidence, replace(self.fine, pixels=pixels)
 
 
@@ -77,13 +77,13 @@ def paint_over(
 ) -> Textures:
     if not layers:
         return textures
-    patches = Patches(surface, SPACING)
+    coarse_patches, patches = Patches(surface, SHIFT_SPACING), Patches(surface, LIGHT_SPACING)
     face = places.face_vertices()[surface.anchors]
     best = _quality(surface, first, settings.size)
     for layer in layers:
         capture, dressed, field = layer.shaped
         colours, observed = _at_vertices(textures, surface)
-        shifts = shifts_onto(layer.surface, layer.evidence, colours, observed, patches)
+        shifts = shifts_onto(layer.surface, layer.evidence, colours, observed, coarse_patches)
         if dressed.face_placed:
             shifts *= ramp(mesh.smooth(face.astype(np.float32), surface.faces, 20), 0.5, 0)[:, None]
         posed = moved(layer.surface, layer.surface.vertices + shifts)
@@ -98,7 +98,7 @@ def paint_over(
 
         photo = mesh.sample(evidence.cutout.pixels, pixel)
         gains = _gains(photo, colours, trust, observed, patches, settings.lighting == "even")
-        fine = _relit(layer.fine, capture.gain * np.exp(fragments.interpolate(gains, posed.faces)))
+        fine = _relit(layer.fine, capture.grade, np.exp(fragments.interpolate(gains, posed.faces)))
         quality = _quality(posed, dressed, settings.size)
         taken = _preference(quality * trust, best * observed, face, surface.faces)
         best = np.maximum(best * (observed > 0.5), quality * (trust > 0.5))
@@ -155,11 +155,12 @@ def _gains(
     return brightness + patches.smoothed(ratios - light, anywhere, 0.02)
 
 
-def _relit(cutout: Cutout, gains: Float[np.ndarray, "h w 3"]) -> Cutout:
+def _relit(cutout: Cutout, grade: Grade, gains: Float[np.ndarray, "h w 3"]) -> Cutout:
     size = cutout.labels.shape[::-1]
     channels = (Image.fromarray(it) for it in np.moveaxis(gains.astype(np.float32), 2, 0))
     fine = np.dstack([np.asarray(it.resize(size, Image.Resampling.BILINEAR)) for it in channels])
-    return replace(cutout, pixels=(cutout.pixels * fine + 0.5).clip(0, 255).astype(np.uint8))
+    pixels = grade(cutout.pixels.astype(np.float32)) * fine
+    return replace(cutout, pixels=(pixels + 0.5).clip(0, 255).astype(np.uint8))
 
 
 def _quality(surface: Surface, fitted: FittedBody, size: int) -> Scalars:
