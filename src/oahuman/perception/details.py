@@ -24,8 +24,10 @@ ON_MASK = 0.7
 _POSE_EYES, _POSE_MOUTH, _POSE_EARS = [2, 5], [9, 10], [7, 8]
 _POSE_ARMS = {"left": (13, 15, [17, 19]), "right": (14, 16, [18, 20])}
 """Elbow, wrist and knuckles."""
-_MESH_FOREHEAD, _MESH_CHIN, _MESH_NOSE = 10, 152, 1
+_MESH_FOREHEAD, _MESH_CHIN, _MESH_NOSE, _MESH_BRIDGE = 10, 152, 1, 168
 _HAND_KNUCKLES = [5, 9, 13]
+_MOST_STEPS, _SETTLED = 10, 0.012
+"""The network takes a profile for a less turned face at first, and turns it a little each step."""
 
 
 class DetailEstimator:
@@ -46,16 +48,21 @@ class DetailEstimator:
         mesh, sure = self.track_face(picture, square)
         height = float(np.linalg.norm(mesh[_MESH_FOREHEAD, :2] - mesh[_MESH_CHIN, :2]))
         ours = np.linalg.norm(mesh[_MESH_NOSE, :2] - xy[0]) < 0.4 * height
+        # On a profile it can shrink onto the mouth, and still be sure.
+        ours &= np.linalg.norm(mesh[_MESH_BRIDGE, :2] - eyes.mean(axis=0)) < 0.35 * height
         seen = sure and _on_mask(mesh[::8], mask, height)
         return mesh if ours and seen and height >= SMALLEST_FACE else None
 
     def track_face(self, picture: Image.Image, square: Square) -> tuple[Landmarks, bool]:
         """The face mesh in about that square, and whether the network is sure of a face."""
-        for _ in range(3):
+        for step in range(_MOST_STEPS):
             raw, presence = self._face(picture, square)
             mesh = self._face.place(raw.reshape(-1, 3), square)
             up = mesh[_MESH_FOREHEAD, :2] - mesh[_MESH_CHIN, :2]
-            square = Square.holding(mesh[:, :2], up, 1.5)
+            last, square = square, Square.holding(mesh[:, :2], up, 1.5)
+            moved = np.linalg.norm(square.centre - last.centre) + abs(square.side - last.side)
+            if step and moved < _SETTLED * square.side:
+                break
         return mesh.astype(np.float32), bool(expit(presence.item()) > SURE_FACE)
 
     def hands(
