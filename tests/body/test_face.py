@@ -6,11 +6,11 @@ from scipy.spatial.transform import Rotation
 from surface import people
 
 from oahuman import mesh
-from oahuman.body.face import fit_face
+from oahuman.body.face import fit_face, fit_profile
 from oahuman.body.pockets import pocketed
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, Body, Mannequin, Part
-from oahuman.mannequin.face import EXPRESSION, IDENTITY, FaceModel, view_terms
+from oahuman.mannequin.face import DETAIL, EXPRESSION, IDENTITY, FaceModel, view_terms
 from oahuman.records import CARRIED, Covering, Label, Observation, Parsing
 from oahuman.stage_files.bodies import body_file, read_body
 
@@ -110,3 +110,21 @@ def test_a_hand_goes_out_of_sight_where_the_photo_shows_cloth(label, hidden):
     np.testing.assert_allclose(
         *(mannequin.pose(it).vertices[trunk] for it in (body, after)), atol=2e-3
     )
+
+
+def test_a_face_that_was_stored_without_detail_keeps_its_shape():
+    face = somebody().face
+    face[DETAIL] = 0
+    assert gap(replace(AVERAGE, face=face[: DETAIL.start]), replace(AVERAGE, face=face)) < 1e-6
+
+
+def test_a_profile_is_placed_by_its_outline_alone():
+    true = somebody(shape=0.3)
+    rotations = true.rotations.copy()
+    rotations[JOINT["Head"]] = Rotation.from_euler("x", 6, degrees=True).as_matrix()
+    true = replace(true, rotations=rotations)
+    camera, _, labels = photographed(true, yaw=85)
+    assert gap(fit_profile(AVERAGE, camera, labels), true) < 0.004 < 0.01 < gap(AVERAGE, true)
+    assert fit_profile(AVERAGE, camera, np.full_like(labels, Covering.HAIR)).face is None
+    camera, _, labels = photographed(true, yaw=10)
+    assert fit_profile(AVERAGE, camera, labels).face is None

@@ -12,7 +12,12 @@ BAKED = Path(__file__).parents[1] / "weights" / "face.safetensors"
 
 PLACEMENT, IDENTITY, EXPRESSION = slice(0, 4), slice(4, 44), slice(44, 62)
 """The head's shift and size and then its shape, in standard deviations; then units from 0 to 1."""
-COEFFICIENTS = EXPRESSION.stop
+DETAIL = slice(62, 78)
+"""More of its shape. A stored face may end before these."""
+COEFFICIENTS = DETAIL.stop
+
+PORTRAIT_SIZE = 160, 220
+_PORTRAIT_SCALE, _PORTRAIT_CORNER = 1250, (-0.064, 1.676)  # pixels per metre, and metres
 
 Face = Float[np.ndarray, " coefficients"]
 
@@ -25,14 +30,19 @@ class FaceModel:
     """Those of the mannequin that a face moves: the head and the neck."""
     basis: Float[np.ndarray, "coefficients n 3"]
     mean: Face
-    """That of the training people, about which a fit varies."""
+    covariance: Float[np.ndarray, "coefficients coefficients"]
+    """With `mean`, the prior of a fit: how the training people's heads vary."""
     landmark_corners: Int[np.ndarray, "468 3"]
     """The triangle under each of MediaPipe's landmarks, as indices into `vertices`."""
     landmark_barycentrics: Float[np.ndarray, "468 3"]
     landmark_bias: Float[np.ndarray, "terms 468 3"]
     """From that point to where the network puts the landmark, for each of `view_terms`."""
+    landmark_modes: Float[np.ndarray, "modes 468 3"]
+    """The errors that the landmarks make together, each of one standard deviation."""
     landmark_sigmas: Float[np.ndarray, "468 2"]
     """What is left of the network's error, across the ray and along it."""
+    portrait: Float[np.ndarray, "2 h w 3"]
+    """A generic face from the front: the gain on a skin's sRGB colour, and what to add to that."""
 
     @staticmethod
     @cache
@@ -40,7 +50,7 @@ class FaceModel:
         return FaceModel(**read_baked(BAKED))
 
     def offsets(self, face: Face) -> Float[np.ndarray, "n 3"]:
-        return np.tensordot(face.astype(np.float32), self.basis, 1)
+        return np.tensordot(face.astype(np.float32), self.basis[: len(face)], 1)
 
     def at_landmarks(self, values: Float[np.ndarray, "n *any"]) -> Float[np.ndarray, "468 *any"]:
         """Values at `vertices`, interpolated."""
@@ -52,6 +62,11 @@ def view_terms(toward: Float[np.ndarray, "*views 3"]) -> Float[np.ndarray, "*vie
     """A polynomial in the unit vector from a head to the camera, in the head's axes."""
     x, y = toward[..., 0], toward[..., 1]
     return np.stack([np.ones_like(x), x, y, x * x, x * x * x], axis=-1)
+
+
+def in_portrait(canonical: Float[np.ndarray, "*points 3"]) -> Float[np.ndarray, "*points 2"]:
+    """The pixels of `FaceModel.portrait` that show points of the canonical face."""
+    return _PORTRAIT_SCALE * (canonical[..., :2] - _PORTRAIT_CORNER) * [1, -1]
 
 
 def read_baked(path: Path) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """Bakes the package's face file from Anny's targets, and ties MediaPipe's face mesh to it.
 
-Run it with `python -m oahuman.dataset.sources.face PREPARED`. The set's training skins are drawn on
-the mean head, to see where the landmark network puts its points, and its people give the mean face.
+Run it with `python -m oahuman.dataset.sources.face PREPARED`. The set's training people give the
+prior. They and its skins are drawn, to see where the landmark network puts its points.
 """
 
 import sys
@@ -12,23 +12,20 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
-from PIL import Image
 from safetensors.numpy import save_file
 from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import spsolve
 
 from oahuman import mesh
-from oahuman.camera import Camera
 from oahuman.dataset.items import Item, Kind, Split
 from oahuman.dataset.skin import skin_layout
+from oahuman.dataset.sources.face_landmarks import landmark_arrays, sightings
+from oahuman.dataset.sources.face_prior import face_prior
 from oahuman.dataset.sources.makehuman import DECIMETRE
-from oahuman.dataset.sources.mean_face import mean_face
 from oahuman.dataset.store import PreparedSet
 from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, Mannequin
-from oahuman.mannequin.face import BAKED, IDENTITY, view_terms
-from oahuman.perception.details import DetailEstimator
-from oahuman.perception.landmarks import Square
+from oahuman.mannequin.face import BAKED, IDENTITY, PORTRAIT_SIZE, in_portrait
 
 Offsets = Float[np.ndarray, "*fields v 3"]
 
@@ -47,10 +44,6 @@ _OPPOSITES = {"incr": "decr", "up": "down", "out": "in", "forward": "backward"}
 _OPPOSITES |= {"convex": "concave", "uncompress": "compress"}
 _NOT_SHAPE = ("head-trans", "head-angle", "neck-trans", "neck-scale-vert", "measure-neck-height")
 _LOPSIDED = ("nose-trans-out", "mouth-trans-out")
-_UPPER_LIP = [191, 80, 81, 82, 13, 312, 311, 310, 415, 183, 42, 41, 38, 12, 268, 271, 272, 407]
-_LOWER_LIP = [95, 88, 178, 87, 14, 317, 402, 318, 324, 96, 89, 179, 86, 15, 316, 403, 319, 325]
-_YAWS, _PITCHES = (0, 12, 25, 38, 50, 62), (-18, 0, 18)
-_PICTURE, _DISTANCE, _PIXELS_PER_METRE = 320, 1.5, 900
 
 
 def read_target(*paths: Path) -> Offsets:
@@ -130,73 +123,16 @@ def _over_caps(basis: Offsets) -> Offsets:
     return np.moveaxis(values.reshape(len(caps), -1, 3), 0, 1)
 
 
-def sightings(
-    skins: list[Item], vertices: mesh.Vertices
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For renders of the mean head: the way to the camera, and the landmarks in the bind pose."""
-    mannequin, details, rng = Mannequin.load(), DetailEstimator(), np.random.default_rng(0)
-    middle = mannequin.joint_template[JOINT["Head"]] + [0, 0.06, 0.1]
-    square = Square(np.full(2, _PICTURE / 2), 0.28 * _PIXELS_PER_METRE, np.array([0.0, -1.0]))
-    for skin, yaw, pitch in product(skins, _YAWS, _PITCHES):
-        yaw, pitch = np.radians(
-            np.add([int(rng.choice([-1, 1])) * yaw, pitch], rng.uniform(-6, 6, 2))
-        )
-        toward = np.array([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)])
-        lens = _DISTANCE * _PIXELS_PER_METRE, _PICTURE, _PICTURE
-        camera = Camera.looking_at(middle + _DISTANCE * toward, middle, *lens)
-        picture, depth = _drawn(vertices, skin, camera, rng)
-        landmarks, sure = details.track_face(picture, square)
-        column, row = landmarks[:, :2].clip(0, _PICTURE - 1).astype(int).T
-        depths = landmarks[:, 2] / _PIXELS_PER_METRE
-        if sure:
-            depths += np.median(depth[row, column] - depths)
-            yield toward, camera.unproject(np.column_stack([landmarks[:, :2], depths]))
-
-
-def _drawn(
-    vertices: mesh.Vertices, skin: Item, camera: Camera, rng: np.random.Generator
-) -> tuple[Image.Image, Float[np.ndarray, "h w"]]:
-    faces, (uv, uv_faces) = Mannequin.load().faces, skin_layout()
-    seen = mesh.rasterize(camera.project(vertices), faces, _PICTURE, _PICTURE)
-    albedo = mesh.sample(skin.texture, seen.interpolate(len(skin.texture) * uv, uv_faces))
-    lamp = mesh.unit(np.array([0, 0.5, 1]) + rng.normal(0, 0.3, 3))
-    lit = (camera.to_view(mesh.vertex_normals(vertices, faces)) @ lamp).clip(0)
-    shaded = albedo * seen.interpolate(0.5 + 0.55 * lit, faces)[..., None]
-    pixels = np.where(seen.mask[..., None], shaded, rng.uniform(20, 230))
-    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), seen.depth
-
-
-def landmark_arrays(
-    skins: list[Item], vertices: mesh.Vertices, moving: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Those of `FaceModel`, which has the `moving` ones of the mean face's `vertices`."""
-    mannequin = Mannequin.load()
-    towards, found = map(np.array, zip(*sightings(skins, vertices), strict=True))
-    # Now and then the network is sure of a mesh that has slipped.
-    slips = np.linalg.norm(found - np.median(found, axis=0), axis=2).mean(axis=1)
-    towards, found = (it[slips < 2.5 * np.median(slips)] for it in (towards, found))
-    terms = view_terms(towards)
-    polynomial = np.linalg.lstsq(terms, found.reshape(len(found), -1))[0].reshape(-1, 468, 3)
-    errors = found - np.tensordot(terms, polynomial, 1)
-    along = np.einsum("nlc,nc->nl", errors, towards)
-    across = np.square(errors).sum(axis=2) - along**2
-
-    # Each landmark is tied to the skin nearest the point where its rays meet.
-    frontal = np.abs(towards[:, 0]) < 0.7
-    off_ray = np.eye(3) - 0.98 * towards[frontal, :, None] * towards[frontal, None]
-    sums = np.einsum("nab,nlb->al", off_ray, found[frontal])
-    points = np.linalg.solve(off_ray.sum(axis=0), sums).T
-    points[_UPPER_LIP] += [0, 0.002, 0.002]  # closed lips touch, and each must get its own
-    points[_LOWER_LIP] += [0, -0.002, 0.002]
-    faces = mannequin.faces[np.isin(mannequin.faces, moving).all(axis=1)]
-    _, under, barycentrics = mesh.closest_points(points, vertices, faces)
-    polynomial[0] -= np.einsum("lk,lkc->lc", barycentrics, vertices[faces[under]])
-    return {
-        "landmark_corners": np.searchsorted(moving, faces[under]),
-        "landmark_barycentrics": barycentrics,
-        "landmark_bias": polynomial,
-        "landmark_sigmas": np.sqrt([across.mean(axis=0) / 2, np.square(along).mean(axis=0)]).T,
-    }
+def portrait(skins: list[Item]) -> Float[np.ndarray, "2 h w 3"]:
+    """Each pixel regressed on the skin's colour, so that the whites of the eyes do not follow it."""
+    mannequin, (uv, uv_faces) = Mannequin.load(), skin_layout()
+    screen = np.column_stack([in_portrait(mannequin.canonical), 1e3 - mannequin.canonical[:, 2]])
+    places = mesh.rasterize(screen, mannequin.faces, *PORTRAIT_SIZE).interpolate(uv, uv_faces)
+    faces = np.array([mesh.sample(it.texture, len(it.texture) * places) for it in skins])
+    tones = np.median(faces, axis=(1, 2), keepdims=True)
+    apart = tones - tones.mean(axis=0)
+    gain = (apart * faces).sum(axis=(0, 3), keepdims=True)[0] / np.square(apart).sum()
+    return np.stack([gain.repeat(3, axis=2), (faces - gain * tones).mean(axis=0)])
 
 
 def bake(prepared: Path, path: Path = BAKED) -> None:
@@ -204,10 +140,11 @@ def bake(prepared: Path, path: Path = BAKED) -> None:
     moving = np.flatnonzero(np.abs(basis).max(axis=(0, 2)) > 2e-5)
     items = PreparedSet.open(prepared).items(Split.TRAIN)
     skins, people = ([it for it in items if it.kind == kind] for kind in (Kind.SKIN, Kind.PERSON))
-    mean = mean_face(people, basis)
-    vertices = (Mannequin.load().template + np.tensordot(mean, basis, 1)).astype(np.float32)
-    arrays = {"vertices": moving, "basis": basis[:, moving], "mean": mean}
-    arrays |= landmark_arrays(skins, vertices, moving)
+    prior = face_prior(people, basis)
+    basis = np.concatenate([basis, prior.detail], dtype=np.float32)
+    arrays = {"vertices": moving, "basis": basis[:, moving]}
+    arrays |= {"mean": prior.mean, "covariance": prior.covariance, "portrait": portrait(skins)}
+    arrays |= landmark_arrays(list(sightings(skins, prior, basis)), moving)
     save_file(
         {
             name: np.ascontiguousarray(array, np.float16 if array.dtype.kind == "f" else np.int16)
