@@ -121,7 +121,7 @@ class FittedBody:
     exact: bool = False
     """Whether the body was given. Geometry then trusts it more than an estimate."""
     face_placed: bool = False
-    """Whether dense landmarks put the face where the photo has it."""
+    """Whether dense landmarks or its profile put the face where the photo has it."""
     close_up: CloseUp | None = None
     doubtful: bool = False
     """Whether the pose may well be wrong."""

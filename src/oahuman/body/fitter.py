@@ -8,7 +8,7 @@ from jaxtyping import UInt8
 
 from oahuman.body.estimate import Estimate
 from oahuman.body.estimator import Estimator
-from oahuman.body.face import fit_face
+from oahuman.body.face import fit_face, fit_profile
 from oahuman.body.fit import Fit
 from oahuman.body.labels import photo_labels
 from oahuman.body.outline import Outline
@@ -102,9 +102,8 @@ def fit_estimate(
     if not camera_known:
         body, camera = upright(body, camera, up)
     doubtful = not exact and bool(estimate.axis_spreads[0].mean() > DOUBTFUL)
-    return FittedBody(
-        body, camera, labels, exact, observation.face is not None, observation.close_up, doubtful
-    )
+    placed = observation.face is not None or (not exact and body.face is not None)
+    return FittedBody(body, camera, labels, exact, placed, observation.close_up, doubtful)
 
 
 def with_details(
@@ -112,4 +111,6 @@ def with_details(
 ) -> Body:
     """With its hands in their pockets and its own face, once the rest is fitted."""
     body = pocketed(body, camera, observation)
-    return body if observation.face is None else fit_face(body, camera, observation.face, labels)
+    if observation.face is None:
+        return fit_profile(body, camera, labels)
+    return fit_face(body, camera, observation.face, labels)
