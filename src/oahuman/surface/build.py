@@ -16,6 +16,7 @@ from oahuman.surface.atlas import unwrap
 from oahuman.surface.extraction import extract
 from oahuman.surface.finishing import finish
 from oahuman.surface.grafting import graft
+from oahuman.surface.hair import even_hair
 from oahuman.surface.hats import Hat
 from oahuman.surface.labels import Shares, straightened, with_bare_ears, with_thick_hair, worn_at
 from oahuman.surface.occupancy import Occupancy
@@ -119,6 +120,7 @@ def fine_shape(
         sheet = detail.follow_normals(sheet, field, free, settings.normal_steps)
     sheet = reach_outline(sheet, field, free)
     sheet = finish(sheet, field, outfit, spread, thickness, free)
+    sheet = even_hair(sheet, field, outfit, spread, free)
     return sheet, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread
 
 
