@@ -8,10 +8,12 @@ from outfits import COLOURS, SHIRT, labels_on
 from texture.portraits import PRINT, apart, portrait, within
 
 from oahuman.mannequin import Mannequin
+from oahuman.outfit.choice import guessed_colour
 from oahuman.outfit.dresser import Dresser
 from oahuman.records import CARRIED, CLOTH, LEGWEAR, Covering, FittedBody, Label, Parsing
 from oahuman.stage_files import outfit_document, outfit_entry, read_outfit
 from oahuman.surface.labels import labels_at
+from oahuman.wear.colours import LUMA, without_sheen
 from oahuman.wear.wishes import checked_wear, wishes_of
 
 BODY = Mannequin.load().canonical
@@ -180,3 +182,21 @@ def test_a_second_photo_settles_what_the_first_hides():
     assert skirt.seen and abs(skirt.end - 35) <= 6 and skirt.colour == tuple(COLOURS[Label.SKIRT])
     assert top.colour == tuple(SHIRT) and first.outfit.garments == second.outfit.garments
     assert not first.outfit.seen[:90].any() and second.outfit.seen[40:80].any()
+
+
+def test_hair_on_the_crown_goes_down_to_the_nape(dress):
+    nape = within(BODY, 1.56, 1.66, (0, 0.04)) & (BODY[:, 2] < 0)
+    assert (worn(dress(portrait()))[nape] == Label.HAIR).all()
+
+
+def test_fair_hair_loses_the_skys_colour_and_grey_hair_stays_grey():
+    grey, fair = np.array([165.0, 160, 165]), np.array([185.0, 155, 120])
+    warmed = without_sheen(grey, np.repeat([grey, fair], [70, 30], axis=0))
+    assert warmed[0] - warmed[2] > 50 and abs((warmed - grey) @ LUMA) < 3
+    assert apart(without_sheen(grey, np.repeat([grey, fair], [92, 8], axis=0)), grey) < 1
+
+
+def test_hidden_hair_is_never_guessed_to_be_dyed():
+    parsing = parsed(portrait())[2]
+    parsing.colours[Label.HAIR, 0] = 140, 60, 110
+    assert tuple(guessed_colour(parsing, Label.HAIR, None)) == tuple(CHOICES[2])

@@ -10,6 +10,8 @@ from oahuman.outfit.network import GUESSED
 from oahuman.records import LEGWEAR, Label, Parsing, Wishes
 from oahuman.wear.bodymap import ARMPIT, CROTCH, KNEE, WAIST, LabelMap
 
+_NEUTRAL = 8
+"""Levels by which natural hair can have more green than red, or more blue than green."""
 LEAST_SHARE = {Label.HAT: 0.004, Label.OUTER: 0.05, Label.TOP: 0.012, Label.TIGHTS: 0.02}
 """Of the person, that must surely have such a label for it to be worn."""
 SURE = 0.75
@@ -64,6 +66,9 @@ def guessed_colour(
 ) -> Float[np.ndarray, "3"]:
     """Without `rng`, the choice that is expected to be the least wrong."""
     colours, probabilities = parsing.colours[label], parsing.colour_probabilities[label]
+    natural = (np.diff(colours, axis=1) < _NEUTRAL).all(axis=1)
+    if label == Label.HAIR and natural.any():  # nothing in a photo tells of hidden dyed hair
+        colours, probabilities = colours[natural], probabilities[natural]
     errors = np.linalg.norm(colours[:, None] - colours, axis=2) ** 0.5 @ probabilities
     return colours[errors.argmin() if rng is None else _drawn(probabilities, rng)]
 

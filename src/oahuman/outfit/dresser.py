@@ -34,7 +34,15 @@ from oahuman.records import (
     Wishes,
 )
 from oahuman.wear.bodymap import COLUMNS, LabelMap
-from oahuman.wear.colours import Colours, in_grey, is_colourless, main_material, nearly, unlike
+from oahuman.wear.colours import (
+    Colours,
+    in_grey,
+    is_colourless,
+    main_material,
+    nearly,
+    unlike,
+    without_sheen,
+)
 from oahuman.wear.garments import SLEEVED, coverings, typicality
 
 LEAST_VOTES = 12.0
@@ -190,6 +198,8 @@ def _seen_colours(
             # A bare back can pass for a garment, which would make the hidden trunk look bare too.
             weights *= np.where(nearly(pixels, colours[Label.SKIN]), 0.1, 1)
         colours[label] = main_material(pixels, weights)
+        if label == Label.HAIR:
+            colours[label] = without_sheen(colours[label], pixels)
     return colours
 
 

@@ -7,10 +7,25 @@ from scipy.special import softmax
 from oahuman.outfit import ends
 from oahuman.outfit.ends import Hidden
 from oahuman.records import Label, Wishes
-from oahuman.wear.bodymap import ANKLE, ARMPIT, CROTCH, ROWS, SHOULDER, WAIST, LabelMap
+from oahuman.wear.bodymap import (
+    ANKLE,
+    ARMPIT,
+    BEARINGS,
+    BROW,
+    CROTCH,
+    ROWS,
+    SHOULDER,
+    WAIST,
+    LabelMap,
+)
 from oahuman.wear.garments import SLEEVED
 
 _ROW = np.arange(ROWS)[:, None]
+_SCALP = (np.interp(BEARINGS, [60, 100, 115, 135], [168, 163, 157, 154]) <= _ROW) & (
+    _ROW < SHOULDER
+)
+_HAIRY = 0.3
+"""The share of the cells above the brow."""
 _NEAR = 4
 """Rows. An end is in sight if the photo shows its garment this near it, and something beyond."""
 
@@ -22,6 +37,9 @@ def settle(logits: LabelMap, votes: LabelMap, legwear: Label, wishes: Wishes) ->
         _tights_or_skin(logits, Label.TIGHTS in wishes.worn)
     for label in (Label.SHOES, legwear, Label.TOP, Label.OUTER):
         _settle_end(logits, hidden, votes, label, wishes, dressing=label == legwear)
+    # Shaved temples are no sign of a bald back of the head.
+    if (logits[BROW:SHOULDER].argmax(axis=2) == Label.HAIR).mean() > _HAIRY:
+        ends.cover(logits, hidden * _SCALP, Label.HAIR, [Label.SKIN])
     if wishes.ends.get(Label.HAIR) not in (None, ends.end_of(logits, Label.HAIR)):
         ends.move_end(logits, hidden, Label.HAIR, wishes.ends[Label.HAIR])
     for label in SLEEVED:

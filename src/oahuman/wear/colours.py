@@ -14,6 +14,7 @@ _BLACK = 24.0
 _SAME_HUE, _SAME_LIGHT = 0.24, 0.6
 """The differences in logarithms that one material spans."""
 _CANDIDATES = 24
+_WARMER, _FAIR = 0.75, (70.0, 130.0)  # a quantile, and levels
 _GREY = 3
 """The levels by which the channels of a grey pixel differ at most, after compression."""
 
@@ -36,6 +37,20 @@ def main_material(
     alike = weights * (1.001 - unlike(colours, candidates))
     best = alike[alike.sum(axis=1).argmax()]
     return np.quantile(colours, 0.5, axis=0, weights=best, method="inverted_cdf")
+
+
+def without_sheen(
+    colour: Float[np.ndarray, "3"], pixels: Float[np.ndarray, "n 3"]
+) -> Float[np.ndarray, "3"]:
+    """Fair hair mirrors the sky and seems grey, so it takes the hue of its warmer `pixels`."""
+    own = pixels[unlike(pixels, colour) < 1]
+    if not len(own):
+        return colour
+    tints = np.log(own + _BLACK) - np.log(in_grey(own) + _BLACK)
+    warmth = tints[:, 0] - tints[:, 2]
+    tint = np.median(tints[warmth >= np.quantile(warmth, _WARMER)], axis=0)
+    warmed = ((colour @ LUMA + _BLACK) * np.exp(tint) - _BLACK).clip(0, 255)
+    return colour + linear_ramp(colour @ LUMA, *_FAIR) * (warmed - colour)
 
 
 def is_colourless(pixels: Real[np.ndarray, "n 3"]) -> bool:
