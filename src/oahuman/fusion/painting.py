@@ -183,7 +183,7 @@ def _black(vertices: int) -> Completion:
     """With it, a bake gives the photo's colours times their share."""
     nothing = Projection.empty(vertices)
     colours, scalars = (frozen(np.zeros((vertices, width)), np.float32) for width in (3, 1))
-    return Completion(nothing, colours, colours, Cut(scalars, colours, scalars), nothing, nothing)
+    return Completion(nothing, colours, colours, Cut(scalars, colours, scalars), *[nothing] * 3)
 
 
 def _over(layer: Textures, under: Textures) -> Textures:

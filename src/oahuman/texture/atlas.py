@@ -89,6 +89,8 @@ class Completion(NamedTuple):
     grain: Projection
     """Its picture has a square swatch for each label, side by side; the layers are of the first."""
     creases: Projection
+    face: Projection
+    """A generic one, which takes over by its weight."""
 
 
 class Sight(NamedTuple):
@@ -214,7 +216,8 @@ def _shade(
     observed: UInt8[np.ndarray, "rows size"],
     labels: UInt8[np.ndarray, "rows size"],
 ) -> None:
-    (sheet, views, in_view), fallback, offset, cut, pattern, shading = completion
+    (sheet, views, in_view), fallback, offset, cut, pattern, shading, generic = completion
+    portrait, frontal, unknown = generic
     (swatches, weave, woven), (shades, creases, creased) = pattern, shading
     scores, grounds, cutting = cut
     photo, visible, sighted = sight
@@ -244,7 +247,7 @@ def _shade(
                 behind = (z - visible[line, cell, 0]) / DEPTH_SLACK
                 share *= seen[3] / 255 * min(max(2 - 2 * behind, 0), 1)
                 share *= abs(_mix(sighted, at, by, 5) - visible[line, cell, 1]) < OTHER_PART
-            viewed = grain = close = twin = (0.0, 0.0, 0.0, 0.0)
+            viewed = drawn = grain = close = twin = (0.0, 0.0, 0.0, 0.0)
             closeness = _mix(own, at, by, 2)
             if share > 0 and closeness > 0:
                 close = _bilinear(close_up, _mix(own, at, by, 0), _mix(own, at, by, 1))
@@ -258,6 +261,7 @@ def _shade(
                 shade = CREASE_STEP * (crease[0] - crease[3] * (SIGNED_ZERO / 255))
                 if _DEPTHS[second] > _DEPTHS[first]:
                     shade -= flat * _HEM_SHADOW * max(1 - lead / _HEM_SHADOW_WIDTH, 0)
+                drawn = _gather(portrait, frontal, unknown, at, by, 0)
                 mirrored = _mix(twins, at, by, 2)
                 if mirrored > 0:
                     twin = _bilinear(close_up, _mix(twins, at, by, 0), _mix(twins, at, by, 1))
@@ -274,6 +278,7 @@ def _shade(
                     ground = _mix(grounds, at, by, 3 * first + channel)
                     ground += beyond * (_mix(grounds, at, by, 3 * second + channel) - ground)
                     made += flat * (ground - made)
+                made += drawn[channel] - drawn[3] / 255 * made
                 made += GRAIN_STEP * (grain[channel] - level) + shade * min(made + SHEEN, _BRIGHT)
                 if mirrored > 0:
                     made += mirrored * (twin[channel] + _mix(twins, at, by, 3 + channel) - made)

@@ -8,14 +8,15 @@ from PIL import Image
 
 from oahuman.easing import ramp
 from oahuman.mannequin import MIRRORED_JOINTS, Body, Mannequin, skin
+from oahuman.mannequin.face import FaceModel, in_portrait
 from oahuman.mesh import sample, smooth, unit
 from oahuman.mesh.threads import frozen
 from oahuman.records import DressedBody, Label, Surface
-from oahuman.texture.atlas import Head
+from oahuman.texture.atlas import Head, Projection
 from oahuman.texture.blending import Colours, RegionBlur, Weights
 from oahuman.texture.evidence import SMALLEST_SIDE, Cutout, Evidence, cropped
 from oahuman.texture.layout import Layout
-from oahuman.wear.colours import unlike
+from oahuman.wear.colours import in_grey, is_colourless, unlike
 
 TEXELS_PER_METRE = 1.35
 """On the face, for each texel of the atlas' side."""
@@ -25,6 +26,7 @@ _MARGIN = 0.02
 _OF_THE_HEAD = (Label.SKIN, Label.HAIR, Label.HAT)
 _HOLLOW = 0.36
 """The most of its light that a hollow of the ear loses."""
+_BRIGHTEST = 1.8  # times the skin
 
 
 def head_share(surface: Surface) -> Weights:
@@ -126,6 +128,25 @@ def head_of(
         layers.append(np.column_stack([pixel, weights * ramp(inside, 0.0, 0.05 * camera.width)]))
     twins = np.column_stack([layers[1], offsets])
     return Head(frozen(picture, np.uint8), frozen(layers[0], np.float32), frozen(twins, np.float32))
+
+
+def generic_face(surface: Surface, colours: Colours, trust: Weights) -> Projection:
+    """For as much of the face as neither side shows, in the skin's `colours`."""
+    x, y, z = surface.canonical.T
+    oval = ramp(np.hypot(x / 0.066, (y - 1.592) / 0.085), 1.0, 0.82) * ramp(z, 0.09, 0.11)
+    oval *= ramp(surface.labels[:, Label.SKIN], 0.5, 0.8)
+    if oval.sum() < 1:
+        return Projection.empty(len(x))
+    # The shadow of a nose or an eye socket is too small to take features that are not its own.
+    shown = smooth(np.column_stack([trust * oval, oval]), surface.faces, 40)
+    weights = oval * ramp(shown[:, 0] / (shown[:, 1] + 1e-6), 0.3, 0.05)
+    tone, (gain, offset) = np.average(colours, 0, oval), FaceModel.load().portrait
+    # In a dim photo the whites of the eyes would glow.
+    picture = (gain * tone + offset).clip(0, min(_BRIGHTEST * tone.max(), 255))
+    picture = in_grey(picture) if is_colourless(tone[None]) else picture
+    layer = np.column_stack([in_portrait(surface.canonical), weights])
+    opaque = np.pad(picture, ((0, 0), (0, 0), (0, 1)), constant_values=255)
+    return Projection.of(opaque, layer[:, None])
 
 
 def ear_share(canonical: Float[np.ndarray, "v 3"]) -> Weights:

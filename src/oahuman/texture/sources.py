@@ -13,7 +13,7 @@ from oahuman.texture.atlas import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.evidence import Cutout, Evidence
 from oahuman.texture.grain import Grain
-from oahuman.texture.head import Mirror, ear_share, with_shaded_ears
+from oahuman.texture.head import Mirror, ear_share, generic_face, with_shaded_ears
 from oahuman.wear.colours import in_grey, unlike
 
 
@@ -64,8 +64,9 @@ def reconciled(
     offset = blending.seam_offset(photo, made, np.maximum(trust * (1 - stray), borrowed), blur)
     offset += hand[:, None] * (in_grey(offset) - offset)
     cut = hems.cut(surface, with_shaded_ears(surface, ground + offset), flat)
+    face = generic_face(surface, filled + offset, trust)
     fallback, offset = frozen(fallback, np.float32), frozen(offset, np.float32)
-    return Completion(views, fallback, offset, cut, grain.projection, creases), gain, relit
+    return Completion(views, fallback, offset, cut, grain.projection, creases, face), gain, relit
 
 
 def sight_of(
