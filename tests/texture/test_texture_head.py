@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from outfits import HAIR, SKIN
+from outfits import HAIR, SHIRT, SKIN
 from PIL import Image
 from scipy import ndimage
 from texture.portraits import apart, portrait, within
@@ -103,3 +103,23 @@ def test_hands_take_no_colour_from_what_they_hold_but_keep_their_gloves(paint, r
     for yaw in (25, 205):
         colours, places = photo.seen(texture, yaw)
         assert np.quantile(apart(colours[np.abs(places[:, 0]) > 0.72], due), 0.95) < 40
+
+
+def test_a_glove_that_is_labelled_as_the_sleeve_is_still_a_glove(paint):
+    photo = portrait(yaw=25, sleeve=0.66)
+    hands = np.abs(photo.canonical[..., 0]) > 0.66
+    garments = np.where(hands, np.uint8(Label.TOP), photo.fitted.garments)
+    for painted, due in (LEATHER, LEATHER), (SHIRT, SKIN):
+        each = changed(photo.painted(hands, painted), garments=garments)
+        colours, places = each.seen(paint(each), 205)
+        assert np.median(apart(colours[np.abs(places[:, 0]) > 0.72], due)) < 40
+
+
+def test_a_face_that_is_turned_away_gets_eyes_and_brows_in_its_own_skin(paint):
+    photo = portrait(yaw=180)
+    texture, it = paint(photo), photo.surface
+    camera = Camera.looking_at(np.array([0, 1.6, 2]), np.array([0, 1.6, 0]), 1800, 90, 90)
+    column, row = (1024 * draw(it, camera).interpolate(it.uv, it.uv_faces)).astype(int).T
+    face = texture[row.T, column.T].astype(float)
+    assert apart(np.median(face, axis=(0, 1)), SKIN) < 15
+    assert (face[:45].max(axis=2) < 110).mean() > 0.02 > (face[45:].max(axis=2) < 110).mean()

@@ -8,10 +8,11 @@ from scipy import ndimage
 
 from oahuman.easing import linear_ramp, ramp
 from oahuman.mesh import sample
-from oahuman.records import Label, Surface
+from oahuman.records import Label, Outfit, Surface
 from oahuman.texture.atlas import SHEEN, Layers, Shade
 from oahuman.texture.evidence import Cutout, scale_of
 from oahuman.texture.layout import Layout
+from oahuman.wear.bodymap import CHIN, NECK
 from oahuman.wear.colours import LUMA
 
 _SCALE, _HEIGHT, _WIDTH = 800, 320, 512
@@ -20,6 +21,8 @@ _READING_SCALE = 500
 _LEAST_PIXELS = 300
 _SKULL = np.array([0.0, 1.63, 0.035])
 _RADIUS = 0.1
+_TUFT, _EVEN = 0.3, 0.6
+"""Short hair's length of strand and its contrast behind, where it is shortest, against long hair's."""
 
 
 class Style(NamedTuple):
@@ -52,8 +55,8 @@ def style_of(head: Cutout | None, surface: Surface) -> Style:
     return Style(float(np.clip(contrast, 0.07, 0.22)), float(curl))
 
 
-def strands(style: Style, seed: int) -> Shade:
-    """Strands and locks that run down the picture, bent by a random flow."""
+def strands(style: Style, outfit: Outfit, seed: int) -> Shade:
+    """Strands and locks that run down the picture, bent by a random flow. Short hair has tufts."""
     rng = np.random.default_rng(seed)
 
     def noise(across: float, along: float) -> Shade:
@@ -62,12 +65,14 @@ def strands(style: Style, seed: int) -> Shade:
             Image.fromarray(coarse).resize((_WIDTH, _HEIGHT), Image.Resampling.BICUBIC)
         )
 
-    length = 1 - 0.9 * style.curl
+    worn = outfit.garments.get(Label.HAIR)
+    long = linear_ramp(-((worn and worn.end) or CHIN), -CHIN - 2, -NECK + 2)
+    length = min(1 - 0.9 * style.curl, _TUFT + long)
     straight = noise(1.6, 45 * length) + 0.8 * noise(5, 70 * length) + 0.5 * noise(16, 90 * length)
     places = np.moveaxis(np.indices(straight.shape, np.float32)[::-1], 0, 2) + 0.5
     places[..., 0] += 5 * noise(40, 60) + 5 * style.curl**2 * noise(10, 10)
     shade = sample(straight, places)
-    return style.contrast / shade.std() * shade
+    return (_EVEN + (1 - _EVEN) * long) * style.contrast / shade.std() * shade
 
 
 def combed(surface: Surface, layout: Layout) -> Layers:

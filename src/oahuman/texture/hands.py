@@ -7,14 +7,17 @@ from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from oahuman.easing import ramp
-from oahuman.records import Label, Outfit, Surface
+from oahuman.records import Label, Outfit, Pattern, Surface
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.evidence import PIXELS_PER_METRE, Evidence
 from oahuman.wear import bodymap
 from oahuman.wear.colours import LUMA, main_material, unlike
+from oahuman.wear.garments import SLEEVED
 
 LEAST_GLOVE = 0.003
-"""Square metres. The parser counts gloves as skin."""
+"""Square metres. The parser has no label for gloves."""
+FOREIGN = 0.65
+"""The share of the hands that must be unlike the face for them to be gloved."""
 GAINS = 0.8, 1.8
 
 _SHADES = np.array([0.4, 0.65, 1.0, 1.5], np.float32)[:, None]
@@ -29,18 +32,23 @@ def hand_share(surface: Surface) -> Weights:
 
 def hand_colour(evidence: Evidence, outfit: Outfit) -> Colour:
     """Gloves are what no light on the face's skin could look like."""
-    rows, pixels = evidence.cells // bodymap.COLUMNS, evidence.cutout.pixels
-    bare = (evidence.cutout.labels == Label.SKIN) & (evidence.trust > 0.3)
-    hands, face = (
-        bare & (rows >= bodymap.WRIST),
-        bare & (rows > bodymap.CHIN) & (rows < bodymap.BROW),
-    )
-    skin = outfit.colours[Label.SKIN]
-    if min(hands.sum(), 3 * face.sum()) < LEAST_GLOVE * PIXELS_PER_METRE**2:
+    rows, skin = evidence.cells // bodymap.COLUMNS, outfit.colours[Label.SKIN]
+    pixels, labels = evidence.cutout.pixels, evidence.cutout.labels
+    bare = (labels == Label.SKIN) & (evidence.trust > 0.3)
+    face = bare & (rows > bodymap.CHIN) & (rows < bodymap.BROW)
+    hands = (rows >= bodymap.WRIST) & (labels == Label.SKIN)
+    # The parser may count a glove with the sleeve, but it has not the sleeve's colour.
+    for label, garment in outfit.garments.items():
+        if label in SLEEVED and garment.pattern == Pattern.PLAIN and not garment.recoloured:
+            sleeve = (rows >= bodymap.WRIST) & (labels == label)
+            other = unlike(pixels[sleeve], outfit.colours[label]) > 0.9
+            hands[sleeve] = other & (2 * other.sum() > len(other))
+    sure = hands & (bare | (labels != Label.SKIN))
+    if min(sure.sum(), 3 * face.sum()) < LEAST_GLOVE * PIXELS_PER_METRE**2:
         return skin
     shown, tones = pixels[hands].astype(np.float32), np.quantile(pixels[face], [0.5, 0.8], axis=0)
     foreign = unlike(shown[:, None], (_SHADES * tones[:, None]).reshape(-1, 3)).min(axis=1)
-    return main_material(shown, foreign) if foreign.mean() > 0.85 else skin
+    return main_material(shown, foreign) if foreign.mean() > FOREIGN else skin
 
 
 def without_held_things(evidence: Evidence, outfit: Outfit, colour: Colour) -> Evidence:

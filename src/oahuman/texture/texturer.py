@@ -116,7 +116,7 @@ class Texturer:
             grain = carry_grain(
                 layout, evidence, fine, outfit, np.random.default_rng(settings.seed), others
             )
-            strands = hair.strands(hair.style_of(close_up, surface), settings.seed)
+            strands = hair.strands(hair.style_of(close_up, surface), outfit, settings.seed)
             creases = stacked(
                 *lay_creases(surface, layout, grain.boldness, evidence, fill, outfit),
                 (strands, hair.combed(surface, layout)),
