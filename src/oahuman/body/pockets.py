@@ -13,10 +13,10 @@ from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin, Part, solver
 from oahuman.mannequin.solver import Probes, Term
 from oahuman.records import CLOTH, Label, Observation
 
-COVERED = 0.75
+COVERED = 0.6
 """The share of the fingers that must lie on cloth."""
-NEAREST = 0.12
-"""Metres from the hips or a thigh. A hand that is farther is in no pocket."""
+NEAREST = 0.2
+"""Metres from the hips or a thigh, with room for the fit's error in depth."""
 DEPTH = 0.012
 """Metres under the body's skin, so that the thinnest cloth hides the fingers."""
 
