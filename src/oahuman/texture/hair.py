@@ -22,7 +22,7 @@ _LEAST_PIXELS = 300
 _SKULL = np.array([0.0, 1.63, 0.035])
 _RADIUS = 0.1
 _TUFT, _EVEN = 0.3, 0.6
-"""Short hair's length of strand and its contrast behind, where it is shortest, against long hair's."""
+"""The length and the contrast of short hair's strands, against long hair's."""
 
 
 class Style(NamedTuple):

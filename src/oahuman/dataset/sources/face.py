@@ -124,7 +124,7 @@ def _over_caps(basis: Offsets) -> Offsets:
 
 
 def portrait(skins: list[Item]) -> Float[np.ndarray, "2 h w 3"]:
-    """Each pixel regressed on the skin's colour, so that the whites of the eyes do not follow it."""
+    """Each pixel regressed on the skin's colour, which the whites of the eyes do not follow."""
     mannequin, (uv, uv_faces) = Mannequin.load(), skin_layout()
     screen = np.column_stack([in_portrait(mannequin.canonical), 1e3 - mannequin.canonical[:, 2]])
     places = mesh.rasterize(screen, mannequin.faces, *PORTRAIT_SIZE).interpolate(uv, uv_faces)
