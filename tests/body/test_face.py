@@ -63,7 +63,10 @@ def test_the_fit_finds_a_face_on_a_turned_head(yaw):
     rotations[JOINT["Head"]] = Rotation.from_euler("xy", [4, -5], degrees=True).as_matrix()
     true = replace(true, rotations=rotations)
     fitted = fit_face(AVERAGE, *photographed(true, yaw=yaw))
-    assert gap(fitted, true) < 0.004 and gap(AVERAGE, true) > 0.01
+    assert gap(fitted, true) < 0.005 and gap(AVERAGE, true) > 0.01
+    # Most of that is the head's distance, which one photo cannot tell from its size.
+    errors = landmarks_of(fitted) - landmarks_of(true)
+    assert np.linalg.norm(errors - errors.mean(axis=0), axis=1).mean() < 0.0015
 
 
 def test_a_smile_is_not_taken_for_shape():
