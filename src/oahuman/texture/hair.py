@@ -66,7 +66,7 @@ def strands(style: Style, outfit: Outfit, seed: int) -> Shade:
         )
 
     worn = outfit.garments.get(Label.HAIR)
-    long = linear_ramp(-((worn and worn.end) or CHIN), -CHIN - 2, -NECK + 2)
+    long = float(np.interp((worn and worn.end) or CHIN, [NECK - 2, CHIN + 2], [1, 0]))
     length = min(1 - 0.9 * style.curl, _TUFT + long)
     straight = noise(1.6, 45 * length) + 0.8 * noise(5, 70 * length) + 0.5 * noise(16, 90 * length)
     places = np.moveaxis(np.indices(straight.shape, np.float32)[::-1], 0, 2) + 0.5

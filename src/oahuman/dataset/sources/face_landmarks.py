@@ -68,7 +68,8 @@ def _sighted(
     details: DetailEstimator,
     rng: np.random.Generator,
 ) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "468 3"]] | None:
-    yaw, pitch = np.radians(np.multiply(view, [rng.choice([-1, 1]), 1]) + rng.uniform(-6, 6, 2))
+    side = int(rng.choice([-1, 1]))
+    yaw, pitch = np.radians(np.multiply(view, [side, 1]) + rng.uniform(-6, 6, 2))
     toward = np.array([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)])
     middle, lens = np.add(joint, [0, 0.06, 0.1]), _DISTANCE * _PIXELS_PER_METRE
     camera = Camera.looking_at(middle + _DISTANCE * toward, middle, lens, _PICTURE, _PICTURE)
