@@ -6,11 +6,11 @@ from scipy.spatial.transform import Rotation
 from surface import people
 
 from oahuman import mesh
-from oahuman.body.face import fit_face
+from oahuman.body.face import fit_face, fit_profile
 from oahuman.body.pockets import pocketed
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, Body, Mannequin, Part
-from oahuman.mannequin.face import EXPRESSION, IDENTITY, FaceModel, view_terms
+from oahuman.mannequin.face import DETAIL, EXPRESSION, IDENTITY, FaceModel, view_terms
 from oahuman.records import CARRIED, Covering, Label, Observation, Parsing
 from oahuman.stage_files.bodies import body_file, read_body
 
@@ -63,7 +63,10 @@ def test_the_fit_finds_a_face_on_a_turned_head(yaw):
     rotations[JOINT["Head"]] = Rotation.from_euler("xy", [4, -5], degrees=True).as_matrix()
     true = replace(true, rotations=rotations)
     fitted = fit_face(AVERAGE, *photographed(true, yaw=yaw))
-    assert gap(fitted, true) < 0.004 and gap(AVERAGE, true) > 0.01
+    assert gap(fitted, true) < 0.005 and gap(AVERAGE, true) > 0.01
+    # Most of that is the head's distance, which one photo cannot tell from its size.
+    errors = landmarks_of(fitted) - landmarks_of(true)
+    assert np.linalg.norm(errors - errors.mean(axis=0), axis=1).mean() < 0.0015
 
 
 def test_a_smile_is_not_taken_for_shape():
@@ -110,3 +113,21 @@ def test_a_hand_goes_out_of_sight_where_the_photo_shows_cloth(label, hidden):
     np.testing.assert_allclose(
         *(mannequin.pose(it).vertices[trunk] for it in (body, after)), atol=2e-3
     )
+
+
+def test_a_face_that_was_stored_without_detail_keeps_its_shape():
+    face = somebody().face
+    face[DETAIL] = 0
+    assert gap(replace(AVERAGE, face=face[: DETAIL.start]), replace(AVERAGE, face=face)) < 1e-6
+
+
+def test_a_profile_is_placed_by_its_outline_alone():
+    true = somebody(shape=0.3)
+    rotations = true.rotations.copy()
+    rotations[JOINT["Head"]] = Rotation.from_euler("x", 6, degrees=True).as_matrix()
+    true = replace(true, rotations=rotations)
+    camera, _, labels = photographed(true, yaw=85)
+    assert gap(fit_profile(AVERAGE, camera, labels), true) < 0.004 < 0.01 < gap(AVERAGE, true)
+    assert fit_profile(AVERAGE, camera, np.full_like(labels, Covering.HAIR)).face is None
+    camera, _, labels = photographed(true, yaw=10)
+    assert fit_profile(AVERAGE, camera, labels).face is None
