@@ -12,7 +12,6 @@ from threadpoolctl import ThreadpoolController
 
 from oahuman.body.fitter import BodyFitter
 from oahuman.body.settings import QUALITIES
-from oahuman.camera import Camera
 from oahuman.corrections import Corrections
 from oahuman.errors import InputError, NoPersonError, OAHumanError, ReconstructionError
 from oahuman.export import preview
@@ -26,13 +25,13 @@ from oahuman.geometry.reconstruction import Geometer
 from oahuman.group import Group
 from oahuman.human import Further, Human, Stages
 from oahuman.loading import Weights, find_device, find_weights
-from oahuman.mannequin import KEYPOINTS, Body, Mannequin
+from oahuman.mannequin import KEYPOINTS, Mannequin
 from oahuman.options import FurtherPhoto, Options
 from oahuman.outfit.dresser import Dresser
 from oahuman.perception import Detection, Perceiver
 from oahuman.photo import Photo, PhotoSource, read_photo
 from oahuman.photo.files import check_image
-from oahuman.records import ClothedField, DressedBody, Model, Observation, Surface
+from oahuman.records import ClothedField, DressedBody, Model, Surface
 from oahuman.stage_cache import NoCache, StageCache
 from oahuman.stopwatch import Progress, Stopwatch, part_of
 from oahuman.surface import SurfaceSettings, build_surface, coarsen
@@ -127,21 +126,9 @@ class Reconstructor:
             )
         with stage("body"):
             seen, known = given.placed_in(crop, seen), (given.body, given.camera_in(crop))
-            first = cache.run("body", self._fitted, crop, seen, asked.height, asked.quality, *known)
+            fit = partial(Capture.of, self.fitter)
+            first = cache.run("body", fit, crop, seen, asked.height, asked.quality, *known)
         return photo, given, replace(first, fitted=replace(first.fitted, exact=given.exact))
-
-    def _fitted(
-        self,
-        crop: Photo,
-        seen: Observation,
-        height: float | None = None,
-        quality: str = "fast",
-        body: Body | None = None,
-        camera: Camera | None = None,
-    ) -> Capture:
-        estimate = self.fitter.estimate(crop, seen, camera)
-        fitted = self.fitter(crop, seen, height, quality, body, camera, estimate)
-        return Capture(crop, seen, estimate, fitted)
 
     def _matched(
         self, first: Capture, also: Sequence[FurtherPhoto], stage: Stopwatch
@@ -160,7 +147,7 @@ class Reconstructor:
     def _people_in(self, photo: Photo) -> Iterator[Capture]:
         for person in range(min(len(self.perceiver.people(photo)), MOST_CANDIDATES)):
             with suppress(NoPersonError):
-                yield self._fitted(*self.perceiver.observe(photo, person))
+                yield Capture.of(self.fitter, *self.perceiver.observe(photo, person))
 
     def _model(
         self,

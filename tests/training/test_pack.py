@@ -104,7 +104,7 @@ def test_a_real_garments_print_is_on_the_chest_alone(tmp_path):
     prepare([], tmp_path / "set", PrepareSettings(perceptual=False, fabrics=(tmp_path / "cloth",)))
     studio, rng = Studio(PreparedSet.open(tmp_path / "set"), Split.TRAIN), np.random.default_rng(0)
     outfit = choose_outfit(studio.items, rng)
-    scene = studio.in_real_cloth(studio.scene(rng, outfit, Body.t_pose(outfit.shape)), 1, rng)
+    scene = studio.in_real_cloth(studio.scene(rng, outfit, Body.t_pose(outfit.shape)), rng, 1)
     views = (
         scene.render(Camera.orbiting(scene.figure.vertices, yaw, 200, 200)) for yaw in (0, 180)
     )

@@ -69,17 +69,19 @@ class BodyFitter:
         """The network's guess, in the world of `camera`, or else of the photo's level camera."""
         if not observation.mask.any():
             raise NoPersonError("the person's mask is empty")
+        focal_known = photo.focal_known or camera is not None
+        camera = camera or level_camera(photo)
         estimate = self.estimator(
             photo.pixels,
             observation.mask,
             observation.keypoints,
-            camera or level_camera(photo),
-            photo.focal_known or camera is not None,
+            camera,
+            focal_known,
             is_upside_down(observation.keypoints),
         )
         if observation.parsing is None:
             return estimate
-        return with_room_in_skirt(estimate, observation.parsing, camera or level_camera(photo))
+        return with_room_in_skirt(estimate, observation.parsing, camera)
 
 
 def fit_estimate(

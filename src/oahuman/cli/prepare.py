@@ -27,6 +27,10 @@ def prepare(
         list[Path] | None,
         typer.Option(metavar="FOLDER", help="Photos of people, labelled or not; repeatable."),
     ] = None,
+    drawable: Annotated[
+        bool,
+        typer.Option("--drawable", help="Let the renderer learn from these photos' pixels too."),
+    ] = False,
     objects: Annotated[
         list[Path] | None,
         typer.Option(metavar="FOLDER", help="Photos of things to hide them behind; repeatable."),
@@ -78,7 +82,7 @@ def prepare(
         real: dict[str, Any] = {"photos": tuple(photos or ()), "objects": tuple(objects or ())}
         real |= {"skeletons": tuple(skeletons or ()), "fabrics": tuple(fabrics or ())}
         settings = preparation.PrepareSettings(
-            scale, up, compact, overwrite, workers=workers, **real
+            scale, up, compact, overwrite, workers=workers, drawable=drawable, **real
         )
         outcome = preparation.prepare(sources or [], output, settings, show)
         for reason in outcome.skipped.values():

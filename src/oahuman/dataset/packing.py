@@ -88,6 +88,9 @@ def pack_portrait(portrait: Portrait, quality: int = PHOTO_QUALITY) -> Arrays:
         "pixels": _to_webp(portrait.pixels, quality),
         "allowed": portrait.allowed,
     }
+    if portrait.garments is not None and portrait.outfit is not None:
+        arrays |= {"dressed.garments": portrait.garments, "dressed.outfit": portrait.outfit}
+        arrays["drawable"] = np.array(portrait.drawable)
     for prefix, part in ("body", portrait.body), ("camera", portrait.camera):
         if part is not None:
             arrays |= _pack_fields(prefix, part)
@@ -102,6 +105,9 @@ def _pack_fields(prefix: str, part: Body | Camera) -> Arrays:
 def unpack_portrait(arrays: Arrays) -> Portrait:
     name, source = arrays["about"].tolist()
     portrait = Portrait(name, source, _from_webp(arrays["pixels"]), arrays["allowed"])
+    if dressed := _prefixed(arrays, "dressed."):
+        portrait = replace(portrait, garments=dressed["garments"], outfit=dressed["outfit"])
+        portrait = replace(portrait, drawable=bool(arrays["drawable"]))
     if not (body := _prefixed(arrays, "body.")):
         return portrait
     matrices = arrays["camera.intrinsics"], arrays["camera.world_to_camera"]

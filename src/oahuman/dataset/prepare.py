@@ -56,6 +56,8 @@ class PrepareSettings:
     """Processes; None is one a core, up to a few."""
     photos: tuple[Path, ...] = ()
     """Folders of photos of one person each, with maps of labels or without."""
+    drawable: bool = False
+    """Whether the renderer may learn from the pixels of those photos."""
     objects: tuple[Path, ...] = ()
     """Folders of photos without people, with COCO's outlines of the things in them."""
     skeletons: tuple[Path, ...] = ()
@@ -192,6 +194,7 @@ def _find(roots: list[Path], settings: PrepareSettings) -> list[_Job]:
 def _photo_jobs(settings: PrepareSettings) -> Iterator[_Job]:
     """The photos in a folder that is named after a split are a source of their own: NAME.train."""
     splits = HELD_OUT_FOLDERS | {"train": Split.TRAIN}
+    read = partial(read_portrait, drawable=settings.drawable)
     for root in map(Path.resolve, settings.photos):
         if not (paths := find_portraits(root)):
             raise InputError(f"{root} is not a folder with photos")
@@ -199,7 +202,7 @@ def _photo_jobs(settings: PrepareSettings) -> Iterator[_Job]:
         for path in paths:
             folders = (name.lower() for name in path.relative_to(root.parent).parts[:-1])
             split = next(filter(None, map(splits.get, folders)), None)
-            yield _Job(path, f"{source}.{split}" if split else source, read_portrait)
+            yield _Job(path, f"{source}.{split}" if split else source, read)
     for root in map(Path.resolve, settings.objects):
         for path, things in find_backdrops(root).items():
             yield _Job(path, root.name, partial(read_backdrop, things))

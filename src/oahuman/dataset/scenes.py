@@ -26,6 +26,8 @@ from oahuman.mannequin import Body
 from oahuman.mesh import Fragments, rasterize, unit
 from oahuman.wear.creasing import Fabric
 
+REAL_CLOTH = 0.4
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -179,6 +181,10 @@ class Studio:
         return self._prepared.portraits(self._split)
 
     @cached_property
+    def labelled_portraits(self) -> list[Portrait]:
+        return [portrait for portrait in self.portraits if portrait.labelled]
+
+    @cached_property
     def backdrops(self) -> list[Backdrop]:
         return self._prepared.backdrops(self._split)
 
@@ -186,7 +192,9 @@ class Studio:
     def swatches(self) -> list[Swatch]:
         return [one for entry in self._prepared.swatches(self._split) for one in entry.pixels]
 
-    def in_real_cloth(self, scene: Scene, share: float, rng: np.random.Generator) -> Scene:
+    def in_real_cloth(
+        self, scene: Scene, rng: np.random.Generator, share: float = REAL_CLOTH
+    ) -> Scene:
         """For that share of the scenes, if the set has swatches.
 
         Their wrinkles are only painted on, so they are not for networks that learn folds.

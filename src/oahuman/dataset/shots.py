@@ -31,7 +31,7 @@ class View:
     true_visible: Bool[np.ndarray, "h w"]
     in_frame: Bool[np.ndarray, "h w"]
     truth: Rendering
-    """Its mask is the whole silhouette, the paper's M."""
+    """Its mask is the whole silhouette. What of that is not visible is the paper's M."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,8 +21,8 @@ from oahuman.dataset.swatches import Swatches
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
 
-FORMAT_VERSION = 2
-"""Version 1 lacks the shelves of photos, and is read as it is."""
+FORMAT_VERSION = 3
+"""Version 1 lacks the shelves of photos, and version 2 their outfits. Both are read as they are."""
 MANIFEST = "prepared.json"
 
 Entry = Item | Clip | Portrait | Backdrop | Swatches

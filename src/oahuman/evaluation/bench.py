@@ -87,9 +87,7 @@ class Bench:
 
     def body(self, photo: Photo, point: tuple[float, float]) -> Capture:
         """The stages up to the body, as `reconstruct --point` runs them."""
-        crop, seen = self.perceiver.observe(photo, points=[point])
-        estimate = self.fitter.estimate(crop, seen)
-        return Capture(crop, seen, estimate, self.fitter(crop, seen, estimate=estimate))
+        return Capture.of(self.fitter, *self.perceiver.observe(photo, points=[point]))
 
     def fit(self, photo: Photo, point: tuple[float, float]) -> tuple[Photo, FittedBody]:
         """The working crop, and the body in it with its outfit."""

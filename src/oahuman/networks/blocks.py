@@ -6,7 +6,7 @@ and a network then acts the same on a crop as on the whole picture.
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -15,7 +15,6 @@ from torch.nn import functional
 
 Maps = Float[Tensor, "batch channels h w"]
 Tokens = Float[Tensor, "batch tokens width"]
-Layer = TypeVar("Layer", bound=nn.Module)
 
 
 def zeroed[Layer: nn.Module](layer: Layer) -> Layer:
@@ -31,10 +30,15 @@ def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn
     return layer
 
 
+def beside(tensor: Tensor, values: Sequence[Any]) -> Tensor:
+    """The values on that tensor's device. `new_tensor` would wait for all of a GPU's work."""
+    return torch.tensor(values).to(tensor.device, non_blocking=True)
+
+
 def imagenet_standardised(pictures: Float[Tensor, "batch 3 h w"]) -> Float[Tensor, "batch 3 h w"]:
     """Pictures from 0 to 1, as networks pretrained on ImageNet expect them."""
-    statistics = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-    mean, deviation = statistics.to(pictures.device, non_blocking=True)
+    statistics = beside(pictures, [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    mean, deviation = statistics[..., None, None]
     return (pictures - mean) / deviation
 
 
@@ -76,6 +80,12 @@ class Attention(nn.Module):
         return tokens + self.digest(tokens)
 
 
+def attended(layers: nn.Module, maps: Maps) -> Maps:
+    """Each pixel is a token."""
+    pixels = maps.permute(0, 2, 3, 1)
+    return layers(pixels.flatten(1, 2)).view_as(pixels).permute(0, 3, 1, 2)
+
+
 class UNet(nn.Module):
     """Halves the picture at each further width; `attention` layers see all of the smallest."""
 
@@ -94,8 +104,7 @@ class UNet(nn.Module):
         skips = [self.encoder[0](maps if added is None else maps + added)]
         for down, block in zip(self.down, self.encoder[1:], strict=True):
             skips.append(block(down(skips[-1])))
-        smallest = skips.pop().permute(0, 2, 3, 1)
-        features = [self.middle(smallest.flatten(1, 2)).view_as(smallest).permute(0, 3, 1, 2)]
+        features = [attended(self.middle, skips.pop())]
         for level in reversed(range(len(skips))):
             merged = skips[level] + doubled(self.up[level](features[0]))
             features.insert(0, self.decoder[level](0.7 * merged))

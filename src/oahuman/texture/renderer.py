@@ -14,7 +14,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oahuman.networks import Network
-from oahuman.networks.blocks import Maps, Residual, convolution, doubled, zeroed
+from oahuman.networks.blocks import (
+    Attention,
+    Maps,
+    Residual,
+    attended,
+    convolution,
+    doubled,
+    zeroed,
+)
 from oahuman.records import Covering
 from oahuman.texture.consistency import Alignment, groupings
 from oahuman.texture.sheet import STEPS_PER_METRE
@@ -115,7 +123,7 @@ class Fusion(nn.Module):
 class RenderNet(nn.Module):
     """Eq. 10: a U-Net over the whole sheet, from half its size down."""
 
-    def __init__(self, widths: tuple[int, ...], style: int) -> None:
+    def __init__(self, widths: tuple[int, ...], style: int, attention: int) -> None:
         super().__init__()
         self.stem = convolution(18, widths[0], 4, stride=2)
         self.place = convolution(24, widths[0], 1)
@@ -131,6 +139,9 @@ class RenderNet(nn.Module):
         self.align_encoded = Alignment(widths[2])
         self.align_decoded = Alignment(widths[1])
         self.head = zeroed(convolution(widths[0], 4 * 6))
+        self.middle = nn.Sequential(
+            *(Attention(widths[-1], head_width=min(32, widths[-1])) for _ in range(attention))
+        )
         self.widths = list(widths)
 
     def forward(
@@ -150,6 +161,7 @@ class RenderNet(nn.Module):
             maps = block((self.down[index - 1](maps) if index else maps) + biases[index])
             maps = align(self.align_encoded, maps, 8) if index == 2 else maps
             skips.append(maps)
+        maps = attended(self.middle, maps)
         for index in reversed(range(len(self.decoder))):
             step = 2 << index
             maps = 0.7 * (skips[index] + doubled(self.up[index](maps)))
@@ -177,6 +189,8 @@ class RendererConfig:
     style: int = 96
     every_level: bool = False
     """Whether it learned at low noise too. Weights of format 1 know only the levels over 0.55."""
+    attention: int = 0
+    """Layers at the smallest size, in which each place sees all the views."""
 
 
 class Renderer(Network):
@@ -186,7 +200,7 @@ class Renderer(Network):
     def __init__(self, config: RendererConfig) -> None:
         super().__init__(config)
         self.reference_net = ReferenceNet(config.style)
-        self.render_net = RenderNet(config.widths, config.style)
+        self.render_net = RenderNet(config.widths, config.style, config.attention)
 
     def forward(
         self,

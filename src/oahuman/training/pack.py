@@ -1,6 +1,7 @@
 """Packs what one stage trains on, for a machine with no network and a narrow way in."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,11 +14,15 @@ from oahuman.dataset.store import Packed, PreparedSet
 from oahuman.errors import InputError
 from oahuman.networks import backbone, lpips_vgg
 
-LONGEST, QUALITY = 400, 70
-"""Of the photos for `body`, whose crops are smaller still."""
 _SHELVES = {"parsing": ("photos", "objects"), "outfit": ("photos",)}
 _SHELVES |= dict.fromkeys(("body", "texture"), ("fabrics",))
 """Copied as they are, beside the items and clips."""
+_PHOTOS: dict[str, tuple[Callable[[Portrait], bool], int, int]] = {
+    "body": (lambda portrait: True, 400, 70),
+    "geometry": (lambda portrait: portrait.labelled, 560, 75),
+    "texture": (lambda portrait: portrait.drawable, 560, 90),
+}
+"""Which photos a stage reads, and the longest side and the quality that will do."""
 
 
 def pack(stage: str, source: Path, folder: Path) -> int:
@@ -30,9 +35,10 @@ def pack(stage: str, source: Path, folder: Path) -> int:
         for shelf in ("items", "clips", *_SHELVES.get(stage, ())):
             if (source / split / shelf).is_dir():
                 shutil.copytree(source / split / shelf, folder / split / shelf)
-    if stage == "body":
-        for portrait in prepared.portraits(Split.TRAIN):
-            packed.add(Packed.of(_shrunk(portrait), quality=QUALITY))
+    if stage in _PHOTOS:
+        wanted, longest, quality = _PHOTOS[stage]
+        for portrait in filter(wanted, prepared.portraits(Split.TRAIN)):
+            packed.add(Packed.of(_shrunk(portrait, longest), quality=quality))
     if stage in ("body", "parsing"):
         backbone.write_carried(folder)
     if stage in ("geometry", "texture"):
@@ -40,14 +46,17 @@ def pack(stage: str, source: Path, folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def _shrunk(portrait: Portrait) -> Portrait:
+def _shrunk(portrait: Portrait, longest: int) -> Portrait:
     sides = np.array(portrait.allowed.shape[::-1])
-    size = np.rint(sides * min(1, LONGEST / sides.max())).astype(int).tolist()
+    size = np.rint(sides * min(1, longest / sides.max())).astype(int).tolist()
+
+    def resized(picture: np.ndarray, how: int = Image.Resampling.NEAREST) -> np.ndarray:
+        return np.asarray(Image.fromarray(picture).resize(size, how))
+
     return replace(
         portrait,
-        pixels=np.asarray(Image.fromarray(portrait.pixels).resize(size, Image.Resampling.LANCZOS)),
-        allowed=np.asarray(
-            Image.fromarray(portrait.allowed).resize(size, Image.Resampling.NEAREST)
-        ),
+        pixels=resized(portrait.pixels, Image.Resampling.LANCZOS),
+        allowed=resized(portrait.allowed),
+        garments=None if portrait.garments is None else resized(portrait.garments),
         camera=portrait.camera and portrait.camera.resized(*size),
     )

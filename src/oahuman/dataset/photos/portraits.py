@@ -25,6 +25,7 @@ from oahuman.photo import Photo, read_photo
 
 if TYPE_CHECKING:
     from oahuman.body.fitter import BodyFitter
+    from oahuman.outfit.dresser import Dresser
     from oahuman.perception import Perceiver
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".heic", ".avif")
@@ -42,6 +43,12 @@ class Portrait:
     body: Body | None = None
     """As the body stage fits it."""
     camera: Camera | None = None
+    garments: UInt8[np.ndarray, "h w"] | None = None
+    """Each pixel's `Label`, as the outfit stage gives it."""
+    outfit: UInt8[np.ndarray, "rows columns"] | None = None
+    """The same for each cell of the body map."""
+    drawable: bool = False
+    """Whether the renderer may learn from its pixels."""
 
     @property
     def labelled(self) -> bool:
@@ -55,9 +62,9 @@ def find_portraits(folder: Path) -> list[Path]:
     return [path for path in files if path not in maps]
 
 
-def read_portrait(path: Path, source: str) -> Portrait:
+def read_portrait(path: Path, source: str, drawable: bool = False) -> Portrait:
     """Without a map of labels, it is the most prominent person, with the segmenter's mask."""
-    photo, (perceiver, fitter) = read_photo(path), _stages()
+    photo, (perceiver, fitter, dresser) = read_photo(path), _stages()
     if (labels := map_of(path)) is None:
         crop, mask = perceiver.segment(photo)
         allowed = np.where(mask, WORN | THING, NOBODY).astype(np.uint16)
@@ -72,7 +79,16 @@ def read_portrait(path: Path, source: str) -> Portrait:
     fitted = fitter(crop, seen)
     intrinsics = crop.placement @ fitted.camera.intrinsics
     camera = Camera(intrinsics, fitted.camera.world_to_camera, small.width, small.height)
-    return replace(portrait, body=fitted.body, camera=camera)
+    assert seen.parsing is not None
+    dressed = dresser(crop.pixels, fitted, seen.parsing)
+    return replace(
+        portrait,
+        body=fitted.body,
+        camera=camera,
+        garments=fitted.camera.warp(dressed.garments, camera, smooth=False),
+        outfit=dressed.outfit.labels.argmax(axis=2).astype(np.uint8),
+        drawable=drawable,
+    )
 
 
 def _cut(name: str, source: str, photo: Photo, allowed: Allowed) -> Portrait:
@@ -87,9 +103,10 @@ def _cut(name: str, source: str, photo: Photo, allowed: Allowed) -> Portrait:
 
 
 @cache
-def _stages() -> tuple["Perceiver", "BodyFitter"]:
+def _stages() -> tuple["Perceiver", "BodyFitter", "Dresser"]:
     """Imported here, so that workers that prepare only meshes never load torch."""
     from oahuman.body.fitter import BodyFitter
+    from oahuman.outfit.dresser import Dresser
     from oahuman.perception import Perceiver
 
-    return Perceiver(), BodyFitter()
+    return Perceiver(), BodyFitter(), Dresser()

@@ -19,7 +19,6 @@ PAIRS = (
     ("VGCC", "VGCC without FLSR"),
     ("full", "VGCC"),
     ("full", "2D normal completion"),
-    ("VGCC with DINOv2", "VGCC"),
 )
 
 
@@ -42,9 +41,7 @@ def markdown(scores: Scores) -> str:
     headings, rule = [METRICS[m].heading for m in COLUMNS], ["---", *["--:"] * len(COLUMNS)]
     rows = [[name, *(means(values(name, m), m) for m in COLUMNS)] for name in scores]
     gaps = [
-        [f"{one} − {other}", *(difference(one, other, m) for m in COLUMNS)]
-        for one, other in PAIRS
-        if one in scores
+        [f"{one} − {other}", *(difference(one, other, m) for m in COLUMNS)] for one, other in PAIRS
     ]
     tables = [["Method", *headings], rule, *rows], [["Difference", *headings], rule, *gaps]
     return "\n".join("".join(f"| {' | '.join(row)} |\n" for row in table) for table in tables)
@@ -58,7 +55,8 @@ def main(
     steps: Annotated[int, typer.Option(min=1)] = Budget.steps,
     seeds: Annotated[int, typer.Option(min=1)] = Budget.seeds,
     views: Annotated[int, typer.Option(min=2)] = Budget.views,
-    dino: bool = Budget.dino,
+    batch_size: Annotated[int, typer.Option(min=1)] = Budget.batch_size,
+    workers: Annotated[int, typer.Option(min=1, help="Processes that draw samples.")] = 1,
 ) -> None:
     """Trains the paper's Table II on the train split and scores it on the test split."""
     budget = Budget(
@@ -67,11 +65,11 @@ def main(
         steps=steps,
         seeds=seeds,
         views=views,
-        dino=dino,
+        batch_size=batch_size,
     )
     output.mkdir(parents=True, exist_ok=True)
     try:
-        scores = study(prepared, budget)
+        scores = study(prepared, budget, workers=workers)
     except OAHumanError as error:
         raise SystemExit(str(error)) from error
     document = {"budget": asdict(budget), "cpu_seconds": time.process_time(), "scores": scores}

@@ -1,26 +1,32 @@
 """Samples with true bodies, made once for all variants."""
 
+from functools import cache
+from pathlib import Path
+
 import numpy as np
-import torch
 from jaxtyping import Float
-from torch import Tensor
-from torch.nn import functional
 
 from oahuman.camera import FieldFrame
+from oahuman.dataset.items import Split
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import Shot, shoot
+from oahuman.dataset.store import PreparedSet
 from oahuman.geometry.inputs import Window
-from oahuman.networks.backbone import Backbone
-from oahuman.training.task import Batch
+from oahuman.training.task import Sample
 from oahuman.training.tasks.geometry_samples import sample_in
 
-DINO_CHANNELS = 16
 _STRIDE = 16
 """The completion halves its picture four times."""
 
 
-def training_sample(studio: Studio, rng: np.random.Generator, size: int) -> Batch:
+@cache
+def _studio(prepared: Path) -> Studio:
+    return Studio(PreparedSet.open(prepared), Split.TRAIN)
+
+
+def training_sample(prepared: Path, size: int, seed: int) -> Sample:
     """An upright strip that holds most of a standing person: empty columns cost as much as any."""
+    studio, rng = _studio(prepared), np.random.default_rng(seed)
     shot = shoot(studio, studio.scene(rng), rng)
     frame, columns = _framed(shot, size)
     width = _STRIDE * int(np.ceil(3 / 8 * size / _STRIDE))
@@ -42,30 +48,5 @@ def _framed(shot: Shot, size: int) -> tuple[FieldFrame, Float[np.ndarray, " vert
     return frame, frame.camera.project(body)[:, 0]
 
 
-def sample_of(shot: Shot, window: Window) -> Batch:
-    """A batch of one, as `Lesson` takes it."""
-    arrays = sample_in(window, shot, shot.scene.figure.posed.vertices, exact=True)
-    return {name: torch.tensor(part)[None] for name, part in arrays.items()}
-
-
-def add_dino_features(training: list[Batch], others: list[Batch]) -> None:
-    """Of the visible pixels, along the principal axes of the training samples alone."""
-    backbone = Backbone().bfloat16()
-    features = [_patches(backbone, sample) for sample in training + others]
-    shown = [
-        patches[functional.avg_pool2d(sample["visible"].float(), _STRIDE) > 0.1]
-        for sample, patches in zip(training, features, strict=False)
-    ]
-    seen = torch.cat(shown).float()
-    mean = seen.mean(dim=0)
-    torch.manual_seed(0)
-    _, spread, axes = torch.pca_lowrank(seen, DINO_CHANNELS, niter=4)
-    for sample, patches in zip(training + others, features, strict=True):
-        sample["dino"] = (patches - mean) @ axes * (len(seen) ** 0.5 / spread)
-
-
-def _patches(backbone: Backbone, sample: Batch) -> Float[Tensor, "1 rows columns n"]:
-    picture = (sample["picture"] * sample["visible"][..., None]).permute(0, 3, 1, 2) / 255
-    grid = [side // _STRIDE for side in picture.shape[2:]]
-    picture = functional.interpolate(picture, [14 * side for side in grid], mode="bilinear")
-    return backbone(picture).unflatten(1, grid)
+def sample_of(shot: Shot, window: Window) -> Sample:
+    return sample_in(window, shot, shot.scene.figure.posed.vertices, exact=True)

@@ -1,7 +1,9 @@
 """Trains the variants side by side, on the same batches, and scores them on the same views."""
 
 from collections import defaultdict
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,19 +19,21 @@ from oahuman.evaluation.metrics.surfaces import Shell
 from oahuman.evaluation.schedule import SECTIONS, views_for
 from oahuman.evaluation.sections.baselines import INFLATED, bare, unlearned
 from oahuman.evaluation.table_two import samples
-from oahuman.evaluation.table_two.variants import VARIANTS, Full, Supervisor, WithDino
+from oahuman.evaluation.table_two.variants import VARIANTS, Full, Supervisor
 from oahuman.evaluation.trial import Trial
 from oahuman.geometry import rays
 from oahuman.geometry.inputs import Window
 from oahuman.geometry.reconstruction import SOFTNESS
+from oahuman.loading import best_device
 from oahuman.networks.hub import quickly
 from oahuman.networks.network import channels_last
+from oahuman.processes import in_workers
 from oahuman.training.loop import learning_rate_share
 from oahuman.training.optimiser import optimisers
-from oahuman.training.task import Batch
+from oahuman.training.task import Batch, Sample
 from oahuman.training.tasks.geometry_lesson import Lesson
 
-TRUE_FIELD = "the true field"
+TRUE_FIELD, SUPERVISOR = "the true field", "the supervisor, unoccluded"
 
 Scores = dict[str, list[list[dict[str, float]]]]
 """For each method, each seed's scores of each view."""
@@ -41,66 +45,68 @@ class Budget:
     """The field's side."""
     seeds: int = 2
     samples: int = 480
-    supervisor_steps: int = 400
-    """On unoccluded people, once for each seed; all variants go on from there."""
+    start_steps: int = 400
+    """On unoccluded people, once for each seed. The supervisor and the variants go on from it."""
+    supervisor_steps: int = 1500
+    """More than the variants get, so that it stays better than they are."""
     steps: int = 500
     batch_size: int = 2
     learning_rate: float = 2.5e-3
     views: int = 36
-    dino: bool = True
-    """Whether to add the variant that needs DINOv2's weights."""
 
 
-def study(prepared: Path, budget: Budget, split: Split = Split.TEST) -> Scores:
-    people = PreparedSet.open(prepared)
-    studio, held_out = Studio(people, Split.TRAIN), Studio(people, split)
-    training = [
-        samples.training_sample(studio, np.random.default_rng(index), budget.size)
-        for index in track(range(budget.samples), "Samples")
-    ]
-    cases = views_for(SECTIONS["blank"], cases_for(held_out.items, split), held_out.items)
-    trials = [Trial.of(case, held_out) for case in cases[: budget.views]]
-    windows = [samples.whole_window(trial.shot, budget.size) for trial in trials]
-    views = [samples.sample_of(t.shot, window) for t, window in zip(trials, windows, strict=True)]
-    if budget.dino:
-        samples.add_dino_features(training, views)
+def study(prepared: Path, budget: Budget, split: Split = Split.TEST, workers: int = 1) -> Scores:
+    held_out, device = Studio(PreparedSet.open(prepared), split), torch.device(best_device())
+    draw = partial(samples.training_sample, prepared, budget.size)
+    with in_workers(draw, range(budget.samples), workers) as drawn:
+        training = _batch(list(track(drawn, "Samples", budget.samples)), device)
     trained = [_variants(prepared, training, budget, seed) for seed in range(budget.seeds)]
 
+    cases = views_for(SECTIONS["blank"], cases_for(held_out.items, split), held_out.items)
     scores: Scores = defaultdict(list)
-    for trial, window, view in track(list(zip(trials, windows, views, strict=True)), "Scores"):
-        torch.manual_seed(trial.case.seed)
-        for name, shells in _shells(trial, window, Lesson(view, vary=False), trained).items():
+    for case in track(cases[: budget.views], "Scores"):
+        torch.manual_seed(case.seed)
+        trial = Trial.of(case, held_out)
+        window = samples.whole_window(trial.shot, budget.size)
+        lesson = Lesson(_batch([samples.sample_of(trial.shot, window)], device), vary=False)
+        for name, shells in _shells(trial, window, lesson, trained).items():
             scores[name] = scores[name] or [[] for _ in shells]
             for row, shell in zip(scores[name], shells, strict=True):
                 row.append(trial.truth.score(shell))
     return dict(scores)
 
 
-def _variants(prepared: Path, training: list[Batch], budget: Budget, seed: int) -> dict[str, Full]:
+def _batch(drawn: list[Sample], device: torch.device) -> Batch:
+    stacked = {name: np.stack([sample[name] for sample in drawn]) for name in drawn[0]}
+    return {name: torch.from_numpy(part).to(device) for name, part in stacked.items()}
+
+
+def _variants(prepared: Path, training: Batch, budget: Budget, seed: int) -> dict[str, Full]:
     torch.manual_seed(seed)
     supervisor = Supervisor(prepared)
+    _train([supervisor], training, budget, budget.start_steps)
+    start = deepcopy(supervisor.network.completion)
     _train([supervisor], training, budget, budget.supervisor_steps)
     variants = {}
     for name, kind in VARIANTS.items():
-        if budget.dino or kind is not WithDino:
-            with torch.random.fork_rng(devices=[]):
-                variants[name] = kind(prepared, supervisor.network.completion)
+        with torch.random.fork_rng(devices=[]):
+            variants[name] = kind(prepared, start, supervisor.network.completion)
     _train(list(variants.values()), training, budget, budget.steps)
-    return variants
+    return variants | {SUPERVISOR: supervisor}
 
 
-def _train(tasks: list[Full], training: list[Batch], budget: Budget, steps: int) -> None:
-    steppers = [optimisers(channels_last(task), budget.learning_rate) for task in tasks]
+def _train(tasks: list[Full], training: Batch, budget: Budget, steps: int) -> None:
+    device, size = training["lens"].device, len(training["lens"])
+    steppers = [optimisers(channels_last(task).to(device), budget.learning_rate) for task in tasks]
     count = steps * budget.batch_size
-    order = torch.cat([torch.randperm(len(training)) for _ in range(count // len(training) + 1)])
-    for step, rows in enumerate(track(order[:count].view(steps, -1).tolist(), "Training")):
-        batch = {name: torch.cat([training[row][name] for row in rows]) for name in training[0]}
-        lesson = Lesson(batch, vary=True)
+    order = torch.cat([torch.randperm(size) for _ in range(count // size + 1)]).to(device)
+    for step, rows in enumerate(track(order[:count].view(steps, -1), "Training")):
+        lesson = Lesson({name: part[rows] for name, part in training.items()}, vary=True)
         # The rise is a quarter of a long run's.
         rate = budget.learning_rate * learning_rate_share(4 * step, step / steps)
         for task, own in zip(tasks, steppers, strict=True):
             task.progress = step / steps
-            with quickly(torch.device("cpu")):
+            with quickly(device):
                 losses = task.learn(lesson)
             torch.stack(list(losses.values())).sum().backward()
             torch.nn.utils.clip_grad_norm_(task.parameters(), 1.0, error_if_nonfinite=True)
@@ -116,7 +122,7 @@ def _shells(
 ) -> dict[str, list[Shell]]:
     shells = {INFLATED: [unlearned(bare(trial.body))[INFLATED]]}
     for name in trained[0]:
-        with quickly(torch.device("cpu")):
+        with quickly(lesson.solid.device):
             logits = [variants[name].logits(lesson) for variants in trained]
         shells[name] = [_decoded(window, torch.sigmoid(one / SOFTNESS)) for one in logits]
     return shells | {TRUE_FIELD: [_decoded(window, lesson.solid)]}
@@ -125,5 +131,5 @@ def _shells(
 def _decoded(window: Window, occupancy: rays.Volume) -> Shell:
     size = window.frame.camera.height
     field = np.zeros((rays.TERMS, size, size), np.float32)
-    field[..., window.columns] = rays.coefficients(occupancy)[0].permute(2, 0, 1)
+    field[..., window.columns] = rays.coefficients(occupancy)[0].permute(2, 0, 1).cpu()
     return Shell.of(*fof.decode(field)).moved(window.frame.from_cube)

@@ -5,12 +5,11 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from oahuman.evaluation.table_two.samples import DINO_CHANNELS
 from oahuman.geometry import rays
 from oahuman.geometry.completion import Coarse, Completion
 from oahuman.geometry.network import GeometryConfig
 from oahuman.geometry.refinement import CONTEXT, Normals
-from oahuman.networks.blocks import convolution, zeroed
+from oahuman.networks.blocks import beside, convolution, zeroed
 from oahuman.training.task import Figures
 from oahuman.training.tasks.geometry import GeometryTask
 from oahuman.training.tasks.geometry_lesson import Lesson
@@ -24,15 +23,19 @@ class Full(GeometryTask):
     """VGCC, FLSR and DVNR with the losses of `oahuman train geometry`."""
 
     extra_inputs = 0
+    following = 0.0  # frozen, as the paper's is
 
-    def __init__(self, prepared: Path, supervisor: Completion | None = None) -> None:
-        """The completion starts as a copy of its supervisor."""
+    def __init__(
+        self, prepared: Path, start: Completion | None = None, supervisor: Completion | None = None
+    ) -> None:
+        """`start` is the supervisor early in its run, so that their channels correspond."""
         super().__init__(prepared, None, NARROW)
         self.fine_tuning = True  # skips the task's own unoccluded phase
         self.supervising.fill_(True)
-        if supervisor is not None:
-            for completion in (self.supervisor, self.network.completion):
-                completion.load_state_dict(supervisor.state_dict())
+        if start is not None and supervisor is not None:
+            self.network.completion.load_state_dict(start.state_dict())
+            self.supervisor.load_state_dict(supervisor.state_dict())
+        self.network.read_outfit.requires_grad_(False)
         if self.extra_inputs:
             _widen(self.network.completion, self.extra_inputs)
 
@@ -63,17 +66,6 @@ class Vgcc(WithoutFlsr):
         return losses | {"features": self.supervision(lesson, coarse.features)}
 
 
-class WithDino(Vgcc):
-    extra_inputs = DINO_CHANNELS
-
-    def complete(self, lesson: Lesson) -> Coarse:
-        features = lesson.batch["dino"].permute(0, 3, 1, 2)
-        features = functional.interpolate(features, lesson.photo.shape[2:], mode="bilinear")
-        visible = lesson.photo[:, _OUTLINE.start, None]
-        maps = torch.cat([lesson.body.maps, features * visible], dim=1)
-        return self.network.completion(lesson.photo, maps)
-
-
 class NormalCompletion(Full):
     """Normals from the photo alone, then fused with the body.
 
@@ -85,7 +77,7 @@ class NormalCompletion(Full):
 
     def normals(self, lesson: Lesson) -> Normals:
         blank = torch.zeros_like(lesson.photo[:, :1])
-        facing = torch.tensor([0.0, 0, 1, 0, 0, -1])[:, None, None]
+        facing = beside(blank, [0.0, 0, 1, 0, 0, -1])[:, None, None]
         flat = rays.Sides(blank, blank.repeat(1, 2, 1, 1), blank + facing)
         context, sides = blank.repeat(1, CONTEXT, 1, 1), (self.network.front, self.network.back)
         return torch.cat([side(lesson.photo, context, flat) for side in sides], dim=1)
@@ -125,5 +117,4 @@ VARIANTS: dict[str, type[Full]] = {
     "VGCC": Vgcc,
     "2D normal completion": NormalCompletion,
     "full": Full,
-    "VGCC with DINOv2": WithDino,
 }

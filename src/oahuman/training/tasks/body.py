@@ -31,7 +31,7 @@ class BodyTask(Task):
         before = BodyNetwork.load(initial) if initial else None
         config = before.config if before else BodyConfig()
         blocks = config.adapted_blocks or ADAPTED_BLOCKS
-        self.network = BodyNetwork(replace(config, adapted_blocks=blocks))
+        self.network = BodyNetwork(replace(config, adapted_blocks=blocks, predicts_lens=True))
         if before:
             self.network.load_state_dict(before.state_dict(), strict=False)
         self.frozen_backbone = Backbone.for_training(prepared)
@@ -42,7 +42,8 @@ class BodyTask(Task):
         self.bones = nn.Buffer(torch.tensor(_bones_above_each_joint(), dtype=torch.float32))
 
     def heavy_parts(self) -> list[nn.Module]:
-        return [*self.frozen_backbone.blocks, self.network]
+        layers = self.network.picture_layers[:-1]
+        return [*self.frozen_backbone.blocks, *layers, self.network.pixel_layers]
 
     def keep(self, batch: Batch) -> Batch:
         """On a CPU the backbone is most of the cost, so its features are cached, unvaried.
@@ -86,6 +87,7 @@ class BodyTask(Task):
         }
         weights = PHOTOS_IN_SPACE + (1 - PHOTOS_IN_SPACE) * truth.rendered
         losses = {name: (weights * loss).mean() for name, loss in in_space.items()}
+        losses["lens"] = 0.5 * (truth.rendered * (made.zoom - truth.zoom).abs()).mean()
         return losses | {"places": 2 * _laplace_nll(place, made.point_spreads[..., 0]).mean()}
 
     def _joint_errors(self, made: Prediction, truth: Truth) -> Float[Tensor, "batch guesses limbs"]:
@@ -103,6 +105,8 @@ class BodyTask(Task):
             "shown_depth_cm": 100 * depth[shown].mean(),
             "joints_cm": joints[:, 0].mean(),
             "best_guess_cm": joints.amin(dim=1).mean(),
+            "lens": (made.zoom - truth.zoom).abs().mean(),
+            "lens_given": truth.zoom.abs().mean(),
             "up_degrees": (made.up - truth.up).norm(dim=1).rad2deg().mean(),
             "wrong_labels": (made.label_logits.argmax(1) != truth.labels)[
                 truth.labels % UNLABELLED > 0

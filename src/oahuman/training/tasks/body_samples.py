@@ -17,6 +17,7 @@ from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import shoot
 from oahuman.mannequin import KEYPOINTS, LIMBS, MIRRORED_JOINTS, Mannequin
 from oahuman.networks.backbone import on_grey
+from oahuman.networks.blocks import beside
 from oahuman.training.dice import Dice
 from oahuman.training.task import Batch, Sample
 from oahuman.training.tasks.body_photos import Cropped, photographed
@@ -24,7 +25,8 @@ from oahuman.training.tasks.body_photos import Cropped, photographed
 # How far a real detector's keypoints lie from the mannequin's, in metres.
 DETECTOR_ERROR = [0.007] * 3 + [0.013] * 2 + [0.019] * 6 + [0.032] * 2 + [0.021] * 10
 FARTHEST_PLACE = 8.0
-PHOTOS, MORE_LOOSE, REAL_CLOTH = 0.12, 0.08, 0.4
+PHOTOS, MORE_LOOSE = 0.1, 0.08
+TILTED, WITH_CONTEXT = 0.06, 0.3
 WITH_KEYPOINTS = 0.15
 """Few, or the network would lean on them: in use it gets only those that a person placed."""
 
@@ -36,6 +38,7 @@ class Truth(NamedTuple):
     rotations: Float[Tensor, "batch limbs 3 3"]
     shape: Float[Tensor, "batch shapes"]
     up: Float[Tensor, "batch 3"]
+    zoom: Float[Tensor, " batch"]
     metres_per_place: Float[Tensor, " batch"]
     silhouette: Float[Tensor, "batch 1 half half"]
     visible: Float[Tensor, "batch 1 half half"]
@@ -68,7 +71,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
 
 def _rendered(studio: Studio, rng: np.random.Generator) -> Cropped:
     outfit = choose_outfit(studio.items, rng, rng.random() < MORE_LOOSE)
-    shot = shoot(studio, studio.in_real_cloth(studio.scene(rng, outfit), REAL_CLOTH, rng), rng)
+    shot = shoot(studio, studio.in_real_cloth(studio.scene(rng, outfit), rng), rng)
     crop = crop_camera(shot.camera, shot.visible_box)
     view, layers = shot.view(crop), np.zeros((CROP, CROP, 10), np.uint8)
     layers[..., :3], layers[..., 3], layers[..., 4] = view.picture, view.visible, view.in_frame
@@ -81,7 +84,8 @@ def varied(batch: Batch, strength: float) -> tuple[Evidence, Truth]:
     """Mirrored, rolled, zoomed, recoloured and further hidden; not at all at strength 0."""
     dice = Dice(batch["up"])
     mirrored = dice.chance(0.5 * strength)
-    side, roll = 1 - 2 * mirrored.float(), 0.05 * strength * dice.normal()
+    side = 1 - 2 * mirrored.float()
+    roll = strength * (0.05 + 0.3 * dice.chance(TILTED)) * dice.normal()
     zoom, rows = (
         torch.exp(0.05 * strength * dice.normal()),
         torch.arange(dice.rows, device=dice.device),
@@ -110,19 +114,21 @@ def varied(batch: Batch, strength: float) -> tuple[Evidence, Truth]:
     canonical = canonical[..., ::2, ::2] / 127.5 - 1
     canonical[:, 0] *= side[:, None, None]
 
-    known = dice.chance(0.5)
+    known = dice.chance(0.3)
     guess = torch.exp(0.35 * dice.normal()) ** ~known
     photo_up = batch["lens"][:, 2:].clone()
     photo_up[:, 2] *= guess
     lens = torch.column_stack([half_width * guess, known, functional.normalize(photo_up)])
     keypoints = _detected(places[:, KEYPOINT_ROWS], shown[:, KEYPOINT_ROWS], metres, dice)
-    picture = on_grey(_recoloured(picture, dice, strength), visible)
+    context = 0.5 * in_frame * dice.chance(WITH_CONTEXT * strength, 1, 1, 1)
+    picture = on_grey(_recoloured(picture, dice, strength), torch.maximum(visible, context))
     return Evidence(picture, visible, in_frame, keypoints, lens), Truth(
         points=torch.cat([places, points[..., 2:]], dim=2),
         shown=shown,
         rotations=rotations,
         shape=batch["shape"],
         up=(turn @ batch["up"][..., None])[..., 0],
+        zoom=guess.log(),
         metres_per_place=metres,
         silhouette=functional.avg_pool2d(silhouette, 2),
         visible=visible[..., ::2, ::2],
@@ -151,7 +157,7 @@ def _recoloured(picture: Tensor, dice: Dice, strength: float) -> Tensor:
 def _detected(places: Tensor, shown: Tensor, metres: Tensor, dice: Dice) -> Tensor:
     """Keypoints as a detector gives them: rough, now and then wild or swapped, often missing."""
     count = len(KEYPOINTS)
-    error = places.new_tensor(DETECTOR_ERROR)[:, None] * torch.exp(0.4 * dice.normal(1, 1))
+    error = beside(places, DETECTOR_ERROR)[:, None] * torch.exp(0.4 * dice.normal(1, 1))
     error = torch.where(dice.chance(0.03, count, 1) | dice.chance(0.03, 1, 1), 0.16, error)
     believed = torch.where(shown > 0, dice.chance(0.88, count), dice.chance(0.06, count))
     believed = believed & dice.chance(WITH_KEYPOINTS, 1) & (places.abs().amax(dim=2) < 1)
@@ -159,4 +165,4 @@ def _detected(places: Tensor, shown: Tensor, metres: Tensor, dice: Dice) -> Tens
     keypoints = torch.cat([places, believed[..., None]], dim=2)
     legs = torch.arange(count, device=dice.device) >= KEYPOINTS.index("left_knee")
     swapped = dice.chance(0.07, 1) ^ (dice.chance(0.08, 1) & legs)
-    return torch.where(swapped[..., None], keypoints[:, OTHER_SIDE], keypoints)
+    return torch.where(swapped[..., None], keypoints[:, beside(places, OTHER_SIDE)], keypoints)

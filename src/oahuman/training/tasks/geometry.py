@@ -1,7 +1,7 @@
 """Trains the geometry networks (Eq. 3–6 and 9).
 
-The completion first learns alone, on unoccluded people. A frozen copy of it then supervises its
-features while it learns under occlusion (FLSR), and the refinement networks learn beside it.
+The completion first learns alone, on unoccluded people. A running mean of it, which still sees them
+unoccluded, then supervises its features under occlusion (FLSR). The refinement networks learn too.
 """
 
 from copy import deepcopy
@@ -29,6 +29,8 @@ SUPERVISOR_SHARE = 0.12
 
 class GeometryTask(Task):
     network: GeometryNetwork
+    following = 0.005
+    """The share of the way that the supervisor moves toward its pupil in a step."""
 
     def __init__(
         self,
@@ -80,9 +82,15 @@ class GeometryTask(Task):
         }
 
     def supervision(self, lesson: Lesson, features: list[Maps]) -> Float[Tensor, ""]:
-        """It fades out, since the pupil goes on learning and its supervisor does not."""
+        """It fades out, so that the last steps serve the shape alone."""
         with torch.no_grad():
-            wanted = self.supervisor(lesson.unoccluded, lesson.body.maps).features
+            ours, theirs = (
+                list(it.parameters()) for it in (self.supervisor, self.network.completion)
+            )
+            if self.following:
+                torch._foreach_lerp_(ours, theirs, self.following)
+            outfit = self.network.read_outfit(lesson.body.outfit)
+            wanted = self.supervisor(lesson.unoccluded, lesson.body.maps, outfit).features
         return 0.5 * (1 - self.progress) ** 2 * lesson.feature_loss(features, wanted)
 
     def measures(self, batch: Batch) -> Figures:

@@ -30,6 +30,8 @@ class Lesson:
             self.normals = batch["normals"].permute(0, 3, 1, 2) / 127
             self.silhouette = batch["silhouette"][:, None].float()
             self.visible = batch["visible"][:, None] * self.silhouette
+            self.outlined = batch["outlined"].float()
+            self.rendered = 1 - self.outlined.amax(dim=(1, 2))[:, None, None, None]
             self.rays = self.sides.mask.sum() + 1
 
     @property
@@ -41,13 +43,24 @@ class Lesson:
 
     def occupancy_loss(self, logits: rays.Volume) -> Float[Tensor, ""]:
         """Cross-entropy, which only the steps near a surface add to."""
-        total = functional.binary_cross_entropy_with_logits(logits, self.solid, reduction="sum")
-        return 0.3 * total / self.rays
+        errors = functional.binary_cross_entropy_with_logits(logits, self.solid, reduction="none")
+        return 0.3 * self._per_ray(errors) + self._outline_loss(logits)
+
+    def _outline_loss(self, logits: rays.Volume) -> Float[Tensor, ""]:
+        """A photo tells only whether each ray meets the person."""
+        hit = functional.avg_pool2d(self.silhouette, 2)[:, 0]
+        errors = functional.binary_cross_entropy_with_logits(
+            logits.max(dim=3).values, hit, self.outlined, reduction="sum"
+        )
+        return errors / (self.rays + (hit * self.outlined).sum())
+
+    def _per_ray(self, errors: Float[Tensor, "batch h w n"]) -> Float[Tensor, ""]:
+        return (errors.sum(dim=3, keepdim=True) * self.rendered).sum() / self.rays
 
     def coefficient_loss(self, logits: rays.Volume) -> Float[Tensor, ""]:
         """Eq. 3."""
         with torch.autocast(logits.device.type, enabled=False):
-            return 15 * rays.coefficients(logits.sigmoid() - self.solid).square().sum() / self.rays
+            return 15 * self._per_ray(rays.coefficients(logits.sigmoid() - self.solid).square())
 
     def feature_loss(self, features: list[Maps], supervised: list[Maps]) -> Float[Tensor, ""]:
         """Eq. 4–6, with each layer's error as a share of that layer's energy."""
@@ -72,7 +85,7 @@ class Lesson:
         return 100 * _mean(metres.clamp(max=0.05), both), _mean(normals, both)
 
     def normal_error(self, normals: Maps) -> Float[Tensor, ""]:
-        return _mean((normals - self.normals).abs(), self.silhouette)
+        return _mean((normals - self.normals).abs(), self.silhouette * self.rendered)
 
     def patches(self, normals: Tensor) -> tuple[Tensor, Tensor]:
         """Squares of made and true normals, as colours, about a random point of each person."""
@@ -89,7 +102,7 @@ class Lesson:
         where = torch.arange(len(mask), device=mask.device)[:, None, None], rows[..., None]
         made, truth = (
             maps.permute(0, 2, 3, 1)[(*where, columns[:, None])].permute(0, 3, 1, 2) / 2 + 0.5
-            for maps in (normals * self.silhouette, self.normals)
+            for maps in (normals * self.silhouette * self.rendered, self.normals)
         )
         return torch.cat(made.chunk(2, dim=1)), torch.cat(truth.chunk(2, dim=1))
 

@@ -14,6 +14,8 @@ from oahuman.camera import Camera, FieldFrame, Points
 from oahuman.dataset.dressing import choose_outfit
 from oahuman.dataset.figure import Figure
 from oahuman.dataset.labels import label_map, labels_on
+from oahuman.dataset.photos.annotations import THING
+from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.scenes import Studio
 from oahuman.dataset.shots import Shot, shoot
 from oahuman.geometry.inputs import SIZE, Window
@@ -21,34 +23,69 @@ from oahuman.mannequin import Mannequin, skin
 from oahuman.records import Covering, Label
 from oahuman.training.dice import Dice
 from oahuman.training.task import Sample
+from oahuman.training.tasks.covered import Covered
 from oahuman.wear.bodymap import ROWS, LabelMap
+from oahuman.wear.garments import coverings
 
 BODY_ERRORS = Path(__file__).parents[1] / "body_errors.safetensors"
 WIDTH = 5 / 8
 EXACT_SHARE = 0.4
-WITH_OUTFIT, MORE_LOOSE = 0.85, 0.25
+WITH_OUTFIT, MORE_LOOSE, PHOTOS = 0.95, 0.3, 0.08
 # A network can undo only the errors that the photo shows. Larger ones would teach it to blur, so
 # joint errors level off at these metres, and beyond them the clothes go where the body goes.
 SHOWN_ERROR, UNSHOWN_ERROR = 0.022, 0.005
 
 
 def sample(studio: Studio, rng: np.random.Generator, size: int = SIZE) -> Sample:
+    portraits = [it for it in studio.labelled_portraits if it.outfit is not None]
+    if portraits and rng.random() < PHOTOS:
+        return _photographed(portraits[rng.integers(len(portraits))], studio, rng, size)
     scene = studio.scene(rng, choose_outfit(studio.items, rng, rng.random() < MORE_LOOSE))
     shot, figure = shoot(studio, scene, rng), scene.figure
     exact = rng.random() < EXACT_SHARE
     body = figure.posed.vertices if exact else _as_estimated(figure, shot, rng)
-    frame = FieldFrame.around(body, shot.camera.eye, size)
-    width = int(WIDTH * size)
+    window = _window(body, shot.camera, size, rng)
+    labels = label_map(figure, labels_on(figure, rng))
+    outfit = _astray(labels, rng) if rng.random() < WITH_OUTFIT else None
+    return sample_in(window, shot, body, exact, outfit)
+
+
+def _window(body: Points, camera: Camera, size: int, rng: np.random.Generator) -> Window:
+    frame, width = FieldFrame.around(body, camera.eye, size), int(WIDTH * size)
     columns = frame.camera.project(body[::16])[:, 0]
     spare = abs(np.ptp(columns) - width) / 2
     start = int(np.clip((size - width) / 2 + rng.uniform(-spare, spare), 0, size - width))
-    outfit = _outfit(figure, rng) if rng.random() < WITH_OUTFIT else None
-    return sample_in(Window(frame, slice(start, start + width)), shot, body, exact, outfit)
+    return Window(frame, slice(start, start + width))
 
 
-def _outfit(figure: Figure, rng: np.random.Generator) -> LabelMap:
+def _photographed(
+    portrait: Portrait, studio: Studio, rng: np.random.Generator, size: int
+) -> Sample:
+    """It has no solid and no normals. Its truth is the outline, but for where a bag hides that."""
+    assert portrait.garments is not None and portrait.outfit is not None
+    shot = Covered.of(portrait, studio, rng)
+    body = Mannequin.load().pose(shot.body).vertices
+    window = _window(body, shot.camera, size, rng)
+    fine, coarse = window.camera(2), window.camera()
+    described = window.describe(body, _astray(portrait.outfit, rng))
+    waist = shot.camera.project(Mannequin.load().skeleton(shot.body)[0][0])[1]
+    rows = np.where(np.arange(shot.camera.height) > waist, 0, ROWS)[:, None]
+    return described | {
+        "exact": np.array(0, np.float32),
+        "picture": shot.camera.warp(shot.pixels, fine),
+        "visible": shot.warped(shot.visible, fine),
+        "in_frame": shot.warped(shot.in_frame, coarse),
+        "labels": shot.camera.warp(coverings(portrait.garments, rows), coarse, smooth=False),
+        "unoccluded": shot.camera.warp(portrait.pixels, fine),
+        "silhouette": shot.warped(shot.person, fine),
+        "normals": np.zeros((fine.height, fine.width, 6), np.int8),
+        "solid": np.full_like(described["body"], -32767),
+        "outlined": shot.warped(portrait.allowed != THING, coarse),
+    }
+
+
+def _astray(labels: UInt8[np.ndarray, "rows columns"], rng: np.random.Generator) -> LabelMap:
     """With its hems a little astray, as the outfit stage's are."""
-    labels = label_map(figure, labels_on(figure, rng))
     shifts = np.interp(np.arange(ROWS), np.linspace(0, ROWS, 9), rng.normal(0, 2, 9))
     rows = np.rint(np.arange(ROWS) + shifts).astype(int).clip(0, ROWS - 1)
     return np.eye(len(Label), dtype=np.float32)[labels[rows]]
@@ -70,6 +107,7 @@ def sample_in(
         "silhouette": view.truth.mask,
         "normals": np.rint(127 * normals).astype(np.int8),
         "solid": window.intervals(figure.solid_vertices, figure.solid_faces),
+        "outlined": np.zeros_like(view.in_frame[::2, ::2]),
     }
 
 

@@ -49,7 +49,7 @@ _ROW = np.arange(ROWS)[:, None]
 
 def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     """The votes of the uncovered person, the truth, and where each cell is in the picture."""
-    portraits = [portrait for portrait in studio.portraits if portrait.labelled]
+    portraits = studio.labelled_portraits
     if portraits and rng.random() < PHOTOS:
         portrait = portraits[rng.integers(len(portraits))]
         assert portrait.body and portrait.camera

@@ -28,6 +28,7 @@ PURE_NOISE = 0.55
 UNALIGNED = 0.08
 """The share of samples without the consistency module, so that its ablation is a fair one."""
 BACKDROP = 0.5
+ATTENTION = 4
 
 
 class TextureTask(Task):
@@ -39,9 +40,9 @@ class TextureTask(Task):
         super().__init__(prepared, initial)
         before = Renderer.load(initial) if initial else None
         config = before.config if before else RendererConfig()
-        self.network = Renderer(replace(config, every_level=True))
+        self.network = Renderer(replace(config, every_level=True, attention=ATTENTION))
         if before:
-            self.network.load_state_dict(before.state_dict())
+            self.network.load_state_dict(before.state_dict(), strict=False)
         self.frozen_perceptual = Perceptual.load(prepared)
         self.sample = texture_samples.sample
 
@@ -53,13 +54,15 @@ class TextureTask(Task):
         given, target = Condition.of(batch), _target(batch)
         starting, aligning = torch.rand(2, len(target), device=target.device)
         lower = torch.sigmoid(1.2 * torch.randn_like(starting) - 0.6)
-        level = torch.where(starting < PURE_NOISE, 1.0, lower)
+        level = torch.where((starting < PURE_NOISE) | ~batch["rendered"], 1.0, lower)
         noisy = diffused(target - given.fill, torch.randn_like(target), level)
         made = self.network(given, noisy, level, (aligning > UNALIGNED).float())
         # The bake takes what is known from the photo itself, so the rest matters more.
-        weight = given.covered * (1 - 0.5 * given.known)
+        judged = batch["weight"][:, None] / 255
+        weight = judged * (1 - 0.5 * given.known)
         some = slice(max(1, int(PERCEPTUAL_SHARE * len(target))))
-        perceptual = self._perceptual(made[some], target[some], given.covered[some])
+        wanted = torch.lerp(made.detach(), target, judged)
+        perceptual = self._perceptual(made[some], wanted[some], given.covered[some])
         return {
             "pixels": PIXEL_WEIGHT * _mean_error(made, target, weight),
             "perceptual": PERCEPTUAL_WEIGHT * perceptual,
@@ -94,7 +97,7 @@ class TextureTask(Task):
 
 
 def _mirrored(batch: Batch) -> Batch:
-    mirrored = {name: pictures.flip(2) for name, pictures in batch.items()}
+    mirrored = {name: part.flip(2) if part.ndim > 2 else part for name, part in batch.items()}
     for name in ("normals", "canonical"):
         mirrored[name][..., 0] *= -1
     return mirrored

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from oahuman.dataset.figure import Figure
 from oahuman.dataset.labels import label_map, labels_on
+from oahuman.dataset.photos.portraits import Portrait
 from oahuman.dataset.scenes import Rendering, Studio
 from oahuman.dataset.shots import View as Photograph
 from oahuman.dataset.shots import shoot
@@ -16,13 +17,14 @@ from oahuman.easing import linear_ramp
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import sample as bilinear
 from oahuman.mesh import unit, vertex_normals
-from oahuman.records import Covering, Garment, Label, Outfit
-from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, cropped, scale_of
+from oahuman.records import CLOTH, Covering, Garment, Label, Outfit
+from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, cropped, draw, scale_of
 from oahuman.texture.fill import Fill
 from oahuman.texture.sheet import (
     BODY_DIRECTIONS,
     HEAD_DIRECTIONS,
     Direction,
+    Sheet,
     View,
     cameras_for,
     compose,
@@ -30,16 +32,20 @@ from oahuman.texture.sheet import (
 )
 from oahuman.texture.symmetry import with_bridges, with_twins
 from oahuman.training.task import Sample
+from oahuman.training.tasks.covered import Covered
 from oahuman.wear.bodymap import LabelMap, locate
 
 BODY_VIEWS = 2
 """Of the four that inference draws; the renderer takes any number."""
-REAL_CLOTH = 0.4
+PHOTOS = 0.08
+CLOTHES = 0.012
+"""Metres."""
 BLACK = 16.0
 """Colours are scaled about this much below black, so that haze can be matched too."""
 
 Picture = UInt8[np.ndarray, "h w 3"]
 Labels = UInt8[np.ndarray, "h w"]
+Weight = UInt8[np.ndarray, "h w"]
 
 
 @dataclass(frozen=True)
@@ -52,10 +58,52 @@ class FlawedMesh:
 
 
 def sample(studio: Studio, rng: np.random.Generator) -> Sample:
-    """A `Sheet`'s arrays, and the `target` that the renderer should make of them."""
-    scene = studio.in_real_cloth(studio.scene(rng), REAL_CLOTH, rng)
+    """A `Sheet`'s arrays, the `target` that the renderer should make of them, and its `weight`."""
+    portraits = [portrait for portrait in studio.portraits if portrait.drawable]
+    real = bool(portraits) and rng.random() < PHOTOS
+    made = _photographed(portraits, studio, rng) if real else _rendered(studio, rng)
+    sheet, target, weight = made
+    arrays = {"target": target, "weight": weight, "rendered": np.array(not real)}
+    return vars(with_twins(with_bridges(sheet))) | arrays
+
+
+def _photographed(
+    portraits: list[Portrait], studio: Studio, rng: np.random.Generator
+) -> tuple[Sheet, Picture, Weight]:
+    """Laid on the fitted body. Only what the cover hides is judged, since a photo is no albedo."""
+    portrait, mannequin = portraits[rng.integers(len(portraits))], Mannequin.load()
+    assert portrait.garments is not None and portrait.outfit is not None
+    shot, shares = Covered.of(portrait, studio, rng, 0.25), _shares(portrait.outfit)
+    skin = mannequin.pose(shot.body).vertices
+    normals, canonical = vertex_normals(skin, mannequin.faces), mannequin.canonical
+    labels = bilinear(shares, locate(canonical))
+    clothed = skin + CLOTHES * normals * labels[:, CLOTH].sum(axis=1, keepdims=True)
+    mesh = FlawedMesh(clothed, mannequin.faces, normals, canonical, labels)
+
+    zoom = PIXELS_PER_METRE / scale_of(mesh, shot.camera)
+    cutouts = (
+        Cutout.around_person(shot.camera, portrait.pixels, portrait.garments * mask).zoomed(zoom)
+        for mask in (shot.visible, shot.person)
+    )
+    evidence, uncovered = (Evidence.of(mesh, cutout) for cutout in cutouts)
+    garments = _true_garments(portrait.pixels, portrait.garments)
+    fill = Fill.of(evidence, Outfit(garments, shares, shares.any(axis=2)))
+    body = [BODY_DIRECTIONS[0], BODY_DIRECTIONS[rng.choice([1, 3])]]
+    cameras = cameras_for(mesh, _jostled(body, rng), _jostled(list(HEAD_DIRECTIONS), rng))
+    views = [View(camera, draw(mesh, camera)) for camera in cameras]
+    sheet, whole = (compose(mesh, views, it, fill) for it in (evidence, uncovered))
+    weight = whole.known - np.minimum(whole.known, sheet.known)
+    return sheet, np.where(whole.known[..., None] > 0, whole.photo, sheet.fill), weight
+
+
+def _shares(labels: UInt8[np.ndarray, "rows columns"]) -> LabelMap:
+    return np.eye(len(Label), dtype=np.float32)[labels]
+
+
+def _rendered(studio: Studio, rng: np.random.Generator) -> tuple[Sheet, Picture, Weight]:
+    scene = studio.in_real_cloth(studio.scene(rng), rng)
     shot, on_faces = shoot(studio, scene, rng), labels_on(scene.figure, rng)
-    shares = np.eye(len(Label), dtype=np.float32)[label_map(scene.figure, on_faces)]
+    shares = _shares(label_map(scene.figure, on_faces))
     mesh = _flawed_mesh(scene.figure, shares, rng)
     zoom = PIXELS_PER_METRE / scale_of(mesh, shot.camera)
     camera = cropped(shot.camera, shot.visible_box, zoom)
@@ -71,7 +119,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     garments = _true_garments(target, tile([_drawn(on_faces, truth) for truth in truths]))
     fill = Fill.of(evidence, Outfit(garments, shares, shares.any(axis=2)))
     sheet = compose(mesh, [View(truth.camera, truth.fragments) for truth in truths], evidence, fill)
-    return vars(with_twins(with_bridges(sheet))) | {"target": target}
+    return sheet, target, (sheet.labels > 0) * np.uint8(255)
 
 
 def _drawn(on_faces: UInt8[np.ndarray, " f"], rendering: Rendering) -> Labels:
