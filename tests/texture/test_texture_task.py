@@ -49,7 +49,7 @@ def test_training_lowers_the_loss(samples, tmp_path):
     fullest = max(samples, key=lambda it: it["target"][48:96, -128:-64].mean())
     batch = {name: torch.tensor(part[None]) for name, part in fullest.items()}
     batch["fill"] //= 2  # Dolls are so plain that the fill leaves nothing to mend.
-    for name in ("normals", "labels", "fill", "photo", "known", "target"):
+    for name in ("normals", "labels", "fill", "photo", "known", "target", "weight"):
         batch[name] = batch[name][:, 48:96, -128:-64]
     batch["canonical"] = batch["canonical"][:, 24:48, -64:-32]
     before = task.measures(batch)

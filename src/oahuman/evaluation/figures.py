@@ -50,6 +50,8 @@ METRICS = {
     "wrong_bare_back": Metric("… under no hair or jacket", 3),
     "legwear": Metric("Skirt or trousers, right", 3, True),
     "hidden_iou": Metric("Hidden IoU", 3, True),
+    "pattern_gained": Metric("Plain, but patterned behind", 3),
+    "pattern_lost": Metric("Patterned, but plain behind", 3),
     "skirt_depth": Metric("Skirt depth", 2, True),
     "pck": Metric("PCK", 3, True),
     "pck_hidden": Metric("… hidden joints", 3, True),

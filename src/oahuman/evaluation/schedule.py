@@ -121,7 +121,8 @@ SECTIONS = {
         "painted if over a quarter of the covered surface has its pixels. Wrong back is the share "
         "of six bands of the largest dress, skirt or outer layer whose median colour behind is "
         "over 10 ΔE from their front's; the next figure leaves out bands at the height of hair or "
-        "of a jacket over the garment. Skirt depth is depth ÷ width just above a low hem.",
+        "of a jacket over the garment. Skirt depth is depth ÷ width just above a low hem. A "
+        "garment is plain or patterned by its median local contrast, if that is clear.",
         quick=3,
     ),
     "views": Section(

@@ -22,6 +22,7 @@ from oahuman.texture import hands
 from oahuman.texture.atlas import Completion, Cut, Projection, bake
 from oahuman.texture.blending import GAINS
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
+from oahuman.texture.patterns import Source
 from oahuman.texture.relief import relief_of
 from oahuman.texture.sources import sight_of
 from oahuman.texture.texturer import TextureSettings, for_texels
@@ -62,10 +63,10 @@ class Layer:
         return cls(shaped, surface, Evidence.of(surface, coarse), fine)
 
     @property
-    def lent(self) -> tuple[Evidence, Cutout]:
+    def lent(self) -> Source:
         """What the texture stage takes of it, to complete the garments that it shows best."""
         pixels = self.shaped.capture.grade.applied_to(self.fine.pixels)
-        return self.evidence, replace(self.fine, pixels=pixels)
+        return Source(self.surface, self.evidence, replace(self.fine, pixels=pixels))
 
 
 def paint_over(
@@ -184,7 +185,7 @@ def _black(vertices: int) -> Completion:
     """With it, a bake gives the photo's colours times their share."""
     nothing = Projection.empty(vertices)
     colours, scalars = (frozen(np.zeros((vertices, width)), np.float32) for width in (3, 1))
-    return Completion(nothing, colours, colours, Cut(scalars, colours, scalars), *[nothing] * 3)
+    return Completion(nothing, colours, colours, Cut(scalars, colours, scalars), *[nothing] * 4)
 
 
 def _over(layer: Textures, under: Textures) -> Textures:

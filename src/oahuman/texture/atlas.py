@@ -91,6 +91,8 @@ class Completion(NamedTuple):
     creases: Projection
     face: Projection
     """A generic one, which takes over by its weight."""
+    patterns: Projection
+    """They take over by their alpha."""
 
 
 class Sight(NamedTuple):
@@ -216,9 +218,9 @@ def _shade(
     observed: UInt8[np.ndarray, "rows size"],
     labels: UInt8[np.ndarray, "rows size"],
 ) -> None:
-    (sheet, views, in_view), fallback, offset, cut, pattern, shading, generic = completion
-    portrait, frontal, unknown = generic
-    (swatches, weave, woven), (shades, creases, creased) = pattern, shading
+    (sheet, views, in_view), fallback, offset, cut, fabric, shading, generic, patterns = completion
+    (portrait, frontal, unknown), (canvas, unrolled, copying) = generic, patterns
+    (swatches, weave, woven), (shades, creases, creased) = fabric, shading
     scores, grounds, cutting = cut
     photo, visible, sighted = sight
     close_up, own, twins = head
@@ -247,7 +249,7 @@ def _shade(
                 behind = (z - visible[line, cell, 0]) / DEPTH_SLACK
                 share *= seen[3] / 255 * min(max(2 - 2 * behind, 0), 1)
                 share *= abs(_mix(sighted, at, by, 5) - visible[line, cell, 1]) < OTHER_PART
-            viewed = drawn = grain = close = twin = (0.0, 0.0, 0.0, 0.0)
+            viewed = drawn = copied = grain = close = twin = (0.0, 0.0, 0.0, 0.0)
             closeness = _mix(own, at, by, 2)
             if share > 0 and closeness > 0:
                 close = _bilinear(close_up, _mix(own, at, by, 0), _mix(own, at, by, 1))
@@ -262,6 +264,7 @@ def _shade(
                 if _DEPTHS[second] > _DEPTHS[first]:
                     shade -= flat * _HEM_SHADOW * max(1 - lead / _HEM_SHADOW_WIDTH, 0)
                 drawn = _gather(portrait, frontal, unknown, at, by, 0)
+                copied = _gather(canvas, unrolled, copying, at, by, 0)
                 mirrored = _mix(twins, at, by, 2)
                 if mirrored > 0:
                     twin = _bilinear(close_up, _mix(twins, at, by, 0), _mix(twins, at, by, 1))
@@ -279,6 +282,7 @@ def _shade(
                     ground += beyond * (_mix(grounds, at, by, 3 * second + channel) - ground)
                     made += flat * (ground - made)
                 made += drawn[channel] - drawn[3] / 255 * made
+                made += copied[channel] - copied[3] / 255 * made
                 made += GRAIN_STEP * (grain[channel] - level) + shade * min(made + SHEEN, _BRIGHT)
                 if mirrored > 0:
                     made += mirrored * (twin[channel] + _mix(twins, at, by, 3 + channel) - made)

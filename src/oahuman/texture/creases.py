@@ -7,7 +7,7 @@ invented get seams and pockets.
 from functools import cache
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 
@@ -48,14 +48,14 @@ _SIDE_SEAM = [(1.5, 105), (2.5, 75), (3, 52), (0.5, 35), (0, 5)]
 def lay_creases(
     surface: Surface,
     layout: Layout,
-    boldness: Float[np.ndarray, " labels"],
+    patterned: Bool[np.ndarray, " labels"],
     evidence: Evidence,
     fill: Fill,
     outfit: Outfit,
 ) -> list[tuple[Shade, Layers]]:
-    """A bold pattern leaves no room for them."""
+    """A pattern brings folds of its own from the photo."""
     labels = surface.labels.argmax(axis=1).astype(np.uint8)
-    cloth = np.isin(labels, CLOTH) * (1 - boldness[labels])
+    cloth = np.isin(labels, CLOTH) * (1 - 0.7 * patterned[labels])
     folds, usable = _folds(evidence, fill)
     kinds = evidence.cutout.labels.ravel()
     energy, area = (np.bincount(kinds, it.ravel() ** 2, len(Label)) for it in (folds, usable))

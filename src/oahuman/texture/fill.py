@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Integer
+from jaxtyping import Bool, Float, Integer
 from scipy import ndimage
 
 from oahuman.easing import linear_ramp
@@ -17,6 +17,8 @@ from oahuman.wear.garments import typicality
 
 AGREEMENT = 0.7
 """The share of what is seen of a ring that one material must fill to go round the back."""
+STRIPES = 6
+"""Changes of colour up a garment."""
 GRADUAL = 3.0
 """Rows over which a change of shade is averaged."""
 
@@ -57,6 +59,12 @@ class Fill:
                 else:
                     colours[:, label] += _banded(*cells, colours[0, label], shaded)
         return cls(colours.clip(0, 255))
+
+    @property
+    def striped(self) -> Bool[np.ndarray, " labels"]:
+        """The garments with so many bands that they are a pattern, too broad for the parser."""
+        rings = self.colours[:SHOULDER:3]
+        return (unlike(rings[1:], rings[:-1]) > 0.8).sum(axis=0) >= STRIPES
 
     def colour_of(
         self, labels: Integer[np.ndarray, "*points"], rows: Float[np.ndarray, "*points"]

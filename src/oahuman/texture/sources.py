@@ -1,7 +1,7 @@
 """Prepares the bake's two sources of colour, so that no step shows where they meet."""
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Bool, UInt8
 from PIL import Image
 
 from oahuman.easing import linear_ramp
@@ -12,7 +12,6 @@ from oahuman.texture import blending, hands, hems
 from oahuman.texture.atlas import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.evidence import Cutout, Evidence
-from oahuman.texture.grain import Grain
 from oahuman.texture.head import Mirror, ear_share, generic_face, with_shaded_ears
 from oahuman.wear.colours import in_grey, unlike
 
@@ -23,7 +22,8 @@ def reconciled(
     views: Projection,
     known: UInt8[np.ndarray, "h w"],
     filled: Colours,
-    grain: Grain,
+    grain: Projection,
+    patterned: Bool[np.ndarray, " labels"],
     creases: Projection,
     mirror: Mirror,
     even: bool,
@@ -52,8 +52,8 @@ def reconciled(
     trust += borrowed
     photo += (borrowed / (trust + 1e-6))[:, None] * (mirror.colours + relit - photo)
 
-    # Under a bold pattern or strands goes the mean colour: the views' guess would clash with it.
-    bold = np.maximum(grain.boldness[labels], np.isin(labels, (Label.HAIR, Label.HAT)))
+    # Under a pattern or strands goes the mean colour: the views' guess would clash with it.
+    bold = patterned[labels] | np.isin(labels, (Label.HAIR, Label.HAT))
     hand = hands.hand_share(surface)
     bold = np.maximum(bold, hand)
     ground = fallback + bold[:, None] * (filled - fallback)
@@ -66,7 +66,8 @@ def reconciled(
     cut = hems.cut(surface, with_shaded_ears(surface, ground + offset), flat)
     face = generic_face(surface, filled + offset, trust)
     fallback, offset = frozen(fallback, np.float32), frozen(offset, np.float32)
-    return Completion(views, fallback, offset, cut, grain.projection, creases, face), gain, relit
+    nothing = Projection.empty(len(labels))
+    return Completion(views, fallback, offset, cut, grain, creases, face, nothing), gain, relit
 
 
 def sight_of(

@@ -12,15 +12,16 @@ from jaxtyping import UInt8
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
-from oahuman.records import ClothedField, DressedBody, Label, Surface, Textures
+from oahuman.records import ClothedField, DressedBody, Surface, Textures
 from oahuman.texture import blending, footwear, hair, hands
 from oahuman.texture.atlas import Projection, bake
 from oahuman.texture.creases import lay_creases, stacked
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.fill import Fill
-from oahuman.texture.grain import Grain, carry_grain
+from oahuman.texture.grain import carry_grain
 from oahuman.texture.head import Mirror, head_cutout, head_of
 from oahuman.texture.layout import Layout
+from oahuman.texture.patterns import Source, continue_patterns, patterned
 from oahuman.texture.relief import relief_of
 from oahuman.texture.renderer import Condition, Renderer
 from oahuman.texture.sheet import Sheet, View, cameras_for, compose
@@ -78,11 +79,11 @@ class Texturer:
         surface: Surface,
         field: ClothedField,
         settings: TextureSettings | None = None,
-        others: Sequence[tuple[Evidence, Cutout]] = (),
+        others: Sequence[Source] = (),
     ) -> Textures:
         """Reads only the pixels where `dressed.garments` has a label.
 
-        `others` are further photos, coarse and fine. They lend their bands and patterns alone.
+        `others` are further photos, which lend their bands and patterns alone.
         """
         settings, outfit = settings or TextureSettings(), dressed.outfit
         cutout = Cutout.around_person(dressed.camera, pixels, dressed.garments)
@@ -94,7 +95,7 @@ class Texturer:
             evidence = without_profile(evidence, surface)
         hand_colour = hands.hand_colour(evidence, outfit)
         evidence = hands.without_held_things(evidence, outfit, hand_colour)
-        fill = Fill.of(evidence, outfit, shaded=not even, others=[it for it, _ in others])
+        fill = Fill.of(evidence, outfit, shaded=not even, others=[it.evidence for it in others])
         views = [View(camera, draw(surface, camera)) for camera in cameras_for(surface)]
         sheet = compose(surface, views, evidence, fill)
         rendered = sheet.fill
@@ -110,15 +111,14 @@ class Texturer:
         mirror = (
             Mirror.of(surface, layout, dressed.body, evidence) if fitted else Mirror.none(surface)
         )
-        creases = Projection.empty(len(surface.vertices))
-        grain = Grain(creases, np.zeros(len(Label)))
+        grain = creases = Projection.empty(len(surface.vertices))
+        rng = np.random.default_rng(settings.seed)
+        busy = (patterned(outfit) | fill.striped) & settings.grain
         if settings.grain:
-            grain = carry_grain(
-                layout, evidence, fine, outfit, np.random.default_rng(settings.seed), others
-            )
+            grain = carry_grain(layout, evidence, fine, outfit, rng)
             strands = hair.strands(hair.style_of(close_up, surface), outfit, settings.seed)
             creases = stacked(
-                *lay_creases(surface, layout, grain.boldness, evidence, fill, outfit),
+                *lay_creases(surface, layout, busy, evidence, fill, outfit),
                 (strands, hair.combed(surface, layout)),
                 (footwear.footwear_drawing(), footwear.shod(surface, layout, outfit)),
             )
@@ -127,8 +127,12 @@ class Texturer:
         filled += hands.hand_share(surface)[:, None] * (hand_colour - filled)
         projected = blending.project_views(surface, views, rendered)
         completion, gain, relit = reconciled(
-            surface, evidence, projected, sheet.known, filled, grain, creases, mirror, even
+            surface, evidence, projected, sheet.known, filled, grain, busy, creases, mirror, even
         )
+        if busy.any():
+            sources = [Source(surface, evidence, fine, gain), *others]
+            patterns = continue_patterns(layout, sources, busy, rng)
+            completion = completion._replace(patterns=patterns)
         sight = sight_of(surface, evidence, fine, gain, 1 - mirror.better)
         head = head_of(surface, close_up, evidence, mirror, relit)
         return bake(surface, settings.size, completion, sight, relief_of(surface, field), head)

@@ -1,10 +1,12 @@
 """Real photos with garment labels, whole and with a part covered. The rest is then a real truth."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
+from PIL import Image
 from scipy import ndimage
 from skimage.color import rgb2lab
 
@@ -20,6 +22,7 @@ from oahuman.dataset.photos.annotations import (
     person_in,
     read_map,
 )
+from oahuman.dataset.photos.cloth import pattern_of
 from oahuman.dataset.photos.objects import find_backdrops, read_backdrop
 from oahuman.dataset.splits import split_of
 from oahuman.errors import InputError, OAHumanError
@@ -32,7 +35,7 @@ from oahuman.evaluation.strips import strip
 from oahuman.human import Human
 from oahuman.mannequin import JOINT
 from oahuman.photo import read_photo
-from oahuman.records import Label
+from oahuman.records import CLOTH, Label, Pattern
 
 WHOLE, WALL, DISC, OBJECT = "whole", "wall", "disc", "object"
 WALL_SHARE, THING_SHARE = 0.45, 0.35
@@ -43,7 +46,7 @@ PAINTED = 0.25
 """The share of the covered surface from which the occluder counts as painted on."""
 
 _LONG = [one_of(label) for label in (Label.DRESS, Label.SKIRT, Label.OUTER)]
-_LEAST_PIXELS = 200
+_LEAST_PIXELS, _PERSON_HEIGHT = 200, 450
 
 Mask = Bool[np.ndarray, "h w"]
 Picture = UInt8[np.ndarray, "h w 3"]
@@ -109,7 +112,8 @@ def covered_photo(bench: Bench, view: Covered) -> Entry:
     model = human.character.surface, human.character.textures
     front = Drawing.of(*model, human.camera)
     if view.cover == WHOLE:
-        scores = _wrong_back(front, Drawing.of(*model, human.camera, farthest=True), allowed)
+        back = Drawing.of(*model, human.camera, farthest=True)
+        scores = _wrong_back(front, back, allowed) | _patterns(photo.pixels, back, allowed)
         scores |= _skirt_depth(human, front, allowed)
     else:
         scores = _hidden(front, photo.pixels, person, cover & (allowed != THING))
@@ -159,6 +163,24 @@ def _wrong_back(front: Drawing, back: Drawing, allowed: Allowed) -> Scores:
     if any(bare):
         scores["wrong_bare_back"] = float((gaps[bare] > SAME_COLOUR).mean())
     return scores
+
+
+def _patterns(photo: Picture, back: Drawing, allowed: Allowed) -> Scores:
+    """Over the garments that are clearly plain or patterned, where nothing covers them behind."""
+    rows = np.flatnonzero(person_in(allowed).any(axis=1))
+    size = (np.array(allowed.shape[::-1]) * _PERSON_HEIGHT // (np.ptp(rows) + 1)).tolist()
+    sides = [np.asarray(Image.fromarray(it).resize(size)) for it in (photo, back.picture)]
+    outcomes: dict[str, list[bool]] = defaultdict(list)
+    for label in CLOTH:
+        over = np.isin(allowed, [one_of(it) for it in {Label.OUTER, Label.HAIR} - {label}])
+        garment = (allowed == one_of(label)) & back.mask & ~over.any(axis=1, keepdims=True)
+        small = np.asarray(Image.fromarray(garment).resize(size))
+        seen, behind = (pattern_of(side, small) for side in sides)
+        if seen == Pattern.PLAIN:
+            outcomes["pattern_gained"].append(behind not in (Pattern.PLAIN, None))
+        elif seen is not None:
+            outcomes["pattern_lost"].append(behind == Pattern.PLAIN)
+    return {name: float(np.mean(each)) for name, each in outcomes.items()}
 
 
 def _skirt_depth(human: Human, front: Drawing, allowed: Allowed) -> Scores:
