@@ -21,6 +21,7 @@ from oahuman.surface import places
 from oahuman.texture import hands
 from oahuman.texture.atlas import Completion, Cut, Projection, bake
 from oahuman.texture.blending import GAINS
+from oahuman.texture.delighting import Delighting
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.patterns import Source
 from oahuman.texture.relief import relief_of
@@ -66,7 +67,8 @@ class Layer:
     def lent(self) -> Source:
         """What the texture stage takes of it, to complete the garments that it shows best."""
         pixels = self.shaped.capture.grade.applied_to(self.fine.pixels)
-        return Source(self.surface, self.evidence, replace(self.fine, pixels=pixels))
+        light = Delighting.none(len(self.surface.vertices))
+        return Source(self.surface, self.evidence, replace(self.fine, pixels=pixels), light)
 
 
 def paint_over(
@@ -105,7 +107,7 @@ def paint_over(
         best = np.maximum(best * (observed > 0.5), quality * (trust > 0.5))
 
         share = 1 - ramp(observed, 0.4, 1.0) * (1 - taken)
-        sight = sight_of(posed, evidence, fine, np.ones(len(trust), np.float32), share)
+        sight = sight_of(posed, evidence, fine, Delighting.none(len(trust)), share)
         relief = relief_of(layer.surface, field)
         textures = _over(bake(posed, settings.size, _black(len(trust)), sight, relief), textures)
     return textures

@@ -11,6 +11,7 @@ from oahuman.mesh.baking import Maps, bake_maps
 from oahuman.mesh.threads import frozen, in_bands
 from oahuman.records import CLOTH, LAYERS, Label, Surface, Textures
 from oahuman.texture.evidence import DEPTH_SLACK, OTHER_PART
+from oahuman.wear.colours import LUMA
 
 RGBA = UInt8[np.ndarray, "h w 4"]
 Shade = Float[np.ndarray, "h w"]
@@ -28,9 +29,12 @@ CREASE_STEP = 1 / 200
 """The share of a texel's brightness that a level of the creases' picture adds."""
 SHEEN = 18.0
 """Levels that creases scale along with the colour, so that black cloth shows them too."""
+DARKEST = 12.0
+"""Levels added to the photo before it is scaled, so that the noise of shadows is not."""
 RELIEF_STEP = 1 / 127
 """The change in a unit normal for a level of the relief's picture."""
 
+_RED, _GREEN, _BLUE = LUMA.tolist()
 _FALLBACK_WEIGHT = 0.5
 _HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
 """As differences between the scores of the two regions that meet."""
@@ -101,8 +105,8 @@ class Sight(NamedTuple):
     picture: RGBA
     visible: Float[np.ndarray, "rows columns 2"]
     """The depth and the canonical x of the mesh, over the same frame."""
-    vertices: Float[np.ndarray, "v 6"]
-    """Homogeneous pixel coordinates, a weight, a gain on the photo, and the canonical x."""
+    vertices: Float[np.ndarray, "v 10"]
+    """Homogeneous pixel coordinates, a weight, the canonical x, and `Delighting.columns`."""
 
 
 class Head(NamedTuple):
@@ -248,7 +252,7 @@ def _shade(
                 cell = int(min(max(x * across, 0), visible.shape[1] - 1))
                 behind = (z - visible[line, cell, 0]) / DEPTH_SLACK
                 share *= seen[3] / 255 * min(max(2 - 2 * behind, 0), 1)
-                share *= abs(_mix(sighted, at, by, 5) - visible[line, cell, 1]) < OTHER_PART
+                share *= abs(_mix(sighted, at, by, 4) - visible[line, cell, 1]) < OTHER_PART
             viewed = drawn = copied = grain = close = twin = (0.0, 0.0, 0.0, 0.0)
             closeness = _mix(own, at, by, 2)
             if share > 0 and closeness > 0:
@@ -269,7 +273,11 @@ def _shade(
                 if mirrored > 0:
                     twin = _bilinear(close_up, _mix(twins, at, by, 0), _mix(twins, at, by, 1))
                     mirrored *= twin[3] / 255
-            gain, level = _mix(sighted, at, by, 4), grain[3] * (SIGNED_ZERO / 255)
+            contrast, level = 1.0, grain[3] * (SIGNED_ZERO / 255)
+            slope = _mix(sighted, at, by, 8)
+            if share > 0 and slope < 0:
+                luma = _RED * seen[0] + _GREEN * seen[1] + _BLUE * seen[2]
+                contrast = np.exp(slope * np.log(luma + DARKEST) - _mix(sighted, at, by, 9))
             beyond = max(0.5 - 0.5 * lead / _HEM_WIDTH, 0)
             if _HAIR in (first, second) and _HAT not in (first, second):
                 reach = -_FRAYING * shade if first == _HAIR else _FRAYING * shade
@@ -287,7 +295,8 @@ def _shade(
                 if mirrored > 0:
                     made += mirrored * (twin[channel] + _mix(twins, at, by, 3 + channel) - made)
                 shown = seen[channel] + closeness * (close[channel] - seen[channel])
-                mixed = made + share * (gain * shown - made)
+                gain = contrast * _mix(sighted, at, by, 5 + channel)
+                mixed = made + share * (gain * (shown + DARKEST) - DARKEST - made)
                 colour[row, column, channel] = min(max(mixed + 0.5, 0), 255)
             observed[row, column] = min(255 * share + 0.5, 255)
 

@@ -13,7 +13,6 @@ from oahuman.records import Label
 from oahuman.texture.atlas import Projection
 from oahuman.texture.evidence import OTHER_PART, Mesh
 from oahuman.texture.sheet import View, origins, tile
-from oahuman.wear.colours import LUMA
 
 Weights = Float[np.ndarray, " v"]
 Colours = Float[np.ndarray, "v 3"]
@@ -106,16 +105,6 @@ def vertex_values(
     used = views.layers[vertex, layer]
     texels = sample(picture, used[:, :2]) * used[:, 2:]
     return np.column_stack([np.bincount(vertex, it, len(views.layers)) for it in texels.T])
-
-
-def evening_gain(photo: Colours, albedo: Colours, trust: Weights, blur: RegionBlur) -> Weights:
-    """The factor that takes broad shading out of the photo, leaving each region's mean alone."""
-    brightness = np.column_stack([photo @ LUMA, albedo @ LUMA])
-    (lit, even), (mean_lit, mean_even) = (
-        (means + 12).T
-        for means in (blur.local(brightness, trust), blur.regional(brightness, trust))
-    )
-    return np.clip(even / lit * mean_lit / mean_even, *GAINS)
 
 
 def seam_offset(photo: Colours, made: Colours, trust: Weights, blur: RegionBlur) -> Colours:

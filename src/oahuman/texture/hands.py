@@ -62,14 +62,12 @@ def without_held_things(evidence: Evidence, outfit: Outfit, colour: Colour) -> E
     return replace(evidence, trust=evidence.trust * ~near)
 
 
-def evened(
-    gain: Weights, surface: Surface, photo: Colours, trust: Weights, filled: Colours
-) -> Weights:
-    """The gain on the photo, with a hand in the shade as light as the other."""
-    share, gain = hand_share(surface), gain.copy()
+def evening_gain(surface: Surface, photo: Colours, trust: Weights, filled: Colours) -> Weights:
+    """It makes a hand in the shade as light as the other."""
+    share, gain = hand_share(surface), np.ones(len(photo), np.float32)
     for side in surface.canonical[:, 0] > 0, surface.canonical[:, 0] < 0:
         weights = share * trust * side
         if weights.sum() > 5:
-            lit, due = (np.average(it, 0, weights) for it in (gain * (photo @ LUMA), filled @ LUMA))
-            gain *= 1 + share * side * (np.clip(due / (lit + 1), *GAINS) - 1)
+            lit, due = (np.average(it @ LUMA, 0, weights) for it in (photo, filled))
+            gain += share * side * (np.clip(due / (lit + 1), *GAINS) - 1)
     return gain

@@ -15,6 +15,7 @@ from oahuman import mesh
 from oahuman.easing import linear_ramp
 from oahuman.records import CLOTH, Label, Outfit, Pattern, Surface
 from oahuman.texture.atlas import Projection
+from oahuman.texture.delighting import Delighting, delit
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
 from oahuman.texture.layout import Layout
 from oahuman.texture.unrolling import HEIGHT, WIDTH, Unrolling
@@ -43,7 +44,7 @@ class Source(NamedTuple):
     surface: Surface
     evidence: Evidence
     fine: Cutout
-    gain: Float[np.ndarray, " v"] | float = 1.0
+    light: Delighting
 
 
 def patterned(outfit: Outfit) -> Bool[np.ndarray, " labels"]:
@@ -83,14 +84,14 @@ def continue_patterns(
     x, y, z = layout.canonical.T
     outer = surface.labels[:, Label.OUTER] > 0.5
     placket = np.where(outer, np.abs(x) < LAPELS, (np.abs(x) < PLACKET) & (y > 1.05)) & (z > 0.04)
-    for posed, evidence, fine, gain in sources:
+    for posed, evidence, fine, light in sources:
         pixel, trust = evidence.find(posed.vertices, posed.normals, posed.canonical)
-        found = at_cells(np.column_stack([pixel, trust * ~placket, gain * np.ones(count)]))
+        found = at_cells(np.column_stack([pixel, trust * ~placket, light.columns]))
         size, inner = np.array(evidence.trust.shape[::-1]), _inner(evidence.cutout.labels)
         columns, rows = found[:, :2].astype(int).clip(0, size - 1).T
         sound = (found[:, 2] > 0.5) & (inner[rows, columns] == labels)
         colours = mesh.sample(fine.pixels, found[:, :2] * (fine.labels.shape[::-1] / size))
-        photos.append((found[:, 3:] * colours, sound))
+        photos.append((delit(colours, found[:, 3:]), sound))
 
     picture = np.zeros((HEIGHT, WIDTH, 4), np.uint8)
     for label in np.flatnonzero(chosen):

@@ -11,6 +11,7 @@ from oahuman.records import Label, Surface
 from oahuman.texture import blending, hands, hems
 from oahuman.texture.atlas import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
+from oahuman.texture.delighting import Delighting
 from oahuman.texture.evidence import Cutout, Evidence
 from oahuman.texture.head import Mirror, ear_share, generic_face, with_shaded_ears
 from oahuman.wear.colours import in_grey, unlike
@@ -27,8 +28,9 @@ def reconciled(
     creases: Projection,
     mirror: Mirror,
     even: bool,
-) -> tuple[Completion, Weights, Colours]:
-    """The hidden texels' colours, the gain that makes the photo `even`, and the `mirror`'s offsets.
+    learned: bool,
+) -> tuple[Completion, Delighting, Colours]:
+    """The hidden texels' colours, what makes the photo `even`, and the `mirror`'s offsets.
 
     `known` is the trust in the photo over the `views`, and `filled` each vertex's unlearned colour.
     """
@@ -41,12 +43,13 @@ def reconciled(
     typical = (doubt < 0.1) * (unlike(viewed, filled) < 0.1)
     fallback = filled + blur.local(viewed - filled, weight * typical, fading=0.002)
     made = fallback + weight[:, None] * (viewed - fallback)
-    gain = np.ones(len(made))
+    light = Delighting.none(len(made))
     if even:
-        gain = hands.evened(
-            blending.evening_gain(photo, made, trust, blur), surface, photo, trust, filled
-        )
-    photo, trust = photo * gain[:, None], trust * (1 - mirror.better)
+        light = Delighting.broad(photo, made, trust, blur)
+        if learned:
+            light = light.sharpened(surface, photo, made, trust * weight, blur, patterned)
+        light = light.scaled(hands.evening_gain(surface, light(photo), trust, filled))
+    photo, trust = light(photo), trust * (1 - mirror.better)
     relit = mirror.offsets(photo, trust, blur)
     borrowed = (1 - trust) * mirror.trust
     trust += borrowed
@@ -67,11 +70,15 @@ def reconciled(
     face = generic_face(surface, filled + offset, trust)
     fallback, offset = frozen(fallback, np.float32), frozen(offset, np.float32)
     nothing = Projection.empty(len(labels))
-    return Completion(views, fallback, offset, cut, grain, creases, face, nothing), gain, relit
+    return Completion(views, fallback, offset, cut, grain, creases, face, nothing), light, relit
 
 
 def sight_of(
-    surface: Surface, evidence: Evidence, fine: Cutout, gain: Weights, share: Weights | float = 1.0
+    surface: Surface,
+    evidence: Evidence,
+    fine: Cutout,
+    light: Delighting,
+    share: Weights | float = 1.0,
 ) -> Sight:
     alpha = Image.fromarray((255 * evidence.trust + 0.5).astype(np.uint8))
     alpha = alpha.resize(fine.labels.shape[::-1], Image.Resampling.BILINEAR)
@@ -80,5 +87,5 @@ def sight_of(
     return Sight(
         frozen(np.dstack([fine.pixels, np.asarray(alpha) * (fine.labels > 0)]), np.uint8),
         frozen(np.dstack([evidence.depth, evidence.lateral]), np.float32),
-        frozen(np.column_stack([rays, facing, gain, surface.canonical[:, 0]]), np.float32),
+        frozen(np.column_stack([rays, facing, surface.canonical[:, 0], light.columns]), np.float32),
     )

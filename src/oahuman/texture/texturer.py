@@ -126,14 +126,24 @@ class Texturer:
         filled = fill.colour_of(surface.labels.argmax(axis=1), rows)
         filled += hands.hand_share(surface)[:, None] * (hand_colour - filled)
         projected = blending.project_views(surface, views, rendered)
-        completion, gain, relit = reconciled(
-            surface, evidence, projected, sheet.known, filled, grain, busy, creases, mirror, even
+        completion, light, relit = reconciled(
+            surface,
+            evidence,
+            projected,
+            sheet.known,
+            filled,
+            grain,
+            busy,
+            creases,
+            mirror,
+            even,
+            settings.learned,
         )
         if busy.any():
-            sources = [Source(surface, evidence, fine, gain), *others]
+            sources = [Source(surface, evidence, fine, light), *others]
             patterns = continue_patterns(layout, sources, busy, rng)
             completion = completion._replace(patterns=patterns)
-        sight = sight_of(surface, evidence, fine, gain, 1 - mirror.better)
+        sight = sight_of(surface, evidence, fine, light, 1 - mirror.better)
         head = head_of(surface, close_up, evidence, mirror, relit)
         return bake(surface, settings.size, completion, sight, relief_of(surface, field), head)
 
