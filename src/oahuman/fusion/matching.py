@@ -48,13 +48,14 @@ EXPOSURE, TINT = 0.35, 0.07
 """The usual logarithms of a gain's brightness and of its colour; three times these are the most."""
 LIFTS, USUAL_LIFT = (0.0, -12.0, -6.0, 8.0, 16.0, 24.0), 12.0
 """Levels. Haze, sheen and a camera's curve change dark cloth by more than any gain does."""
-ALIKE, UNLIKE = 0.4, 0.64
+ALIKE, UNLIKE = 0.4, 0.7
 """The mismatches up to which a photo is surely, and may be, of the same person."""
 
-HUE_SIGMA, LIGHT_SIGMA = 0.08, 0.3
+HUE_SIGMA, LIGHT_SIGMA = 0.055, 0.3
 """Of the logarithms of one material's colours."""
 
 _BLACK = 12.0
+_VEIL = 0.4
 _ENOUGH = 0.3  # the share of a region in which a colour must be found
 _STRANGENESS = 0.02  # the mismatch that a gain of the usual size counts for
 
@@ -158,7 +159,9 @@ def _likeness(ours: Colours, theirs: Colours, black: float) -> Float[np.ndarray,
 
 def _tones(colours: Colours, black: float) -> Colours:
     """In sigmas of one material under one light."""
-    logarithms = np.log(colours.clip(0, 255) + black)
+    colours = colours.clip(0, 255)
+    # A vivid colour's weakest channel is whatever the camera's curve and the sheen make of it.
+    logarithms = np.log(colours + black + _VEIL * colours.max(axis=1, keepdims=True))
     light = logarithms.mean(axis=1, keepdims=True)
     return (logarithms - light) / HUE_SIGMA + light / (3**0.5 * LIGHT_SIGMA)
 

@@ -1,0 +1,158 @@
+"""Votes on the body map, laid by a body that is a little wrong, and the true labels."""
+
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Bool, UInt8
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from oahuman import mesh
+from oahuman.camera import Camera
+from oahuman.dataset import framing
+from oahuman.dataset.dressing import choose_outfit
+from oahuman.dataset.labels import label_map, labels_on
+from oahuman.dataset.photos.annotations import legwear_in, one_of
+from oahuman.dataset.scenes import Studio
+from oahuman.mannequin import JOINT, Body
+from oahuman.outfit.votes import Overlay
+from oahuman.records import CLOTH, LAYERS, LEGWEAR, Label
+from oahuman.training.task import Sample
+from oahuman.wear.bodymap import (
+    ANKLE,
+    ARMPIT,
+    BEARINGS,
+    COLUMNS,
+    CROTCH,
+    KNEE,
+    NECK,
+    ROWS,
+    SHOULDER,
+    WRIST,
+    LabelMap,
+)
+from oahuman.wear.garments import SLEEVED
+
+PHOTOS, MORE_LOOSE = 0.55, 0.35
+PRESUMED = 0.4
+"""The weight of a photo's unseen back, beside that of what it shows."""
+_ARMS = [JOINT[side + bone] for side in ("Left", "Right") for bone in ("Arm", "ForeArm")]
+_ROW = np.arange(ROWS)[:, None]
+
+
+def sample(studio: Studio, rng: np.random.Generator) -> Sample:
+    """The votes of the uncovered person, the truth, and where each cell is in the picture."""
+    portraits = studio.labelled_portraits
+    if portraits and rng.random() < PHOTOS:
+        portrait = portraits[rng.integers(len(portraits))]
+        assert portrait.body and portrait.camera
+        labels = np.select([portrait.allowed == one_of(it) for it in Label], list(Label), 0)
+        overlay, votes = _laid(labels.astype(np.uint8), portrait.body, portrait.camera)
+        truth = _with_whole_sleeves(_closed_behind(votes))
+        if rng.random() < 0.5:
+            astray = _astray(portrait.body, rng)
+            overlay, votes = _laid(labels.astype(np.uint8), astray, portrait.camera)
+        legwear = legwear_in(portrait.allowed) or Label.TROUSERS
+    else:
+        overlay, votes, truth = _rendered(studio, rng)
+        legwear = max(LEGWEAR, key=lambda label: truth[..., label].sum())
+        _layer_over(votes, truth, rng)
+    pixels = np.argwhere(overlay.weights == 1)[:, ::-1]
+    cells = overlay.cells[overlay.weights == 1]
+    sums = np.stack([np.bincount(cells, it, ROWS * COLUMNS) for it in (*pixels.T, cells >= 0)])
+    sums = ndimage.uniform_filter(sums.reshape(3, ROWS, COLUMNS), (1, 3, 7))
+    return {
+        "votes": np.rint(255 * votes).astype(np.uint8).transpose(2, 0, 1),
+        "truth": np.rint(255 * truth).astype(np.uint8).transpose(2, 0, 1),
+        "places": (sums[:2] / (sums[2] + 1e-6) / overlay.camera.height).astype(np.float16),
+        "legwear": np.array(LEGWEAR.index(legwear)),
+    }
+
+
+def _laid(labels: UInt8[np.ndarray, "h w"], body: Body, camera: Camera) -> tuple[Overlay, LabelMap]:
+    overlay = Overlay.of(body, camera)
+    return overlay, overlay.votes(camera.warp(labels, overlay.camera, smooth=False))
+
+
+def _astray(body: Body, rng: np.random.Generator) -> Body:
+    """An arm that misses its own pixels takes the trunk's labels, and leaves its sleeve there."""
+    sigmas = np.full((len(body.rotations), 1), rng.uniform(0, 0.03))
+    sigmas[_ARMS] = rng.uniform(0, 0.14)
+    turns = Rotation.from_rotvec(sigmas * rng.normal(size=(len(sigmas), 3))).as_matrix()
+    return replace(body, rotations=body.rotations @ turns)
+
+
+def _with_whole_sleeves(truth: LabelMap) -> LabelMap:
+    """Both arms bare below one row. Cloth strays onto a bare arm more than skin onto a sleeve."""
+    arms = truth[SHOULDER:]
+    cloth, skin = arms[..., SLEEVED].sum(axis=1), arms[..., Label.SKIN].sum(axis=1)
+    if cloth.sum() + skin.sum() < 100:
+        return truth
+    cuff = np.append(0, np.cumsum(3 * skin - cloth.sum(axis=1))).argmin()
+    arms[cuff:, :, Label.SKIN] += arms[cuff:, :, SLEEVED].sum(axis=2)
+    arms[cuff:, :, SLEEVED] = 0
+    unseen = PRESUMED * (arms.sum(axis=2) < 0.05)
+    arms[cuff:, :, Label.SKIN] += unseen[cuff:]
+    arms[:cuff, :, SLEEVED[cloth[:cuff].sum(axis=0).argmax()]] += unseen[:cuff]
+    return truth
+
+
+def _closed_behind(votes: LabelMap) -> LabelMap:
+    """With each row's outermost label presumed on the unseen back.
+
+    The network can tell a photo's votes from a render's. With no truth for a photo's back, it
+    gives everybody the long hair of the few who were photographed from behind.
+    """
+    rings = ndimage.uniform_filter1d(votes[:NECK].sum(axis=1), 3, axis=0)
+    layers = np.array(LAYERS[::-1])
+    shown = rings[:, layers] > 1
+    outermost = np.eye(len(Label), dtype=np.float32)[layers[shown.argmax(axis=1)]]
+    unseen = (votes[:NECK].sum(axis=2) < 0.05) & (BEARINGS > 120) & shown.any(axis=1)[:, None]
+    truth = votes.copy()
+    truth[:NECK] += PRESUMED * unseen[..., None] * outermost[:, None]
+    return truth
+
+
+def _rendered(studio: Studio, rng: np.random.Generator) -> tuple[Overlay, LabelMap, LabelMap]:
+    """The votes are laid on a body that is a little wrong, as a fitted one is."""
+    outfit = choose_outfit(studio.items, rng, loose=rng.random() < MORE_LOOSE)
+    figure = studio.scene(rng, outfit, plain=True, everyday=rng.random() < 0.8).figure
+    # Photos are nearly all of fronts, so renders must show the rest.
+    yaw = rng.normal(180, 30) if rng.random() < 0.3 else None
+    eye = framing.draw_eye(figure.vertices[::16], 0.0, rng, yaw)
+    view = Camera.framing(figure.vertices[::16], eye, 64, 64)
+    overlay = Overlay.of(_astray(figure.body, rng), view)
+    camera, labels = overlay.camera, labels_on(figure, rng)
+    drawn = mesh.rasterize(
+        camera.project(figure.vertices), figure.faces, camera.width, camera.height
+    )
+    truth = np.eye(len(Label), dtype=np.float32)[label_map(figure, labels)]
+    return overlay, overlay.votes(labels[drawn.face] * drawn.mask), truth
+
+
+def _layer_over(votes: LabelMap, truth: LabelMap, rng: np.random.Generator) -> None:
+    """Adds, in place, what renders seldom wear: open jackets and coats, tights and boots."""
+
+    def put(label: Label, where: Bool[np.ndarray, "rows columns"], over: list[Label]) -> None:
+        for shares in (votes, truth):
+            covered = shares * where[..., None] * np.isin(list(Label), over)
+            shares += covered.sum(axis=2, keepdims=True) * (np.array(Label) == label) - covered
+
+    if rng.random() < 0.4:
+        put(Label.TIGHTS, _ROW < CROTCH, [Label.SKIN])
+    if rng.random() < 0.15:
+        put(
+            Label.SHOES,
+            rng.uniform(ANKLE + 6, KNEE) > _ROW,
+            [Label.SKIN, Label.TIGHTS, Label.TROUSERS],
+        )
+    if rng.random() < 0.35 and not truth[..., Label.OUTER].any():
+        hem = rng.triangular(ANKLE + 5, CROTCH + 3, CROTCH + 18)
+        heights, widths = [hem, ARMPIT - 15, NECK], rng.uniform((-25, -15, 10), (75, 40, 45))
+        # One side may be swept back, and then shows no more than its edge.
+        swept = widths + rng.exponential(15) * np.array([1, 0.3, 0])
+        sides = [np.interp(_ROW, heights, it) for it in rng.permutation([widths, swept])]
+        opening = np.hstack(sides).repeat(COLUMNS // 2, axis=1).clip(max=110)
+        trunk = (hem <= _ROW) & (_ROW < NECK + 2) & (opening < BEARINGS)
+        sleeves = (_ROW >= SHOULDER) & (rng.normal(WRIST - 2, 3) > _ROW) & (rng.random() < 0.9)
+        put(Label.OUTER, trunk | sleeves, [Label.SKIN, *CLOTH])
