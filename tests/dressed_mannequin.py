@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from oahuman import mesh
-from oahuman.dataset.binding import skin_weights
+from oahuman.dataset.garments.binding import skin_weights
 from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin, skin
 from oahuman.records import Covering
 

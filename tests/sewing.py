@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from oahuman import mesh
-from oahuman.dataset import anatomy
+from oahuman.dataset.garments import anatomy
 from oahuman.mannequin import Mannequin, Part
 
 MANNEQUIN = Mannequin.load()

@@ -9,7 +9,7 @@ from skimage.data import astronaut
 from typer.testing import CliRunner
 
 from oahuman.cli.fetch import fetch
-from oahuman.loading import NETWORK_FILES, SHIPPED
+from oahuman.pipeline.loading import NETWORK_FILES, SHIPPED
 
 
 def test_every_stage_ships_its_weights_within_48_megabytes():

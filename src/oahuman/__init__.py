@@ -1,17 +1,27 @@
 """One photo of a partly hidden person in; a complete, clothed, textured, rigged 3D human out."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oahuman import fof
+    from oahuman.errors import OAHumanError
+    from oahuman.pipeline.group import Group
+    from oahuman.pipeline.human import Human
+    from oahuman.pipeline.options import Options
+    from oahuman.pipeline.reconstructor import Reconstructor
+    from oahuman.pipeline.stage_cache import StageCache
 
 __version__ = "0.1.0"
-__all__ = ["Group", "Human", "OAHumanError", "Reconstructor", "StageCache", "fof"]
+__all__ = ["Group", "Human", "OAHumanError", "Options", "Reconstructor", "StageCache", "fof"]
 
 _HOMES = {
-    "Group": "group",
-    "Human": "human",
+    "Group": "pipeline.group",
+    "Human": "pipeline.human",
     "OAHumanError": "errors",
-    "Reconstructor": "pipeline",
-    "StageCache": "stage_cache",
+    "Options": "pipeline.options",
+    "Reconstructor": "pipeline.reconstructor",
+    "StageCache": "pipeline.stage_cache",
 }
 
 

@@ -11,8 +11,8 @@ from oahuman.body.pockets import pocketed
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, Body, Mannequin, Part
 from oahuman.mannequin.face import DETAIL, EXPRESSION, IDENTITY, FaceModel, view_terms
+from oahuman.pipeline.stage_files.bodies import body_file, read_body
 from oahuman.records import CARRIED, Covering, Label, Observation, Parsing
-from oahuman.stage_files.bodies import body_file, read_body
 
 SMILE = EXPRESSION.start + 12
 AVERAGE = Body.t_pose()

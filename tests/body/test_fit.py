@@ -5,7 +5,7 @@ import pytest
 from body.witnesses import MANNEQUIN, SEATED, STANDING, Sitting, body_in, silhouette
 from scipy.spatial.transform import Rotation
 
-from oahuman.body import guesses, landmarks
+from oahuman.body import hypotheses, landmarks
 from oahuman.body.estimate import OTHER_SIDE
 from oahuman.body.fitter import fit_estimate
 from oahuman.body.pose_prior import PosePrior
@@ -35,7 +35,7 @@ def tilt_error(sitting, fitted):
 def test_the_fit_improves_on_a_rough_estimate(pose, hidden_from_row):
     sitting = Sitting.of(body_in(pose), hidden_from_row=hidden_from_row)
     estimate = sitting.estimate(noise=0.06)
-    guessed = FittedBody(guesses.guessed_body(estimate, 0), sitting.camera, None)
+    guessed = FittedBody(hypotheses.body_of(estimate, 0), sitting.camera, None)
     assert sitting.error(fit(sitting, estimate)) < min(0.035, 0.75 * sitting.error(guessed))
 
 
@@ -85,8 +85,8 @@ def test_unseen_knees_of_somebody_upright_are_straight():
     believed = replace(sitting.body, rotations=believed.rotations.copy())
     believed.rotations[0] = sitting.body.rotations[0]
     estimate = sitting.estimate(noise=0.01, believed=believed)
-    estimate.point_spreads[estimate.points[:, 1] > 320] = (50, 0.15)
-    estimate.axis_spreads[1:9] = 0.4
+    estimate.point_sigmas[estimate.points[:, 1] > 320] = (50, 0.15)
+    estimate.axis_sigmas[1:9] = 0.4
     knee = fit(sitting, estimate).body.rotations[JOINT["LeftLeg"]]
     assert np.degrees(Rotation.from_matrix(knee).magnitude()) < 20
 

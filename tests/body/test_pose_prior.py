@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 from oahuman.body.anatomy import relaxed
 from oahuman.body.pose_prior import PosePrior, PosePriorConfig
 from oahuman.camera import UP
-from oahuman.dataset.poses import PoseLibrary
+from oahuman.dataset.poses.library import PoseLibrary
 from oahuman.dataset.sources.skeletons import lift
 from oahuman.mannequin import JOINT, SHAPES, Body, Mannequin, solver
 from oahuman.training.pose_prior import fit_mixture

@@ -45,5 +45,5 @@ def test_legs_do_not_spread_to_fill_a_gown():
 def test_legs_in_trousers_are_believed():
     seen, estimate = gowned(Label.TROUSERS)
     after = with_room_in_skirt(estimate, seen.parsing, SITTING.camera)
-    assert np.array_equal(after.point_spreads, estimate.point_spreads)
+    assert np.array_equal(after.point_sigmas, estimate.point_sigmas)
     assert not after.room.any()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from body.witnesses import MANNEQUIN, SEATED, STANDING, Sitting, body_in
 
-from oahuman.body import anatomy, guesses, landmarks
+from oahuman.body import anatomy, hypotheses, landmarks
 from oahuman.body.estimate import OTHER_SIDE
 from oahuman.body.labels import photo_labels
 from oahuman.body.network import CROP
@@ -16,7 +16,7 @@ from oahuman.mannequin import MIRRORED_JOINTS, Body, solver
 SETTINGS = FitSettings()
 SITTING = Sitting.of(body_in(STANDING))
 ESTIMATE = SITTING.estimate(noise=0.05)
-PIXEL = guesses.pixel_size(SITTING.body, ESTIMATE)
+PIXEL = hypotheses.pixel_size(SITTING.body, ESTIMATE)
 AWKWARD = STANDING | {"LeftArm": (0, -20, -100), "LeftLeg": (-15, 20, 0), "Head": (0, 60, 10)}
 
 
@@ -30,8 +30,8 @@ def outline_term(sitting, estimate, body):
 
 
 TERMS = {
-    "points": lambda body: guesses.point_term(ESTIMATE, PIXEL, SETTINGS),
-    "axes": lambda body: guesses.axis_term(ESTIMATE, 0, SETTINGS),
+    "points": lambda body: hypotheses.point_term(ESTIMATE, PIXEL, SETTINGS),
+    "axes": lambda body: hypotheses.axis_term(ESTIMATE, 0, SETTINGS),
     "keypoints": lambda body: landmarks.keypoint_term(
         SITTING.observation.keypoints, SITTING.camera, ESTIMATE, PIXEL, 1.0
     ),

@@ -82,9 +82,9 @@ class Sitting:
         return Estimate(
             crop=crop,
             points=points - [0, 0, 3],
-            point_spreads=np.tile([spread * crop.focal / 3, spread], (len(points), 1)),
+            point_sigmas=np.tile([spread * crop.focal / 3, spread], (len(points), 1)),
             rotations=np.array([MANNEQUIN.pose(shaken()).rotations[LIMBS] for _ in range(4)]),
-            axis_spreads=np.full((len(LIMBS), 3), 0.01 + 2 * noise),
+            axis_sigmas=np.full((len(LIMBS), 3), 0.01 + 2 * noise),
             chances=np.full(3, 1 / 3),
             shape=believed.shape + rng.normal(0, 5 * noise, len(SHAPE)),
             up=self.up,

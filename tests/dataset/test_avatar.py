@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from oahuman import mesh
 from oahuman.camera import Camera
-from oahuman.dataset.sources import atlas
+from oahuman.dataset.sources import islands
 from oahuman.dataset.sources.avatar import FULL, Detail, read_avatar
 from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
@@ -75,7 +75,7 @@ def test_packed_islands_share_no_texel():
     sizes = np.random.default_rng(0).uniform(0.02, 0.5, (60, 1, 2))
     uv = (sizes * [[0, 0], [1, 0], [1, 1], [0, 1]]).reshape(-1, 2)
     faces = (4 * np.arange(60)[:, None, None] + [[0, 1, 2], [0, 2, 3]]).reshape(-1, 3)
-    packed = atlas.pack(np.pad(uv, ((0, 0), (0, 1))), faces, uv, np.ones(len(faces)), 256)
+    packed = islands.pack(np.pad(uv, ((0, 0), (0, 1))), faces, uv, np.ones(len(faces)), 256)
     claims = sum(mesh.rasterize_uv(packed, quad, 256).mask * 1 for quad in faces.reshape(-1, 2, 3))
     assert 0 < packed.min() < packed.max() < 1
     assert claims.max() == 1

@@ -8,15 +8,15 @@ from sewing import MANNEQUIN, skirt, write_wardrobe
 
 from oahuman import fof, mesh
 from oahuman.camera import Camera
-from oahuman.dataset import anatomy, binding
-from oahuman.dataset.buckling import Buckling
-from oahuman.dataset.dressing import Outfit, choose_outfit, outfit_of
-from oahuman.dataset.hull import AXIS, Hull
+from oahuman.dataset.garments import anatomy, binding
+from oahuman.dataset.garments.buckling import Buckling
+from oahuman.dataset.garments.dressing import Costume, choose_outfit, outfit_of
+from oahuman.dataset.garments.hull import AXIS, Hull
+from oahuman.dataset.garments.pieces import piece_of, separates
+from oahuman.dataset.garments.refining import LONGEST_EDGE, refine
+from oahuman.dataset.garments.tailoring import Cut, Tailor
 from oahuman.dataset.items import Kind
-from oahuman.dataset.pieces import piece_of, separates
-from oahuman.dataset.refining import LONGEST_EDGE, refine
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
-from oahuman.dataset.tailoring import Cut, Tailor
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, SHAPES, Body, Part, skin
 from oahuman.records import Covering
@@ -45,7 +45,7 @@ def seated(shape):
 
 def dressed(items, *layers):
     fitted = Tailor(MEAN).fit([(piece_of(item, False), cut) for item, cut in layers])
-    return Outfit(MEAN, fitted, items["adult"], np.random.default_rng(0))
+    return Costume(MEAN, fitted, items["adult"], np.random.default_rng(0))
 
 
 def seen_faces(figure, yaw):

@@ -10,7 +10,7 @@ from oahuman.dataset.items import Split
 from oahuman.dataset.photos import cloth, covers
 from oahuman.dataset.photos.annotations import THING, WORN, legwear_in, one_of, person_in, read_map
 from oahuman.dataset.prepare import PrepareSettings, prepare
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import MANIFEST, PreparedSet
 from oahuman.errors import InputError
 from oahuman.records import Label, Pattern
@@ -77,9 +77,9 @@ def test_photos_and_objects_are_added_to_a_set_of_format_1_and_drawn_from(tmp_pa
     assert unlabelled.body is not None and 0.2 < person_in(unlabelled.allowed).mean() < 0.6
     (backdrop,) = (it for split in Split for it in prepared.backdrops(split))
     assert backdrop.things[0].shape == pytest.approx((200, 200, 4), abs=2)
-    studio = Studio(prepared, Split.TRAIN)
+    assets = Assets(prepared, Split.TRAIN)
     for sample in parsing_samples.sample, outfit.sample:
-        drawn = [sample(studio, np.random.default_rng(seed)) for seed in (0, 1, 2, 3, 0)]
+        drawn = [sample(assets, np.random.default_rng(seed)) for seed in (0, 1, 2, 3, 0)]
         for name, part in drawn[0].items():
             np.testing.assert_array_equal(part, drawn[-1][name])
             assert {(it[name].shape, it[name].dtype) for it in drawn} == {(part.shape, part.dtype)}

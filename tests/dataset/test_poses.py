@@ -5,12 +5,12 @@ import pytest
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from oahuman.dataset.poses import Clip, PoseLibrary
-from oahuman.dataset.posing.activities import ACTIVITIES
-from oahuman.dataset.posing.arms import ARMS
-from oahuman.dataset.posing.kinematics import tilt, turn
-from oahuman.dataset.posing.posture import AHEAD, LEFT_ARM, Posture
-from oahuman.dataset.posing.recorded import activity_of
+from oahuman.dataset.poses.activities import ACTIVITIES
+from oahuman.dataset.poses.arms import ARMS
+from oahuman.dataset.poses.kinematics import tilt, turn
+from oahuman.dataset.poses.library import Clip, PoseLibrary
+from oahuman.dataset.poses.posture import AHEAD, LEFT_ARM, Posture
+from oahuman.dataset.poses.recorded import activity_of
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, SHAPES, Mannequin, Part
 from oahuman.mesh import vertex_normals

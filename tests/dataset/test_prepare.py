@@ -7,7 +7,7 @@ from dataset.test_motion import STEP, pose, write_bvh
 
 from oahuman.dataset.items import Kind, Split
 from oahuman.dataset.prepare import PrepareSettings, prepare
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.sources.motion import read_motion
 from oahuman.dataset.store import PreparedSet
 from oahuman.errors import InputError
@@ -101,9 +101,9 @@ def test_sources_with_nothing_in_them_are_refused_before_any_writing(tmp_path):
 def test_an_avatar_and_a_garment_are_prepared_and_drawn(data, tmp_path):
     sources = data / "avatars/rocketbox/Male_Adult_01.glb", data / "wardrobe/community/JeansSkirt"
     assert not prepare(sources, tmp_path, OFFLINE).skipped
-    studio = Studio(PreparedSet.open(tmp_path), Split.TRAIN)
-    assert {item.kind for item in studio.items} == {Kind.PERSON, Kind.BOTTOM}
-    assert studio.scene(np.random.default_rng(0)).figure.items[0].source == "rocketbox"
+    assets = Assets(PreparedSet.open(tmp_path), Split.TRAIN)
+    assert {item.kind for item in assets.items} == {Kind.PERSON, Kind.BOTTOM}
+    assert assets.scene(np.random.default_rng(0)).figure.items[0].source == "rocketbox"
 
 
 @pytest.fixture

@@ -5,14 +5,14 @@ import pytest
 from dataset.dolls import COLOURS, doll
 
 from oahuman.camera import Camera
-from oahuman.dataset.dressing import outfit_of
-from oahuman.dataset.folds import Folds
-from oahuman.dataset.lighting import Lighting
-from oahuman.dataset.looks import Dye, Look
-from oahuman.dataset.palettes import TO_LINEAR, to_srgb
-from oahuman.dataset.patterns import Pattern
-from oahuman.dataset.prints import SIZE
-from oahuman.dataset.scenes import Scene
+from oahuman.dataset.garments.dressing import outfit_of
+from oahuman.dataset.rendering.folds import Folds
+from oahuman.dataset.rendering.lighting import Lighting
+from oahuman.dataset.rendering.looks import Dye, Look
+from oahuman.dataset.rendering.palettes import TO_LINEAR, to_srgb
+from oahuman.dataset.rendering.patterns import Pattern
+from oahuman.dataset.rendering.prints import SIZE
+from oahuman.dataset.rendering.scenes import Scene
 from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.mesh import sample
 from oahuman.records import Covering

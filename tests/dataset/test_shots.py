@@ -6,12 +6,12 @@ from dataset.dolls import doll_set
 from scipy.ndimage import correlate1d
 
 from oahuman.camera import Camera, FieldFrame
-from oahuman.dataset.flaws import CameraFlaws
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.sheet import contact_sheet
-from oahuman.dataset.shots import shoot
-from oahuman.dataset.sprites import Layer, thing
+from oahuman.dataset.rendering.contact_sheet import contact_sheet
+from oahuman.dataset.rendering.flaws import CameraFlaws
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import shoot
+from oahuman.dataset.rendering.sprites import Layer, thing
 from oahuman.errors import InputError
 
 
@@ -21,13 +21,13 @@ def prepared(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def studio(prepared):
-    return Studio(prepared, Split.TRAIN)
+def assets(prepared):
+    return Assets(prepared, Split.TRAIN)
 
 
-def shot_of(studio, seed, hidden=None):
+def shot_of(assets, seed, hidden=None):
     rng = np.random.default_rng(seed)
-    return shoot(studio, studio.scene(rng), rng, hidden)
+    return shoot(assets, assets.scene(rng), rng, hidden)
 
 
 def whole(shot, size=192):
@@ -35,31 +35,31 @@ def whole(shot, size=192):
 
 
 @pytest.mark.parametrize("hidden", [0.0, 0.2, 0.5, 0.8])
-def test_the_share_asked_for_is_hidden(studio, hidden):
+def test_the_share_asked_for_is_hidden(assets, hidden):
     for seed in range(5):
-        shot = shot_of(studio, seed, hidden)
+        shot = shot_of(assets, seed, hidden)
         view = whole(shot)
         measured = 1 - view.true_visible.sum() / view.truth.mask.sum()
         assert measured == pytest.approx(hidden, abs=0.03 if hidden else 0.002)
         assert shot.hidden == pytest.approx(measured, abs=0.03)
 
 
-def test_a_share_that_leaves_nobody_is_refused(studio):
+def test_a_share_that_leaves_nobody_is_refused(assets):
     with pytest.raises(InputError, match="hidden share"):
-        shot_of(studio, 0, hidden=1.0)
+        shot_of(assets, 0, hidden=1.0)
 
 
-def test_a_seed_gives_one_picture_whatever_came_before(prepared, studio):
-    first = [whole(shot_of(studio, seed, 0.5)) for seed in range(3)][-1]
-    again = whole(shot_of(Studio(prepared, Split.TRAIN), 2, 0.5))
+def test_a_seed_gives_one_picture_whatever_came_before(prepared, assets):
+    first = [whole(shot_of(assets, seed, 0.5)) for seed in range(3)][-1]
+    again = whole(shot_of(Assets(prepared, Split.TRAIN), 2, 0.5))
     np.testing.assert_array_equal(first.picture, again.picture)
     np.testing.assert_array_equal(first.visible, again.visible)
 
 
-def test_masks_are_imperfect_but_close_and_inside_the_frame(studio):
+def test_masks_are_imperfect_but_close_and_inside_the_frame(assets):
     overlaps = []
     for seed in range(6):
-        view = whole(shot_of(studio, seed, 0.4), 256)
+        view = whole(shot_of(assets, seed, 0.4), 256)
         assert not view.visible[~view.in_frame].any()
         assert not view.picture[~view.in_frame].any()
         both, either = view.visible & view.true_visible, view.visible | view.true_visible
@@ -67,9 +67,9 @@ def test_masks_are_imperfect_but_close_and_inside_the_frame(studio):
     assert 0.85 < np.mean(overlaps) < 0.995
 
 
-def test_a_crop_agrees_with_the_whole_photo(studio):
+def test_a_crop_agrees_with_the_whole_photo(assets):
     for seed in range(3):
-        shot = replace(shot_of(studio, seed, 0.5), camera_flaws=None, mask_flaws=None)
+        shot = replace(shot_of(assets, seed, 0.5), camera_flaws=None, mask_flaws=None)
         photo = shot.view(shot.camera)
         assert photo.in_frame.all()
         np.testing.assert_array_equal(

@@ -7,7 +7,7 @@ from dataset.dolls import NAMES, doll
 from scipy.spatial.transform import Rotation
 
 from oahuman.dataset.items import Kind, Split
-from oahuman.dataset.poses import Clip
+from oahuman.dataset.poses.library import Clip
 from oahuman.dataset.splits import split_of
 from oahuman.dataset.store import MANIFEST, PreparedSet
 from oahuman.errors import InputError

@@ -3,8 +3,8 @@ import pytest
 from sewing import MANNEQUIN, second_skin, write_garment, write_material, write_wardrobe
 
 from oahuman import mesh
+from oahuman.dataset.garments.skin import skin_layout
 from oahuman.dataset.items import Kind
-from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.sources.makehuman import read_asset
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
 from oahuman.errors import InputError

@@ -6,7 +6,7 @@ import pytest
 from dataset.dolls import doll, doll_set
 
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.splits import split_of
 from oahuman.evaluation.cases import OWN_POSE, cases_for, read_manifest
 from oahuman.evaluation.metrics.surfaces import CM
@@ -18,12 +18,12 @@ from oahuman.records import Covering
 
 
 @pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    return Studio(doll_set(tmp_path_factory.mktemp("set")), Split.TEST)
+def assets(tmp_path_factory):
+    return Assets(doll_set(tmp_path_factory.mktemp("set")), Split.TEST)
 
 
-def trial_of(studio, hidden):
-    return Trial.of(replace(cases_for(studio.items, Split.TEST)[0], hidden=hidden), studio)
+def trial_of(assets, hidden):
+    return Trial.of(replace(cases_for(assets.items, Split.TEST)[0], hidden=hidden), assets)
 
 
 @pytest.mark.parametrize("split", [Split.TEST, Split.VALIDATION])
@@ -54,28 +54,28 @@ def test_a_users_scans_are_all_used_as_they_were_scanned():
 
 
 @pytest.mark.parametrize("hidden", [0, 30, 60])
-def test_a_view_is_as_hidden_as_its_case_says_and_the_same_each_time(studio, hidden):
-    trial = trial_of(studio, hidden)
+def test_a_view_is_as_hidden_as_its_case_says_and_the_same_each_time(assets, hidden):
+    trial = trial_of(assets, hidden)
     assert trial.shot.hidden == pytest.approx(hidden / 100, abs=HIDDEN_TOLERANCE)
-    assert np.array_equal(trial.view.picture, trial_of(studio, hidden).view.picture)
+    assert np.array_equal(trial.view.picture, trial_of(assets, hidden).view.picture)
     assert np.array_equal(trial.fitted.labels > 0, trial.view.visible)
     seen = trial.seen(trial.truth.surface.samples).mean()
     assert 0.25 < seen / (1 - hidden / 100) < 0.6
 
 
-def test_a_portrait_shows_the_face_and_no_legs(studio):
-    view = trial_of(studio, 60).portrait().view
+def test_a_portrait_shows_the_face_and_no_legs(assets):
+    view = trial_of(assets, 60).portrait().view
     assert set(view.truth.labels[view.visible]) == {Covering.HAIR, Covering.SKIN, Covering.TOP}
 
 
-def test_inpainting_fills_the_whole_silhouette(studio):
-    trial = trial_of(studio, 60).in_booth()
+def test_inpainting_fills_the_whole_silhouette(assets):
+    trial = trial_of(assets, 60).in_booth()
     pixels, fitted = inpainted(trial)
     whole = trial.shot.scene.render(fitted.camera).mask
     assert (fitted.labels[whole] > 0).all() and pixels[whole].any(axis=1).mean() > 0.99
 
 
-def test_a_body_is_put_astray_by_the_asked_distance(studio):
-    body = trial_of(studio, 0).body
+def test_a_body_is_put_astray_by_the_asked_distance(assets):
+    body = trial_of(assets, 0).body
     gaps = np.linalg.norm(bare(astray(body, 0.03, 0)).vertices - bare(body).vertices, axis=1)
     assert CM * gaps.mean() == pytest.approx(3, abs=0.05)

@@ -121,8 +121,8 @@ def test_real_photos_score_0_where_nobody_is_found(prepared, data, tmp_path, sha
 
 def test_a_perfect_fit_is_aligned_whatever_its_world(prepared, shaped, monkeypatch):
     bench = Bench(prepared, Split.TEST, None, "cpu")
-    case = replace(cases_for(bench.studio.items, Split.TEST)[0], legs="standing")
-    trial, turn = Trial.of(case, bench.studio), np.eye(4)
+    case = replace(cases_for(bench.assets.items, Split.TEST)[0], legs="standing")
+    trial, turn = Trial.of(case, bench.assets), np.eye(4)
     turn[:3, :3] = Rotation.from_euler("y", 70, degrees=True).as_matrix()
     camera = replace(trial.shot.camera, world_to_camera=trial.shot.camera.world_to_camera @ turn.T)
     fitted = replace(trial.fitted, body=trial.body.moved(turn[:3, :3], np.zeros(3)), camera=camera)

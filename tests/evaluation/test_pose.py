@@ -59,7 +59,7 @@ def test_a_turned_body_is_wrong_until_rotation_is_taken_out(folder, monkeypatch)
     view, body = multiview.read_views(folder)[1], doubles.striding()
     turn = Rotation.from_euler("y", 30, degrees=True).as_matrix()
     capture = SimpleNamespace(crop=None, estimate=None, fitted=FittedBody(body, CAMERAS[1], None))
-    monkeypatch.setattr(pose, "guessed_body", lambda *_: body.moved(turn, np.zeros(3)))
+    monkeypatch.setattr(pose, "body_of", lambda *_: body.moved(turn, np.zeros(3)))
     monkeypatch.setattr(pose, "level_camera", lambda _: CAMERAS[1])
     scores = pose.triangulated_pose(SimpleNamespace(body=lambda *_: capture), view).scores
     assert scores["oahuman"]["mpjpe"] < 0.1 and scores[pose.AVERAGE]["pa_mpjpe"] > 5

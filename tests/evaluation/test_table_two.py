@@ -7,8 +7,7 @@ from safetensors.torch import save_file
 from oahuman.evaluation.table_two.__main__ import markdown
 from oahuman.evaluation.table_two.study import TRUE_FIELD, Budget, study
 from oahuman.evaluation.table_two.variants import VARIANTS
-from oahuman.networks.lpips_vgg import CARRIED_FILE
-from oahuman.training.perceptual import Perceptual
+from oahuman.networks.lpips_vgg import CARRIED_FILE, Perceptual
 
 
 def test_each_variant_learns_its_own_way_and_is_scored(tmp_path):

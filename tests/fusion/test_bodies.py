@@ -35,8 +35,8 @@ def front():
     standing = np.concatenate([sitting.body.rotations[:1], body_in(STANDING).rotations[1:]])
     estimate = sitting.estimate(noise=0.05, believed=replace(sitting.body, rotations=standing))
     hidden = estimate.probes.linearise(body_in(STANDING))[0][:, 1] < 0.8
-    estimate.point_spreads[hidden] *= 8
-    estimate.axis_spreads[1:9] *= 6
+    estimate.point_sigmas[hidden] *= 8
+    estimate.axis_sigmas[1:9] *= 6
     return sitting, captured(sitting, estimate)
 
 

@@ -9,11 +9,11 @@ from scipy import ndimage
 from surface import people
 
 from oahuman.camera import Camera
-from oahuman.dataset.dressing import outfit_of
-from oahuman.dataset.looks import Dye, Look
-from oahuman.dataset.patterns import Pattern
-from oahuman.dataset.scenes import Scene
-from oahuman.geometry.reconstruction import Geometer
+from oahuman.dataset.garments.dressing import outfit_of
+from oahuman.dataset.rendering.looks import Dye, Look
+from oahuman.dataset.rendering.patterns import Pattern
+from oahuman.dataset.rendering.scenes import Scene
+from oahuman.geometry.reconstruction import ShapePredictor
 from oahuman.records import Covering, FittedBody
 from oahuman.wear.creasing import Fabric
 
@@ -28,18 +28,20 @@ def smooth():
 
 
 @pytest.fixture(scope="module")
-def geometer():
-    return Geometer()
+def shape_predictor():
+    return ShapePredictor()
 
 
 @pytest.fixture(scope="module")
-def relief(geometer):
+def relief(shape_predictor):
     """The fine part of the predicted normals on the top, and of the true ones."""
 
     def measure(scene):
         camera = Camera.framing(scene.figure.vertices, np.array([0.3, 1.3, 4.0]), 400, 700)
         photo = scene.render(camera)
-        field = geometer(photo.colour, FittedBody(scene.figure.body, camera, photo.labels, True))
+        field = shape_predictor(
+            photo.colour, FittedBody(scene.figure.body, camera, photo.labels, True)
+        )
         truth = scene.render(field.frame.resized(512).camera)
         # Where an arm meets the trunk, a pixel's shift turns the normal right round.
         whole = np.abs(ndimage.laplace(np.where(truth.mask, truth.depth, 0))) < 0.01
@@ -72,7 +74,9 @@ def test_stripes_do_not_appear(smooth, relief, plain, folds):
     assert stripes[0].std() < 0.35 * folds[0].std()
 
 
-def test_stripes_would_appear_if_left_on(smooth, geometer, relief, plain, folds, monkeypatch):
-    monkeypatch.setattr(geometer.prints, "remove", lambda picture, *_: picture)
+def test_stripes_would_appear_if_left_on(
+    smooth, shape_predictor, relief, plain, folds, monkeypatch
+):
+    monkeypatch.setattr(shape_predictor.prints, "remove", lambda picture, *_: picture)
     stripes = relief(replace(smooth, look=Look({Covering.TOP: STRIPES}))) - plain
     assert stripes[0].std() > 0.5 * folds[0].std()

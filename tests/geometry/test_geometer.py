@@ -10,7 +10,7 @@ from oahuman.camera import Camera, FieldFrame
 from oahuman.geometry import rays
 from oahuman.geometry.inputs import SIZE, Window, body_input, mirrored, photo_input
 from oahuman.geometry.moulding import CONTROLS
-from oahuman.geometry.reconstruction import Geometer
+from oahuman.geometry.reconstruction import ShapePredictor
 from oahuman.mannequin import Body, Mannequin
 from oahuman.records import Covering, FittedBody
 
@@ -59,8 +59,8 @@ def test_nothing_outside_the_mask_reaches_the_networks():
 
 
 @pytest.fixture(scope="module")
-def geometer():
-    return Geometer()
+def shape_predictor():
+    return ShapePredictor()
 
 
 @pytest.fixture(scope="module")
@@ -79,8 +79,8 @@ def photo(fitted, background):
 
 
 @pytest.mark.parametrize("mirrored_too", [False, True])
-def test_half_a_picture_gives_clothes_all_round_the_body(geometer, fitted, mirrored_too):
-    field = geometer(photo(fitted, 128), fitted, mirrored_too)
+def test_half_a_picture_gives_clothes_all_round_the_body(shape_predictor, fitted, mirrored_too):
+    field = shape_predictor(photo(fitted, 128), fitted, mirrored_too)
     surface = field.frame.from_cube(fof.decode(field.coefficients)[0])
     assert KDTree(VERTICES).query(surface[::20])[0].mean() < 0.035
     assert np.quantile(KDTree(surface).query(VERTICES[MANNEQUIN.markers])[0], 0.9) < 0.05
@@ -90,7 +90,7 @@ def test_half_a_picture_gives_clothes_all_round_the_body(geometer, fitted, mirro
     )
 
 
-def test_the_background_does_not_change_the_result(geometer, fitted):
-    on_black, on_white = (geometer(photo(fitted, grey), fitted) for grey in (0, 255))
+def test_the_background_does_not_change_the_result(shape_predictor, fitted):
+    on_black, on_white = (shape_predictor(photo(fitted, grey), fitted) for grey in (0, 255))
     np.testing.assert_array_equal(on_black.coefficients, on_white.coefficients)
     np.testing.assert_array_equal(on_black.front_normals, on_white.front_normals)

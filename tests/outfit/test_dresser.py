@@ -10,8 +10,8 @@ from texture.portraits import PRINT, apart, portrait, within
 from oahuman.mannequin import Mannequin
 from oahuman.outfit.choice import guessed_colour
 from oahuman.outfit.dresser import Dresser
+from oahuman.pipeline.stage_files import outfit_document, outfit_entry, read_outfit
 from oahuman.records import CARRIED, CLOTH, LEGWEAR, Covering, FittedBody, Label, Parsing
-from oahuman.stage_files import outfit_document, outfit_entry, read_outfit
 from oahuman.surface.labels import labels_at
 from oahuman.wear.colours import LUMA, without_sheen
 from oahuman.wear.wishes import checked_wear, wishes_of

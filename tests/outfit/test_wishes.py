@@ -1,9 +1,9 @@
 import pytest
 
 from oahuman.errors import InputError
-from oahuman.options import Options
+from oahuman.pipeline.options import CheckedOptions
+from oahuman.pipeline.stage_files import read_outfit
 from oahuman.records import Label
-from oahuman.stage_files import read_outfit
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from oahuman.stage_files import read_outfit
     ],
 )
 def test_wear_is_read_in_each_form(wear):
-    assert Options(wear=wear).to_json()["wear"] == {"skirt": "#800000", "boots": None}
+    assert CheckedOptions(wear=wear).to_json()["wear"] == {"skirt": "#800000", "boots": None}
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_wear_is_read_in_each_form(wear):
 )
 def test_wrong_wear_is_refused(options, message):
     with pytest.raises(InputError, match=message):
-        Options(**options)
+        CheckedOptions(**options)
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ class Dresser:
 
 def install(set_attribute, crowd=1):
     """Makes `Reconstructor.from_pretrained` give these stages; returns that reconstructor."""
-    from oahuman import pipeline
+    from oahuman.pipeline import reconstructor
 
     def shape(field, body, outfit, settings):
         return surface_of(body)
@@ -182,12 +182,12 @@ def install(set_attribute, crowd=1):
     def paint(pixels, fitted, surface, field, settings, others):
         return replace(textures(), colour=textures().colour + np.uint8(settings.seed))
 
-    fake = pipeline.Reconstructor(
+    fake = reconstructor.Reconstructor(
         Perceiver(crowd), Fitter(), Dresser(), lambda *_, **__: None, paint
     )
     set_attribute(pipeline, "build_surface", shape)
     set_attribute(pipeline, "fit_together", fit_together)
     set_attribute(pipeline, "merge_shapes", lambda it, first, others: (it, [it] * len(others)))
     set_attribute(pipeline, "paint_over", lambda textures, *_: textures)
-    set_attribute(pipeline.Reconstructor, "from_pretrained", lambda *_: fake)
+    set_attribute(reconstructor.Reconstructor, "from_pretrained", lambda *_: fake)
     return fake

@@ -11,8 +11,8 @@ import oahuman
 from oahuman.camera import Camera
 from oahuman.errors import InputError, ReconstructionError
 from oahuman.export import render
-from oahuman.loading import SHIPPED, find_device, find_weights, weights_digest
 from oahuman.mannequin import KEYPOINTS, Mannequin
+from oahuman.pipeline.loading import SHIPPED, find_device, find_weights, weights_digest
 from oahuman.records import Label
 
 STAGES = ["perception", "body", "outfit", "geometry", "surface", "texture", "export"]

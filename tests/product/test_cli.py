@@ -16,9 +16,10 @@ import pytest
 from PIL import ExifTags, Image, PngImagePlugin
 from product import doubles
 
-from oahuman import files, loading, pipeline, result
+from oahuman import files
 from oahuman.batch.endings import STAGE_ENDINGS
 from oahuman.batch.inputs import result_names
+from oahuman.pipeline import loading, reconstructor, result
 
 
 def put(*names, **settings):
@@ -239,7 +240,7 @@ def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu_with_one_line(oahuman,
     monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: False)
     monkeypatch.setattr("torch.ones", too_old)
-    monkeypatch.setattr(pipeline.Reconstructor, "from_pretrained", load)
+    monkeypatch.setattr(reconstructor.Reconstructor, "from_pretrained", load)
     asked = oahuman("reconstruct", "a.jpg", "--device", "cuda")
     default = oahuman("reconstruct", "a.jpg")
     assert (asked.exit_code, default.exit_code, devices) == (1, 0, ["cpu"])

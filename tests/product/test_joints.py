@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from product import doubles
 
-from oahuman.corrections import Corrections
 from oahuman.errors import InputError
 from oahuman.mannequin import KEYPOINTS
 from oahuman.photo import read_photo
+from oahuman.pipeline.corrections import Corrections
 from oahuman.records import Observation
 
 

@@ -10,7 +10,7 @@ from product import doubles
 from oahuman.batch.lanes import Lanes
 from oahuman.batch.outputs import Destination
 from oahuman.batch.runner import Batch
-from oahuman.options import Options
+from oahuman.pipeline.options import CheckedOptions
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +26,9 @@ def run(folder, count, progress=lambda *_: None):
     for photo in photos:
         doubles.photo().save(photo)
     destination = Destination(folder / "out", "glb", 0, False, False, False)
-    outcomes = Batch(photos, destination, Options(), device="cpu").run(progress, lambda _: None)
+    outcomes = Batch(photos, destination, CheckedOptions(), device="cpu").run(
+        progress, lambda _: None
+    )
     assert [(it.photo, it.status) for it in outcomes] == [(it, "done") for it in photos]
 
 

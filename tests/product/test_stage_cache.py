@@ -8,8 +8,9 @@ import pytest
 from outfits import outfit
 from product import doubles
 
-from oahuman import StageCache, pipeline
+from oahuman import StageCache
 from oahuman.errors import ReconstructionError
+from oahuman.pipeline import reconstructor
 from oahuman.records import DressedBody
 
 ALL = ["perception", "body", "outfit", "geometry", "surface", "texture"]
@@ -38,12 +39,14 @@ def spied(fake, ran, monkeypatch):
         worn = replace(usual, garments=garments)
         return [DressedBody(**vars(it), outfit=worn, garments=it.labels) for _, it, _ in photos]
 
-    monkeypatch.setattr(pipeline, "build_surface", noted("surface", pipeline.build_surface))
+    monkeypatch.setattr(pipeline, "build_surface", noted("surface", reconstructor.build_surface))
     fake.perceiver.observe = noted("perception", fake.perceiver.observe)
     fake.fitter.estimate = noted("body", fake.fitter.estimate)
     fake.dresser.together = noted("outfit", dress)
     return replace(
-        fake, geometer=noted("geometry", fake.geometer), texturer=noted("texture", fake.texturer)
+        fake,
+        shape_predictor=noted("geometry", fake.shape_predictor),
+        texturer=noted("texture", fake.texturer),
     )
 
 

@@ -9,7 +9,7 @@ from product import doubles
 from oahuman.errors import InputError
 from oahuman.export.report import camera_entry
 from oahuman.mannequin import KEYPOINTS, Mannequin
-from oahuman.stage_files import (
+from oahuman.pipeline.stage_files import (
     body_file,
     keypoints_document,
     read_body,

@@ -7,10 +7,10 @@ from surface import people
 from oahuman import mesh
 from oahuman.records import Covering
 from oahuman.surface import clothing
+from oahuman.surface.draft import Draft, twins
 from oahuman.surface.flatten import flatten, signed_areas
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
-from oahuman.surface.sheet import Sheet, twins
 from oahuman.surface.simplify import simplify
 
 
@@ -18,12 +18,12 @@ def torus():
     x, y, z = np.indices((60, 60, 24)) - np.array([29.4, 29.3, 11.6])[:, None, None, None]
     vertices, faces = mesh.isosurface((8 - np.hypot(np.hypot(x, y) - 19, z)).astype(np.float32), 0)
     vertices = (vertices - np.array([29.4, 29.3, 11.6])) / 100
-    return Sheet.of(vertices, vertices, faces)
+    return Draft.of(vertices, vertices, faces)
 
 
 def test_simplifying_keeps_shape_and_topology_and_favours_what_is_important():
-    sheet = torus()
-    small = simplify(sheet, np.where(sheet.posed[:, 0] > 0, 30.0, 1.0), 1500)
+    draft = torus()
+    small = simplify(draft, np.where(draft.posed[:, 0] > 0, 30.0, 1.0), 1500)
     x, y, z = small.posed.T
     assert mesh.is_closed(small.faces) and len(small.faces) == 1500 == 2 * len(x)
     assert np.abs(np.hypot(np.hypot(x, y) - 0.19, z) - 0.08).max() < 0.008
@@ -31,10 +31,10 @@ def test_simplifying_keeps_shape_and_topology_and_favours_what_is_important():
 
 
 def test_a_chart_that_cannot_lie_flat_is_cut_until_nothing_overlaps():
-    sheet = torus()
-    sheet = simplify(sheet, np.ones(len(sheet.points)), 800)
-    labels = (sheet.posed[sheet.faces[:, 0], 0] > 0.2).astype(int)
-    charts, flat = flatten(sheet, labels, twins(sheet.faces))
+    draft = torus()
+    draft = simplify(draft, np.ones(len(draft.points)), 800)
+    labels = (draft.posed[draft.faces[:, 0], 0] > 0.2).astype(int)
+    charts, flat = flatten(draft, labels, twins(draft.faces))
     assert signed_areas(flat).min() > 0
     for chart in np.unique(charts):
         corners = flat[charts == chart]
@@ -66,7 +66,7 @@ def test_the_surface_widens_to_the_mask_and_never_narrows():
     body = people.body_in(people.POSES["standing"])
     vertices, faces = people.dressed(body, 0.005)
     field = people.field_of((vertices, faces), body)
-    camera, sheet = field.frame.resized(512).camera, Sheet.of(vertices, vertices, faces)
+    camera, draft = field.frame.resized(512).camera, Draft.of(vertices, vertices, faces)
 
     def outline(points):
         return mesh.rasterize(camera.project(points), faces, 512, 512).mask
@@ -74,6 +74,6 @@ def test_the_surface_widens_to_the_mask_and_never_narrows():
     mask = outline(people.dressed(body, 0.017)[0])
     mask[300:] = False
     labelled = replace(field, labels=mask * np.uint8(Covering.TOP))
-    before, after = outline(vertices), reach_outline(sheet, labelled, np.ones(len(vertices))).posed
+    before, after = outline(vertices), reach_outline(draft, labelled, np.ones(len(vertices))).posed
     assert (mask & ~outline(after)).sum() < 0.45 * (mask & ~before).sum()
     np.testing.assert_array_equal(outline(after)[360:], before[360:])

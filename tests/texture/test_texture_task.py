@@ -5,26 +5,25 @@ from dataset.dolls import doll_set
 from safetensors.torch import save_file
 
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
-from oahuman.networks.lpips_vgg import CARRIED_FILE
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.networks.lpips_vgg import CARRIED_FILE, Perceptual
 from oahuman.texture.renderer import Renderer, RendererConfig
-from oahuman.training.perceptual import Perceptual
 from oahuman.training.tasks.texture import TextureTask
 from oahuman.training.tasks.texture_samples import sample
 
 
 @pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    return Studio(doll_set(tmp_path_factory.mktemp("prepared")), Split.TRAIN)
+def assets(tmp_path_factory):
+    return Assets(doll_set(tmp_path_factory.mktemp("prepared")), Split.TRAIN)
 
 
 @pytest.fixture(scope="module")
-def samples(studio):
-    return [sample(studio, np.random.default_rng(seed)) for seed in range(6)]
+def samples(assets):
+    return [sample(assets, np.random.default_rng(seed)) for seed in range(6)]
 
 
-def test_a_seed_gives_one_sample_and_all_have_one_shape(studio, samples):
-    for name, part in sample(studio, np.random.default_rng(0)).items():
+def test_a_seed_gives_one_sample_and_all_have_one_shape(assets, samples):
+    for name, part in sample(assets, np.random.default_rng(0)).items():
         np.testing.assert_array_equal(part, samples[0][name])
         assert {(one[name].shape, one[name].dtype) for one in samples} == {(part.shape, part.dtype)}
 

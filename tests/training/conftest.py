@@ -6,11 +6,10 @@ from safetensors.torch import save_file
 from oahuman.body.network import BodyConfig, BodyNetwork
 from oahuman.geometry.network import GeometryConfig, GeometryNetwork
 from oahuman.geometry.prints import PrintsConfig, PrintsNetwork
-from oahuman.networks.lpips_vgg import CARRIED_FILE
+from oahuman.networks.lpips_vgg import CARRIED_FILE, Perceptual
 from oahuman.outfit.network import OutfitConfig, OutfitNetwork
 from oahuman.perception.parsing_network import ParsingConfig, ParsingNetwork
 from oahuman.texture.renderer import Renderer, RendererConfig
-from oahuman.training.perceptual import Perceptual
 
 
 @pytest.fixture(scope="session")

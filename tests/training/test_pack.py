@@ -9,13 +9,13 @@ from PIL import Image
 
 from oahuman.body.network import BodyNetwork
 from oahuman.camera import Camera
-from oahuman.dataset.dressing import choose_outfit
+from oahuman.dataset.garments.dressing import choose_outfit
 from oahuman.dataset.items import Split
 from oahuman.dataset.photos.annotations import NOBODY, one_of
 from oahuman.dataset.photos.portraits import Portrait
-from oahuman.dataset.poses import PoseLibrary
+from oahuman.dataset.poses.library import PoseLibrary
 from oahuman.dataset.prepare import PrepareSettings, prepare
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import PreparedSet
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, SHAPES, Body
@@ -41,8 +41,8 @@ def test_a_packed_set_trains_the_body_on_photos_without_the_hub(tiny, tmp_path, 
     monkeypatch.delattr(hub, "fetch")
     monkeypatch.setattr(body_samples, "PHOTOS", 1)
     task = BodyTask(tmp_path / "packed", tiny)
-    studio = Studio(PreparedSet.open(tmp_path / "packed"), Split.TRAIN)
-    sample = task.sample(studio, np.random.default_rng(0))
+    assets = Assets(PreparedSet.open(tmp_path / "packed"), Split.TRAIN)
+    sample = task.sample(assets, np.random.default_rng(0))
     visible, labels = sample["layers"][..., 3] > 0, sample["layers"][..., 6]
     assert not sample["rendered"] and np.median(labels[visible]) == Covering.TOP
     x, y = ((sample["points"][0, :, :2] + 1) * len(labels) / 2).astype(int).T
@@ -102,9 +102,9 @@ def test_a_real_garments_print_is_on_the_chest_alone(tmp_path):
     Image.fromarray(crop).save(tmp_path / "cloth" / "a.png")
     doll_set(tmp_path / "set")
     prepare([], tmp_path / "set", PrepareSettings(perceptual=False, fabrics=(tmp_path / "cloth",)))
-    studio, rng = Studio(PreparedSet.open(tmp_path / "set"), Split.TRAIN), np.random.default_rng(0)
-    outfit = choose_outfit(studio.items, rng)
-    scene = studio.in_real_cloth(studio.scene(rng, outfit, Body.t_pose(outfit.shape)), rng, 1)
+    assets, rng = Assets(PreparedSet.open(tmp_path / "set"), Split.TRAIN), np.random.default_rng(0)
+    outfit = choose_outfit(assets.items, rng)
+    scene = assets.in_real_cloth(assets.scene(rng, outfit, Body.t_pose(outfit.shape)), rng, 1)
     views = (
         scene.render(Camera.orbiting(scene.figure.vertices, yaw, 200, 200)) for yaw in (0, 180)
     )

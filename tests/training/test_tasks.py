@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from training import sparse_machine
 
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import PreparedSet
 from oahuman.geometry.network import GeometryNetwork
 from oahuman.perception.parsing_network import ParsingConfig, ParsingNetwork
@@ -21,8 +21,8 @@ from oahuman.training.tasks.geometry import SUPERVISOR_SHARE, GeometryTask
 
 
 def batch_for(task, prepared):
-    studio = Studio(PreparedSet.open(prepared), Split.TRAIN)
-    samples = [task.sample(studio, np.random.default_rng(seed)) for seed in range(2)]
+    assets = Assets(PreparedSet.open(prepared), Split.TRAIN)
+    samples = [task.sample(assets, np.random.default_rng(seed)) for seed in range(2)]
     return task.keep({key: torch.tensor(np.stack([s[key] for s in samples])) for key in samples[0]})
 
 

@@ -33,7 +33,7 @@ class ToyNetwork(Network):
         self.hidden, self.head = nn.Linear(16, config.width), nn.Linear(config.width, 1)
 
 
-def sample(studio, rng):
+def sample(assets, rng):
     return {"numbers": rng.standard_normal(16, np.float32)}
 
 

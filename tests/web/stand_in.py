@@ -19,11 +19,11 @@ from product import doubles
 from oahuman.errors import NoPersonError
 from oahuman.export import render
 from oahuman.export.sighting import Sighting, in_crop
-from oahuman.human import Human, Stages
 from oahuman.mannequin import KEYPOINTS
-from oahuman.options import Options
+from oahuman.pipeline.human import Human, Stages
+from oahuman.pipeline.options import CheckedOptions
+from oahuman.pipeline.stopwatch import COSTS, Stopwatch
 from oahuman.records import DressedBody, FittedBody, Model, Observation
-from oahuman.stopwatch import COSTS, Stopwatch
 from oahuman.web.server import PageServer, listen
 
 WIDTH, HEIGHT = doubles.CAMERA.width, doubles.CAMERA.height
@@ -140,12 +140,12 @@ class StandIn:
         self.fits += 1
         pixels = doubles.CAMERA.project(doubles.character().keypoints)[:, :2].tolist()
         found = dict(zip(KEYPOINTS, map(tuple, pixels), strict=True))
-        return found | {"left_big_toe": (150, 3 * HEIGHT)} | (Options(**options).joint or {})
+        return found | {"left_big_toe": (150, 3 * HEIGHT)} | (CheckedOptions(**options).joint or {})
 
     def __call__(self, photo, *, progress=None, cache, **options):
         self.calls.append((photo, dict(options)))
         animation = options.pop("animation", None)
-        asked, stage = Options(**options), Stopwatch(progress)
+        asked, stage = CheckedOptions(**options), Stopwatch(progress)
         whom = asked.person, asked.point, asked.not_point, asked.box
         crop, seen = cache.run("perception", self._observe, photo, *whom)
         for name in COSTS:

@@ -4,7 +4,7 @@ import sys
 from typer.testing import CliRunner
 
 from oahuman.cli import app
-from oahuman.pipeline import Reconstructor
+from oahuman.pipeline.reconstructor import Reconstructor
 from oahuman.web.server import PageServer, listen
 
 

@@ -14,9 +14,9 @@ from oahuman.batch.stamps import is_unedited, stamp_of, with_checksum
 from oahuman.errors import InputError
 from oahuman.export import companions, encoding
 from oahuman.export.preview import turntable_angles
-from oahuman.group import Group
-from oahuman.human import NAME, Human
-from oahuman.result import Result, write_all
+from oahuman.pipeline.group import Group
+from oahuman.pipeline.human import NAME, Human
+from oahuman.pipeline.result import Result, write_all
 
 
 @dataclass(frozen=True)

@@ -16,15 +16,21 @@ from oahuman.batch.sharing import Team
 from oahuman.batch.stamps import stamp_for
 from oahuman.errors import InputError, OAHumanError
 from oahuman.files import clear_partial_files
-from oahuman.loading import Weights, find_device, find_weights, here_to_stay, weights_digest
-from oahuman.options import Options
 from oahuman.photo import Photo, read_photo
 from oahuman.photo.files import check_image, explained
-from oahuman.result import Result
-from oahuman.stage_files.reading import read_bytes
+from oahuman.pipeline.loading import (
+    Weights,
+    find_device,
+    find_weights,
+    here_to_stay,
+    weights_digest,
+)
+from oahuman.pipeline.options import CheckedOptions
+from oahuman.pipeline.result import Result
+from oahuman.pipeline.stage_files.reading import read_bytes
 
 if TYPE_CHECKING:
-    from oahuman.pipeline import Reconstructor
+    from oahuman.pipeline.reconstructor import Reconstructor
 
 LOADING = "loading the models"
 """The stage before the first photo that needs them."""
@@ -47,7 +53,7 @@ Conclusion = Callable[[], Outcome]
 class Batch:
     inputs: Sequence[Path]
     destination: Destination
-    options: Options
+    options: CheckedOptions
     everyone: bool = False
     weights: Weights = None
     device: str | None = None
@@ -134,7 +140,9 @@ class Batch:
     def _load(self, lanes: Lanes | None) -> None:
         """On a CPU it widens the `lanes` first, as some models keep the threads that they find."""
         with here_to_stay():
-            from oahuman.pipeline import Reconstructor  # only now, as it imports torch
+            from oahuman.pipeline.reconstructor import (
+                Reconstructor,  # only now, as it imports torch
+            )
 
             device = find_device(self.device or self.team.device)
             if lanes is not None and device == "cpu":

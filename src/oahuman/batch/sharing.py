@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
-from oahuman.loading import best_device
+from oahuman.pipeline.loading import best_device
 
 Item = TypeVar("Item")
 

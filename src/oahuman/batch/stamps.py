@@ -10,8 +10,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from oahuman.options import Options
-from oahuman.result import GENERATOR
+from oahuman.pipeline.options import CheckedOptions
+from oahuman.pipeline.result import GENERATOR
 
 _STAMP = re.compile(rb"oahuman \d[\w.+]*( made from [0-9a-f]{24})?")
 _CHECKSUM = re.compile(rb", checksum ([0-9a-f]{16}).{4}", re.DOTALL)  # in a PNG, a CRC follows
@@ -23,7 +23,7 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def stamp_for(photo: Path, options: Options, everyone: bool, weights_digest: str) -> str:
+def stamp_for(photo: Path, options: CheckedOptions, everyone: bool, weights_digest: str) -> str:
     """The same for the same contents, wherever the files lie and whatever they are called."""
     settings = options.to_json() | {name: file_digest(at) for name, at in options.files.items()}
     if options.also:

@@ -40,7 +40,7 @@ _RANGES = {
 }
 _OVERSTRETCH = np.radians(2.0)
 _OVERLAP = 0.008  # metres by which flesh gives way
-_STATURE_SPREAD = 0.002
+_STATURE_SIGMA = 0.002
 _ADULTS = 2.5
 """Standard deviations of stature past which the shape stays as it is; scaling does the rest."""
 
@@ -81,8 +81,8 @@ def stature_term(height: float) -> Residuals:
     reach = _ADULTS * np.linalg.norm(slopes)
     above_mean = np.clip(height - mean, -reach, reach)
     jacobian = np.zeros((1, UNKNOWNS), np.float32)
-    jacobian[0, SHAPE] = slopes / _STATURE_SPREAD
-    return lambda body: [(np.array([slopes @ body.shape - above_mean]) / _STATURE_SPREAD, jacobian)]
+    jacobian[0, SHAPE] = slopes / _STATURE_SIGMA
+    return lambda body: [(np.array([slopes @ body.shape - above_mean]) / _STATURE_SIGMA, jacobian)]
 
 
 @cache

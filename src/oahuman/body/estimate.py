@@ -35,14 +35,14 @@ class Estimate:
     points: Float[np.ndarray, "points 3"]
     """The joints of `LIMBS`, the keypoints, then the markers: x, y, and a depth in metres that
     grows away from the camera, from an origin of no meaning."""
-    point_spreads: Float[np.ndarray, "points 2"]
+    point_sigmas: Float[np.ndarray, "points 2"]
     """The expected error of the place in pixels, and of the depth in metres."""
-    rotations: Float[np.ndarray, "guesses limbs 3 3"]
-    """As `Posed.rotations[LIMBS]`; the first guess is the median."""
-    axis_spreads: Float[np.ndarray, "limbs 3"]
-    """The expected distance from each column of the first guess to the true one."""
-    chances: Float[np.ndarray, " guesses-1"]
-    """That each later guess is the nearest of them."""
+    rotations: Float[np.ndarray, "hypotheses limbs 3 3"]
+    """As `Posed.rotations[LIMBS]`; the first hypothesis is the median."""
+    axis_sigmas: Float[np.ndarray, "limbs 3"]
+    """The expected distance from each column of the first hypothesis to the true one."""
+    chances: Float[np.ndarray, " hypotheses-1"]
+    """That each later hypothesis is the nearest of them."""
     shape: Float[np.ndarray, " shapes"]
     up: Float[np.ndarray, "3"]
     silhouette: Float[np.ndarray, "half half"]
@@ -50,7 +50,7 @@ class Estimate:
     labels: Float[np.ndarray, "half half labels"]
     """The chance of each `Covering`; `NONE` is for what the mask took in by mistake."""
     both_ways: bool = False
-    """Whether the mirrored picture had a say. The markers' twins then follow the markers."""
+    """Whether the mirrored picture was looked at too. The markers' twins then follow the markers."""
     room: Float[np.ndarray, "side side"] = field(default_factory=lambda: np.zeros((1, 1)))
     """On a skirt, the pixels by which it stands off the hips."""
 
@@ -64,11 +64,11 @@ class Estimate:
         axes = self.crop.rotation
         reflection = axes.T @ _FLIP @ axes
         rotations = reflection @ other.rotations[:, _TWIN_LIMBS] @ _FLIP
-        points, spreads = other.points * [-1, 1, 1] + [CROP, 0, 0], other.point_spreads.copy()
+        points, sigmas = other.points * [-1, 1, 1] + [CROP, 0, 0], other.point_sigmas.copy()
         named = slice(len(_TWIN_ROWS))
-        points[named], spreads[named] = points[_TWIN_ROWS], spreads[_TWIN_ROWS]
+        points[named], sigmas[named] = points[_TWIN_ROWS], sigmas[_TWIN_ROWS]
         deeper = (points - self.points)[named, 2]
-        points[:, 2] -= np.average(deeper, weights=spreads[named, 1] ** -2)
+        points[:, 2] -= np.average(deeper, weights=sigmas[named, 1] ** -2)
 
         def pooled(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
             rest = slice(named.stop, None)
@@ -80,9 +80,9 @@ class Estimate:
         return replace(
             self,
             points=pooled(self.points, points),
-            point_spreads=pooled(self.point_spreads, spreads),
+            point_sigmas=pooled(self.point_sigmas, sigmas),
             rotations=np.concatenate([median[None], self.rotations[1:], rotations[1:]]),
-            axis_spreads=(self.axis_spreads + other.axis_spreads[_TWIN_LIMBS]) / 2,
+            axis_sigmas=(self.axis_sigmas + other.axis_sigmas[_TWIN_LIMBS]) / 2,
             chances=np.concatenate([self.chances, other.chances]) / 2,
             shape=(self.shape + other.shape) / 2,
             up=up / np.linalg.norm(up),

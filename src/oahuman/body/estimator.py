@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Bool, Float, UInt8
 
 from oahuman.body.estimate import CERTAIN, OTHER_SIDE, Estimate
-from oahuman.body.network import CROP, BodyNetwork, Evidence
+from oahuman.body.network import CROP, BodyInputs, BodyNetwork
 from oahuman.camera import Camera
 from oahuman.networks import SHIPPED, hub
 from oahuman.networks.backbone import Backbone, on_grey
@@ -34,10 +34,10 @@ def lens_of(
     return np.array([CROP / 2 / crop.focal, focal_known, *up], dtype=np.float32)
 
 
-def _mirrored(seen: Evidence) -> Evidence:
+def _mirrored(seen: BodyInputs) -> BodyInputs:
     keypoints = seen.keypoints[:, OTHER_SIDE] * seen.keypoints.new_tensor([-1, 1, 1])
     lens = seen.lens * seen.lens.new_tensor([1, 1, -1, 1, 1])
-    return Evidence(
+    return BodyInputs(
         seen.picture.flip(3), seen.visible.flip(3), seen.in_frame.flip(3), keypoints, lens
     )
 
@@ -73,10 +73,10 @@ class Estimator:
         lens = lens_of(camera, crop, focal_known, upside_down)
         parts = (on_grey(picture, visible), visible, in_frame.round(), np.nan_to_num(places), lens)
         device = self.network.device
-        seen = Evidence(*(torch.as_tensor(part).float()[None].to(device) for part in parts))
+        seen = BodyInputs(*(torch.as_tensor(part).float()[None].to(device) for part in parts))
         return self._look(seen, crop).pooled_with_mirrored(self._look(_mirrored(seen), crop))
 
-    def _look(self, seen: Evidence, crop: Camera) -> Estimate:
+    def _look(self, seen: BodyInputs, crop: Camera) -> Estimate:
         with hub.quickly(self.network.device):
             features = self.backbone(seen.picture, adapters=self.network.adapters)
             made = self.network(features, seen)
@@ -87,10 +87,10 @@ class Estimator:
         return Estimate(
             crop=crop,
             points=(array(made.points) + [1, 1, 0]) * [CROP / 2, CROP / 2, 1],
-            point_spreads=array(made.point_spreads) * [CROP / 2, 1],
+            point_sigmas=array(made.point_sigmas) * [CROP / 2, 1],
             rotations=crop.from_view(np.eye(3)).T @ array(made.rotations),
-            axis_spreads=array(made.axis_spreads),
-            chances=array(made.guess_logits.softmax(dim=1)),
+            axis_sigmas=array(made.axis_sigmas),
+            chances=array(made.hypothesis_logits.softmax(dim=1)),
             shape=array(made.shape),
             up=crop.from_view(array(made.up)),
             silhouette=array(made.silhouette_logits.sigmoid())[0],

@@ -1,4 +1,4 @@
-"""Fits the mannequin to everything that is known of a person, from each of a few guesses."""
+"""Fits the mannequin to everything that is known of a person, from each of a few hypotheses."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool
 from scipy.spatial.transform import Rotation
 
-from oahuman.body import anatomy, guesses, landmarks
+from oahuman.body import anatomy, hypotheses, landmarks
 from oahuman.body.estimate import Estimate
 from oahuman.body.outline import Outline
 from oahuman.body.pose_prior import ENDS, STARTS, PosePrior, Spreads
@@ -27,7 +27,7 @@ _FINGER_STIFFNESS, _WRIST_STIFFNESS = 1.2, 4.0  # for each radian
 
 
 class Fit:
-    """One person's witnesses. Bodies are in the world of `camera`, whose up need not be +Y."""
+    """All that is known of one person. Bodies are in the world of `camera`, whose up need not be +Y."""
 
     def __init__(
         self,
@@ -44,8 +44,8 @@ class Fit:
     def whole(self, prior: PosePrior, height: float | None = None) -> tuple[Body, Vector]:
         """The body's pose, shape and place, and the way up."""
         estimate, settings = self.estimate, self.settings
-        starts = [guesses.guessed_body(estimate, g) for g in range(len(estimate.rotations))]
-        pixel = guesses.pixel_size(starts[0], estimate)
+        starts = [hypotheses.body_of(estimate, g) for g in range(len(estimate.rotations))]
+        pixel = hypotheses.pixel_size(starts[0], estimate)
         shape = settings.shape_believed * estimate.shape
         shared = together(
             self.sightings(pixel),
@@ -61,29 +61,29 @@ class Fit:
         median = np.interp(hidden[_SHINS].min(), [0, 1], [-settings.median_lead, handicaps.max()])
         handicaps = np.append(median, handicaps)
         trials = []
-        for guess, start in enumerate(starts):
-            terms = together(shared, guesses.axis_term(estimate, guess, settings))
+        for hypothesis, start in enumerate(starts):
+            terms = together(shared, hypotheses.axis_term(estimate, hypothesis, settings))
             body, cost = solver.solve(start, terms, settings.trial_steps, free, _DAMPING)
             cost += prior.cost(body, up, np.full_like(sigmas, _TRIAL_SIGMA))
-            trials.append((cost + handicaps[guess], guess, body, terms))
-        _, guess, body, terms = min(trials)
+            trials.append((cost + handicaps[hypothesis], hypothesis, body, terms))
+        _, hypothesis, body, terms = min(trials)
         stiffness = np.array([[settings.hidden_arms], [settings.hidden_legs]]) * hidden
         likeliest = prior.term(body, up, settings.prior_reach * sigmas, stiffness)
-        knees = bent_knees(starts[guess], settings.knees * (1 - hidden[_SHINS]))
+        knees = bent_knees(starts[hypothesis], settings.knees * (1 - hidden[_SHINS]))
         body = self._refined(body, together(terms, likeliest, knees), free, settings.stance)
         return self._with_fingers(body), Stance(body, self.gravity, settings.stance).up(body)
 
     def rigid(self, body: Body) -> tuple[Body, Vector]:
         """The given pose and shape, turned and moved to where the photo shows them."""
         estimate = self.estimate
-        shares = estimate.point_spreads[:, 0] ** -2
+        shares = estimate.point_sigmas[:, 0] ** -2
         ours, theirs = (
-            estimate.probes.linearise(one)[0] for one in (body, guesses.guessed_body(estimate, 0))
+            estimate.probes.linearise(one)[0] for one in (body, hypotheses.body_of(estimate, 0))
         )
         centred = (points - np.average(points, 0, shares) for points in (theirs, ours))
         turn = Rotation.align_vectors(*centred, shares)[0].as_matrix()
-        body = guesses.placed(body.moved(turn, np.zeros(3)), estimate)
-        terms = self.sightings(guesses.pixel_size(body, estimate))
+        body = hypotheses.placed(body.moved(turn, np.zeros(3)), estimate)
+        terms = self.sightings(hypotheses.pixel_size(body, estimate))
         body = self._refined(body, terms, solver.unknowns([JOINT["Hips"]], solver.TRANSLATION), 0.0)
         return body, Stance(body, self.gravity, self.settings.stance).up(body)
 
@@ -91,7 +91,7 @@ class Fit:
         """The terms of the estimated points and of the landmarks."""
         seen, settings, estimate = self.observation, self.settings, self.estimate
         terms = [
-            guesses.point_term(estimate, pixel, settings),
+            hypotheses.point_term(estimate, pixel, settings),
             landmarks.keypoint_term(
                 seen.keypoints, self.camera, estimate, pixel, settings.keypoints
             ),
@@ -113,7 +113,7 @@ class Fit:
     ) -> Body:
         settings = self.settings
         for _ in range(settings.rounds):
-            pixel = guesses.pixel_size(body, self.estimate)
+            pixel = hypotheses.pixel_size(body, self.estimate)
             outline = self.outline.term(body, pixel, settings.outline)
             everything = together(terms, outline, Stance(body, self.gravity, stance))
             body, _ = solver.solve(body, everything, settings.round_steps, free, _DAMPING)
@@ -131,7 +131,7 @@ class Fit:
         def at_ease(body: Body) -> Iterator[Term]:
             yield solver.pose_prior(body, usual, stiffness)
 
-        hands = self._hands(guesses.pixel_size(body, self.estimate), fingers=True)
+        hands = self._hands(hypotheses.pixel_size(body, self.estimate), fingers=True)
         terms = together(*hands, at_ease, anatomy.joint_limits)
         free = solver.unknowns([index for name, index in JOINT.items() if name.startswith(sides)])
         return solver.solve(body, terms, self.settings.finger_steps, free, damping=0.1)[0]
@@ -140,6 +140,6 @@ class Fit:
 def _doubts(estimate: Estimate, pixel: float) -> tuple[Spreads, Spreads]:
     """For each of the prior's bones: 1 if its end is hidden, and the sigma of its direction."""
     starts, ends = (np.searchsorted(LIMBS, joints) for joints in (STARTS, ENDS))
-    hidden = np.interp(pixel * estimate.point_spreads[ends, 0], _SEEN_TO_UNSEEN, [0, 1])
+    hidden = np.interp(pixel * estimate.point_sigmas[ends, 0], _SEEN_TO_UNSEEN, [0, 1])
     hidden[:, :2] = 0  # The trunk gives the prior its frame.
-    return hidden, estimate.axis_spreads[starts, [[0], [1]]]
+    return hidden, estimate.axis_sigmas[starts, [[0], [1]]]

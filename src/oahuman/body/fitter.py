@@ -107,7 +107,7 @@ def fit_estimate(
         body = with_details(body, camera, observation, labels)
     if not camera_known:
         body, camera = upright(body, camera, up)
-    doubtful = not exact and bool(estimate.axis_spreads[0].mean() > DOUBTFUL)
+    doubtful = not exact and bool(estimate.axis_sigmas[0].mean() > DOUBTFUL)
     placed = observation.face is not None or (not exact and body.face is not None)
     return FittedBody(body, camera, labels, exact, placed, observation.close_up, doubtful)
 

@@ -13,7 +13,7 @@ from oahuman.mannequin import JOINT, KEYPOINTS, Body, Mannequin
 from oahuman.mannequin.face import FaceModel
 from oahuman.mannequin.solver import Probes, Term
 
-_KEYPOINT_SPREADS = np.array([0.012] * 3 + [0.02] * 2 + [0.025] * 6 + [0.05] * 2 + [0.025] * 10)
+_KEYPOINT_SIGMAS = np.array([0.012] * 3 + [0.02] * 2 + [0.025] * 6 + [0.05] * 2 + [0.025] * 10)
 """Metres between a detector's keypoints and the mannequin's; hips are least alike."""
 SWAPPABLE = [
     [index for index, name in enumerate(KEYPOINTS) if name.endswith(endings)]
@@ -38,7 +38,7 @@ _FACE = {
 """The few landmarks that place a head, by their metres from those of the average face."""
 _DIGITS = ("Thumb", "Index", "Middle", "Ring", "Pinky")
 _PALM = [0, 1, 5, 9, 13, 17]
-_HAND_SPREADS = np.array([0.014, 0.014] + [0.007] * 19)
+_HAND_SIGMAS = np.array([0.014, 0.014] + [0.007] * 19)
 _DEPTH_DOUBT = 2.5
 """How much less sure the landmark networks are of depth than of place."""
 
@@ -66,7 +66,7 @@ def keypoint_term(
     if not len(sure):
         return lambda body: []
     probes = taken(_keypoints(), sure)
-    spreads = np.hypot(_KEYPOINT_SPREADS[sure] / pixel, crop.focal / camera.focal)
+    sigmas = np.hypot(_KEYPOINT_SIGMAS[sure] / pixel, crop.focal / camera.focal)
     # Keypoints that a person placed are there to correct us, so they outvote the estimator.
     placed = confidence[sure] >= CERTAIN
     weights, outlier = weight * np.where(placed, 6, confidence[sure] ** 2), np.where(placed, 8, 2)
@@ -74,7 +74,7 @@ def keypoint_term(
     def residuals(body: Body) -> Iterator[Term]:
         seen, jacobian = projected(probes, body, crop)
         errors = seen[:, :2] - places[sure]
-        yield from robust(errors, jacobian[:, :2], spreads, weights, outlier)
+        yield from robust(errors, jacobian[:, :2], sigmas, weights, outlier)
 
     return residuals
 
@@ -82,8 +82,8 @@ def keypoint_term(
 def face_term(
     face: Float[np.ndarray, "468 3"], camera: Camera, crop: Camera, pixel: float, weight: float
 ) -> Residuals:
-    probes, rows, spreads = _face()
-    return _mesh_term(probes, face[rows], spreads, camera, crop, pixel, weight)
+    probes, rows, sigmas = _face()
+    return _mesh_term(probes, face[rows], sigmas, camera, crop, pixel, weight)
 
 
 def hand_term(
@@ -98,7 +98,7 @@ def hand_term(
     """Without `fingers`, only the landmarks that the wrist alone moves."""
     rows = list(range(len(hand))) if fingers else _PALM
     probes = taken(_hand(side.title()), rows)
-    return _mesh_term(probes, hand[rows], _HAND_SPREADS[rows], camera, crop, pixel, weight)
+    return _mesh_term(probes, hand[rows], _HAND_SIGMAS[rows], camera, crop, pixel, weight)
 
 
 def in_crop(
@@ -111,7 +111,7 @@ def in_crop(
 def _mesh_term(
     probes: Probes,
     landmarks: Float[np.ndarray, "n 3"],
-    spreads: Float[np.ndarray, " n"],
+    sigmas: Float[np.ndarray, " n"],
     camera: Camera,
     crop: Camera,
     pixel: float,
@@ -119,13 +119,13 @@ def _mesh_term(
 ) -> Residuals:
     photo_pixel = pixel * crop.focal / camera.focal
     places, depths = in_crop(landmarks, camera, crop), landmarks[:, 2] * photo_pixel
-    spreads = np.hypot(spreads, 0.6 * photo_pixel)
+    sigmas = np.hypot(sigmas, 0.6 * photo_pixel)
 
     def residuals(body: Body) -> Iterator[Term]:
         seen, jacobian = projected(probes, body, crop)
-        yield from robust(seen[:, :2] - places, jacobian[:, :2], spreads / pixel, weight, 4.0)
-        along = relative(seen[:, 2] - depths, jacobian[:, 2], spreads)
-        yield from robust(*along, _DEPTH_DOUBT * spreads, weight, 2.0)
+        yield from robust(seen[:, :2] - places, jacobian[:, :2], sigmas / pixel, weight, 4.0)
+        along = relative(seen[:, 2] - depths, jacobian[:, 2], sigmas)
+        yield from robust(*along, _DEPTH_DOUBT * sigmas, weight, 2.0)
 
     return residuals
 
@@ -137,11 +137,11 @@ def _keypoints() -> Probes:
 
 @cache
 def _face() -> tuple[Probes, list[int], Float[np.ndarray, " n"]]:
-    """Probes on the face, their landmarks, and their spreads."""
+    """Probes on the face, their landmarks, and their sigmas."""
     model, rows = FaceModel.load(), [row for rows in _FACE.values() for row in rows]
     corners = model.vertices[model.landmark_corners[rows]]
-    spreads = np.array([spread for spread, rows in _FACE.items() for _ in rows])
-    return Probes.blending(corners, model.landmark_barycentrics[rows]), rows, spreads
+    sigmas = np.array([spread for spread, rows in _FACE.items() for _ in rows])
+    return Probes.blending(corners, model.landmark_barycentrics[rows]), rows, sigmas
 
 
 @cache

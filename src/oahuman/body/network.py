@@ -36,7 +36,7 @@ class BodyConfig:
     predicts_lens: bool = False
 
 
-class Evidence(NamedTuple):
+class BodyInputs(NamedTuple):
     picture: Float[Tensor, "batch 3 crop crop"]
     """From 0 to 1, and mid grey outside the mask."""
     visible: Float[Tensor, "batch 1 crop crop"]
@@ -50,13 +50,13 @@ class Evidence(NamedTuple):
 class Prediction(NamedTuple):
     points: Float[Tensor, "batch points 3"]
     """The joints of `LIMBS`, the keypoints, then the markers: a place, and a depth in metres."""
-    point_spreads: Float[Tensor, "batch points 2"]
+    point_sigmas: Float[Tensor, "batch points 2"]
     """The expected error of the place, and of the depth."""
-    rotations: Float[Tensor, "batch guesses limbs 3 3"]
-    """Turns from the T-pose. The first guess is the median; the others cover what is ambiguous."""
-    axis_spreads: Float[Tensor, "batch limbs 3"]
-    """The expected error of each column of the first guess."""
-    guess_logits: Float[Tensor, "batch guesses-1"]
+    rotations: Float[Tensor, "batch hypotheses limbs 3 3"]
+    """Turns from the T-pose. The first hypothesis is the median; the others cover what is ambiguous."""
+    axis_sigmas: Float[Tensor, "batch limbs 3"]
+    """The expected error of each column of the first hypothesis."""
+    hypothesis_logits: Float[Tensor, "batch hypotheses-1"]
     shape: Float[Tensor, "batch shapes"]
     up: Float[Tensor, "batch 3"]
     zoom: Float[Tensor, " batch"]
@@ -103,7 +103,7 @@ class BodyNetwork(Network):
         self.adapters = nn.ModuleList(Adapter(config.rank) for _ in range(config.adapted_blocks))
         self.lens_head = zeroed(nn.Linear(width, 1)) if config.predicts_lens else None
 
-    def forward(self, features: Float[Tensor, "batch tokens n"], seen: Evidence) -> Prediction:
+    def forward(self, features: Float[Tensor, "batch tokens n"], seen: BodyInputs) -> Prediction:
         tokens = self.read_features(features.float()) + self.read_clues(self._clues(seen))
         tokens = self.picture_layers(tokens)
         maps = self._maps(tokens, seen)
@@ -114,11 +114,11 @@ class BodyNetwork(Network):
             pooled = votes @ tokens
             offsets = 0.1 * torch.einsum("bpw,pwo->bpo", pooled, self.offset_head)
             points = offsets[..., :3] + functional.pad(votes @ self.places, (0, 1))
-            spreads = 0.004 + 0.1 * offsets[..., 3:].clamp(max=5).exp()
-            pose = self._pose(tokens.mean(dim=1), pooled, points, spreads, seen.lens)
-        return Prediction(points, spreads, *pose, *maps.float().split([1, len(Covering), 3], dim=1))
+            sigmas = 0.004 + 0.1 * offsets[..., 3:].clamp(max=5).exp()
+            pose = self._pose(tokens.mean(dim=1), pooled, points, sigmas, seen.lens)
+        return Prediction(points, sigmas, *pose, *maps.float().split([1, len(Covering), 3], dim=1))
 
-    def _clues(self, seen: Evidence) -> Float[Tensor, "batch tokens clues"]:
+    def _clues(self, seen: BodyInputs) -> Float[Tensor, "batch tokens clues"]:
         masks = functional.avg_pool2d(torch.cat([seen.visible, 1 - seen.in_frame], dim=1), 2)
         masks = functional.pixel_unshuffle(masks, PATCH // 2).flatten(2).mT
         offsets = 8 * (seen.keypoints[:, None, :, :2] - self.places[:, None])
@@ -129,7 +129,7 @@ class BodyNetwork(Network):
         lens = 4 * seen.lens[:, None].expand(-1, GRID**2, -1)
         return torch.cat([0.5 * masks, splats, 2 * waves, lens], dim=2)
 
-    def _maps(self, tokens: Tensor, seen: Evidence) -> Tensor:
+    def _maps(self, tokens: Tensor, seen: BodyInputs) -> Tensor:
         coarse = self.spread_out(tokens).mT.unflatten(2, (GRID, GRID))
         coarse = functional.pixel_shuffle(coarse, 4).contiguous(memory_format=torch.channels_last)
         with torch.autocast(tokens.device.type, enabled=False):
@@ -139,10 +139,10 @@ class BodyNetwork(Network):
         return self.pixel_head(self.pixel_layers(coarse + fine))
 
     def _pose(
-        self, whole: Tensor, pooled: Tensor, points: Tensor, spreads: Tensor, lens: Tensor
+        self, whole: Tensor, pooled: Tensor, points: Tensor, sigmas: Tensor, lens: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
         bounded = torch.asinh(points * beside(points, [2.0, 2.0, 5.0]))
-        described = torch.cat([bounded, spreads.detach().log() / 2 + 1], dim=2)[:, : len(LIMBS)]
+        described = torch.cat([bounded, sigmas.detach().log() / 2 + 1], dim=2)[:, : len(LIMBS)]
         joints = pooled[:, : len(LIMBS)] + self.read_joint(described)
         centred = bounded - bounded[:, len(LIMBS) :].mean(dim=1, keepdim=True)
         layout = self.read_points(torch.cat([centred.flatten(1), 8 * lens], dim=1))
@@ -153,10 +153,10 @@ class BodyNetwork(Network):
         shape, up, logits = (0.3 * self.whole_head(tokens[:, 0])).tensor_split(
             [SHAPES, SHAPES + 3], 1
         )
-        axis_spreads = 0.01 + 0.2 * turns[..., :3].clamp(max=3).exp()
+        axis_sigmas = 0.01 + 0.2 * turns[..., :3].clamp(max=3).exp()
         up = functional.normalize(up + lens[:, 2:])
         zoom = 0.3 * self.lens_head(tokens[:, 0])[:, 0] if self.lens_head else 0 * up[:, 0]
-        return _rotations(axes), axis_spreads, logits, shape, up, zoom
+        return _rotations(axes), axis_sigmas, logits, shape, up, zoom
 
 
 def _rotations(axes: Float[Tensor, "*n 2 3"]) -> Float[Tensor, "*n 3 3"]:

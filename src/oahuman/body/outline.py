@@ -20,7 +20,7 @@ from oahuman.mannequin import Body, Mannequin
 from oahuman.mannequin.solver import Probes, Term
 from oahuman.records import Covering
 
-# In metres: how far inside the edge the body usually lies under each covering, and the spreads of
+# In metres: how far inside the edge the body usually lies under each covering, and the sigmas of
 # its lying deeper and of its lying shallower.
 _COVERINGS = {
     Covering.NONE: (0.01, 0.03, 0.01),
@@ -106,7 +106,7 @@ class Outline:
         normals = np.concatenate([edge.normals[wanted], self.fence.normals[fences]])
         goals = np.concatenate([edge.places[wanted], self.fence.places[fences]])
 
-        # For each pair: its margin, and the spreads of falling short of that and of passing it.
+        # For each pair: its margin, and the sigmas of falling short of that and of passing it.
         room = _ROOM[self.labels[wanted]]
         room += np.outer(pixel * self.loose[wanted], _LOOSE)
         room[~self.ends[wanted], 2] = np.inf
@@ -122,8 +122,8 @@ class Outline:
         def residuals(body: Body) -> Iterator[Term]:
             seen, jacobian = projected(probes, body, crop)
             past = ((seen[:, :2] - goals) * normals).sum(axis=1)
-            spreads = np.where(past > 0, tight, slack)
-            yield from robust(past[:, None], across @ jacobian[:, :2], spreads, weights, 2.0)
+            sigmas = np.where(past > 0, tight, slack)
+            yield from robust(past[:, None], across @ jacobian[:, :2], sigmas, weights, 2.0)
 
         return residuals
 

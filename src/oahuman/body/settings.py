@@ -1,11 +1,11 @@
-"""How much the fit believes each of its witnesses, and how long it works."""
+"""How much the fit believes each of its terms, and how long it works."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class FitSettings:
-    """Weights multiply squared errors in spreads. The estimator's points weigh little, since
+    """Weights multiply squared errors in sigmas. The estimator's points weigh little, since
     the errors of neighbours are nearly the same error."""
 
     places: float = 0.45
@@ -32,14 +32,14 @@ class FitSettings:
     """The stiffness, for each radian, of a hidden limb toward the pose prior's likeliest."""
     prior_reach: float = 0.7
     """How far the prior may look from the estimate, in the estimator's expected errors."""
-    pitch_spread: float = 2.5
+    pitch_sigma: float = 2.5
     """Degrees by which the estimator misjudges the camera's pitch."""
-    roll_spread: float = 1.5
+    roll_sigma: float = 1.5
     """Degrees by which photographers tilt the horizon."""
     median_lead: float = 10.0
-    """How much better another guess must fit than the median, which errs least in depth."""
+    """How much better another hypothesis must fit than the median, which errs least in depth."""
     trial_steps: int = 3
-    """Steps from each of the estimator's guesses, before the best is chosen."""
+    """Steps from each of the estimator's hypotheses, before the best is chosen."""
     rounds: int = 5
     """How often the outlines are matched anew."""
     round_steps: int = 2

@@ -1,6 +1,6 @@
 """Legs under a wide skirt are hidden, though the mask covers them.
 
-The estimator spreads them until they fill it, and is sure of that. The parser knows a skirt.
+The estimator sigmas them until they fill it, and is sure of that. The parser knows a skirt.
 """
 
 from dataclasses import replace
@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from oahuman.body import guesses
+from oahuman.body import hypotheses
 from oahuman.body.estimate import Estimate
 from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, LIMBS
@@ -28,7 +28,7 @@ _LEGS = np.array(
 
 def with_room_in_skirt(estimate: Estimate, parsing: Parsing, camera: Camera) -> Estimate:
     """The estimate, as unsure of each leg as the skirt over it is wide."""
-    pixel = guesses.pixel_size(guesses.guessed_body(estimate, 0), estimate)
+    pixel = hypotheses.pixel_size(hypotheses.body_of(estimate, 0), estimate)
     room = _room(estimate, parsing, camera, _HIPS / pixel)
     columns, rows = estimate.points[:, :2].astype(int).clip(0, len(room) - 1).T
     at_points, joints = room[rows, columns], estimate.probes.weights.argmax(axis=1)
@@ -43,8 +43,8 @@ def with_room_in_skirt(estimate: Estimate, parsing: Parsing, camera: Camera) -> 
     return replace(
         estimate,
         room=room,
-        point_spreads=np.hypot(estimate.point_spreads, np.outer(doubts, [1, pixel])),
-        axis_spreads=np.hypot(estimate.axis_spreads, turns[:, None]),
+        point_sigmas=np.hypot(estimate.point_sigmas, np.outer(doubts, [1, pixel])),
+        axis_sigmas=np.hypot(estimate.axis_sigmas, turns[:, None]),
     )
 
 

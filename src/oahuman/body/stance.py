@@ -52,8 +52,8 @@ class Gravity:
     def estimated(cls, up: Vector, camera: Camera, settings: FitSettings) -> "Gravity":
         right = camera.rotation[0]
         up = mesh.unit(up - (1 - _ROLL_BELIEVED) * (up @ right) * right).astype(np.float64)
-        spreads = np.radians([[settings.pitch_spread], [settings.roll_spread]])
-        return cls(up, spreads * np.stack([right, np.cross(right, up)]))
+        sigmas = np.radians([[settings.pitch_sigma], [settings.roll_sigma]])
+        return cls(up, sigmas * np.stack([right, np.cross(right, up)]))
 
     @classmethod
     def known(cls, up: Vector) -> "Gravity":
@@ -66,18 +66,18 @@ class Stance:
     def __init__(self, start: Body, gravity: Gravity, weight: float) -> None:
         self.gravity = gravity
         points, up = _probes().linearise(start)[0], gravity.up
-        mixes, directions, goals, spreads = map(np.array, zip(*_habits(points, up), strict=True))
+        mixes, directions, goals, sigmas = map(np.array, zip(*_habits(points, up), strict=True))
         self._mixes, self._directions, self._goals = mixes, directions, goals
         errors = self._errors(points)
         by_tilt = np.cross(directions, mixes @ points) @ gravity.doubt.T
-        scale = plain = np.sqrt(weight * _standing(points, up)) / spreads
+        scale = plain = np.sqrt(weight * _standing(points, up)) / sigmas
         # A heel in the air or a lean on a wall is no news of the floor, so such rows fade.
         for _ in range(4):
             rows = scale[:, None] * by_tilt
             self._to_tilt = -np.linalg.solve(np.eye(2) + rows.T @ rows, rows.T * scale)
             left = errors + by_tilt @ self._to_tilt @ errors
             self._whiten = np.vstack([np.diag(scale) + rows @ self._to_tilt, self._to_tilt])
-            scale = plain / np.sqrt(1 + (left / (1.5 * spreads)) ** 2)
+            scale = plain / np.sqrt(1 + (left / (1.5 * sigmas)) ** 2)
 
     def __call__(self, body: Body) -> Iterator[Term]:
         points, jacobian = _probes().linearise(body)

@@ -45,13 +45,13 @@ def projected(probes: Probes, body: Body, camera: Camera) -> Term:
 def robust(
     errors: Float[np.ndarray, "n k"],
     jacobian: Float[np.ndarray, "n k unknowns"],
-    spreads: Float[np.ndarray, " n"],
+    sigmas: Float[np.ndarray, " n"],
     weight: float | Float[np.ndarray, " n"],
     outlier: float | Float[np.ndarray, " n"],
 ) -> Iterator[Term]:
-    """Cauchy's loss on each row's length: past `outlier` spreads, a row pulls less and less."""
-    squares = np.square(errors).sum(axis=1) / (outlier * spreads) ** 2
-    scale = np.sqrt(weight / (1 + squares)) / spreads
+    """Cauchy's loss on each row's length: past `outlier` sigmas, a row pulls less and less."""
+    squares = np.square(errors).sum(axis=1) / (outlier * sigmas) ** 2
+    scale = np.sqrt(weight / (1 + squares)) / sigmas
     yield errors * scale[:, None], jacobian * scale[:, None, None].astype(np.float32)
     # Reweighting gives the loss's gradient but not its value, by which steps are judged.
     missing = weight * outlier**2 * (np.log1p(squares) - squares / (1 + squares))
@@ -61,8 +61,8 @@ def robust(
 def relative(
     errors: Float[np.ndarray, " n"],
     jacobian: Float[np.ndarray, "n unknowns"],
-    spreads: Float[np.ndarray, " n"],
+    sigmas: Float[np.ndarray, " n"],
 ) -> Term:
     """Errors (n, 1) of depths that have no origin, less their weighted mean."""
-    shares = (spreads**-2 / (spreads**-2).sum()).astype(np.float32)
+    shares = (sigmas**-2 / (sigmas**-2).sum()).astype(np.float32)
     return (errors - shares @ errors)[:, None], (jacobian - shares @ jacobian)[:, None]

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from oahuman.errors import InputError, OAHumanError
-from oahuman.options import check_device
+from oahuman.pipeline.options import check_device
 from oahuman.processes import MOST_WORKERS
 
 FAILED, WRONG_USAGE = 1, 2

@@ -21,7 +21,7 @@ def fetch(
     from huggingface_hub.constants import HF_HOME
 
     from oahuman.networks import hub, lpips_vgg
-    from oahuman.pipeline import Reconstructor
+    from oahuman.pipeline.reconstructor import Reconstructor
 
     with console.one_line_errors():
         reconstruct = Reconstructor.from_pretrained(weights, "cpu")

@@ -108,11 +108,11 @@ def _metres_per_unit(text: str) -> float:
 
 def _write_preview(folder: Path) -> None:
     from oahuman.dataset.items import Split
-    from oahuman.dataset.sheet import contact_sheet
+    from oahuman.dataset.rendering.contact_sheet import contact_sheet
     from oahuman.dataset.store import PreparedSet
     from oahuman.export.encoding import png
     from oahuman.files import write_atomically
-    from oahuman.result import GENERATOR
+    from oahuman.pipeline.result import GENERATOR
 
     prepared = PreparedSet.open(folder)
     split = next((split for split in Split if prepared.items(split)), Split.TRAIN)

@@ -8,7 +8,7 @@ import typer
 
 from oahuman.cli import console
 from oahuman.errors import InputError
-from oahuman.options import Lighting, Options, Pose, Quality
+from oahuman.pipeline.options import CheckedOptions, Lighting, Pose, Quality
 
 if TYPE_CHECKING:
     from oahuman.batch.runner import Outcome
@@ -62,17 +62,19 @@ def reconstruct(
     ] = None,
     height: Annotated[float | None, _in(MODEL, "The person's standing height.", "METRES")] = None,
     focal: Annotated[float | None, _in(MODEL, "The lens, as a 35 mm equivalent.", "MM")] = None,
-    pose: Annotated[Pose, _in(MODEL, "As photographed, or a T-pose.")] = Options.pose,
+    pose: Annotated[Pose, _in(MODEL, "As photographed, or a T-pose.")] = CheckedOptions.pose,
     animation: Annotated[
         str | None, _in(MODEL, "A clip for the GLB to play; sets --pose rest.", "idle|walk|FILE")
     ] = None,
     lighting: Annotated[
         Lighting, _in(MODEL, "Even out the photo's light, or keep it.")
-    ] = Options.lighting,
-    quality: Annotated[Quality, _in(MODEL, "High takes a little longer.")] = Options.quality,
-    faces: Annotated[int, _in(MODEL, "The number of triangles.", "N")] = Options.faces,
-    texture_size: Annotated[int, _in(MODEL, "Texels along a side.", "N")] = Options.texture_size,
-    seed: Annotated[int, _in(MODEL, "Draws other hidden clothes.", "N")] = Options.seed,
+    ] = CheckedOptions.lighting,
+    quality: Annotated[Quality, _in(MODEL, "High takes a little longer.")] = CheckedOptions.quality,
+    faces: Annotated[int, _in(MODEL, "The number of triangles.", "N")] = CheckedOptions.faces,
+    texture_size: Annotated[
+        int, _in(MODEL, "Texels along a side.", "N")
+    ] = CheckedOptions.texture_size,
+    seed: Annotated[int, _in(MODEL, "Draws other hidden clothes.", "N")] = CheckedOptions.seed,
     format: Annotated[Literal["glb", "obj", "ply"], _in(FILES, "Only GLB has a rig.")] = "glb",
     views: Annotated[int, _in(FILES, "Also draw so many views all round.", "N")] = 0,
     maps: Annotated[
@@ -95,7 +97,7 @@ def reconstruct(
             raise InputError(f"the person is a number from 0, or all, not {person!r}")
         if animation is not None and format != "glb":
             raise InputError(f"only a GLB can be animated; leave out --format {format}")
-        options = Options(
+        options = CheckedOptions(
             person=None if person in (None, "all") else int(str(person)),
             point=[one.split(",") for one in point or ()],
             not_point=[one.split(",") for one in not_point or ()],

@@ -20,7 +20,7 @@ def serve(
     """Serve a web page: drop a photo, click a person, turn the model around, download it."""
     with console.one_line_errors():
         console.require_extra("web", "gradio")
-        from oahuman.loading import here_to_stay
+        from oahuman.pipeline.loading import here_to_stay
         from oahuman.web.server import PageServer, listen
 
         with listen(host, port) as listener:

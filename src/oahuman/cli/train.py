@@ -58,7 +58,7 @@ def train(
     with console.one_line_errors():
         console.require_extra("train", "matplotlib")
         from oahuman.dataset.store import PreparedSet
-        from oahuman.loading import SHIPPED, find_weights
+        from oahuman.pipeline.loading import SHIPPED, find_weights
 
         PreparedSet.open(prepared)
         initial = SHIPPED if weights == "shipped" else find_weights(weights) if weights else None

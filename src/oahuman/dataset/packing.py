@@ -13,8 +13,8 @@ from oahuman.camera import Camera
 from oahuman.dataset.items import Item, Kind
 from oahuman.dataset.photos.objects import Backdrop
 from oahuman.dataset.photos.portraits import Portrait
-from oahuman.dataset.poses import Clip
-from oahuman.dataset.swatches import HEIGHT, WIDTH, Swatches
+from oahuman.dataset.poses.library import Clip
+from oahuman.dataset.rendering.swatches import HEIGHT, WIDTH, Swatches
 from oahuman.mannequin import Body
 
 Arrays = Mapping[str, np.ndarray]

@@ -10,7 +10,8 @@ from pathlib import Path
 from oahuman.dataset.items import SCANS, WARDROBE, Item, Split
 from oahuman.dataset.photos.objects import find_backdrops, read_backdrop
 from oahuman.dataset.photos.portraits import find_portraits, read_portrait
-from oahuman.dataset.poses import SKELETONS
+from oahuman.dataset.poses.library import SKELETONS
+from oahuman.dataset.rendering.swatches import SWATCHES, read_swatches
 from oahuman.dataset.sources.avatar import COMPACT, FULL, read_avatar
 from oahuman.dataset.sources.motion import read_motion
 from oahuman.dataset.sources.rigged import is_rigged
@@ -26,7 +27,6 @@ from oahuman.dataset.sources.skeletons import read_skeletons
 from oahuman.dataset.sources.wardrobe import find_wearables, read_wearable
 from oahuman.dataset.splits import HELD_OUT_FOLDERS, split_of
 from oahuman.dataset.store import Entry, Packed, PreparedSet
-from oahuman.dataset.swatches import SWATCHES, read_swatches
 from oahuman.errors import InputError, OAHumanError
 from oahuman.files import write_atomically
 from oahuman.processes import in_workers

@@ -15,9 +15,9 @@ from oahuman.dataset import packing
 from oahuman.dataset.items import Item, Split
 from oahuman.dataset.photos.objects import Backdrop
 from oahuman.dataset.photos.portraits import Portrait
-from oahuman.dataset.poses import Clip
+from oahuman.dataset.poses.library import Clip
+from oahuman.dataset.rendering.swatches import Swatches
 from oahuman.dataset.splits import split_of
-from oahuman.dataset.swatches import Swatches
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
 

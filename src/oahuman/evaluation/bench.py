@@ -10,16 +10,16 @@ from jaxtyping import UInt8
 
 from oahuman.body.fitter import BodyFitter
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import PreparedSet
 from oahuman.evaluation.metrics.perceptual import Lpips
 from oahuman.evaluation.metrics.surfaces import Shell
 from oahuman.fusion.capture import Capture
-from oahuman.geometry.reconstruction import Geometer
+from oahuman.geometry.reconstruction import ShapePredictor
 from oahuman.outfit.dresser import Dresser
 from oahuman.perception import Perceiver
 from oahuman.photo import Photo
-from oahuman.pipeline import Reconstructor
+from oahuman.pipeline.reconstructor import Reconstructor
 from oahuman.records import ClothedField, DressedBody, FittedBody, Surface
 from oahuman.surface import build_mesh, build_surface
 from oahuman.texture.texturer import Texturer
@@ -52,8 +52,8 @@ class Bench:
         return _only_bench, astuple(self)
 
     @cached_property
-    def studio(self) -> Studio:
-        return Studio(PreparedSet.open(self.prepared), self.split)
+    def assets(self) -> Assets:
+        return Assets(PreparedSet.open(self.prepared), self.split)
 
     @cached_property
     def perceiver(self) -> Perceiver:
@@ -68,8 +68,8 @@ class Bench:
         return Dresser(self.weights, self.device)
 
     @cached_property
-    def geometer(self) -> Geometer:
-        return Geometer(self.weights, self.device)
+    def shape_predictor(self) -> ShapePredictor:
+        return ShapePredictor(self.weights, self.device)
 
     @cached_property
     def texturer(self) -> Texturer:
@@ -78,7 +78,7 @@ class Bench:
     @cached_property
     def reconstructor(self) -> Reconstructor:
         return Reconstructor(
-            self.perceiver, self.fitter, self.dresser, self.geometer, self.texturer
+            self.perceiver, self.fitter, self.dresser, self.shape_predictor, self.texturer
         )
 
     @cached_property
@@ -104,12 +104,14 @@ class Bench:
 
     def shell(self, pixels: Pixels, fitted: FittedBody) -> Shell:
         dressed = self.dressed(pixels, fitted)
-        return Shell.of(*build_mesh(self.geometer(pixels, dressed), fitted.body, dressed.outfit))
+        return Shell.of(
+            *build_mesh(self.shape_predictor(pixels, dressed), fitted.body, dressed.outfit)
+        )
 
     def shape(self, pixels: Pixels, fitted: FittedBody) -> Shaped:
         """The same mesh, with its rig and its atlas."""
         dressed = self.dressed(pixels, fitted)
-        field = self.geometer(pixels, dressed)
+        field = self.shape_predictor(pixels, dressed)
         return Shaped(pixels, dressed, build_surface(field, fitted.body, dressed.outfit), field)
 
 

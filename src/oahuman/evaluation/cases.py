@@ -15,8 +15,8 @@ from itertools import cycle, zip_longest
 import numpy as np
 
 from oahuman.dataset.items import WARDROBE, Item, Kind, Split
-from oahuman.dataset.poses import PoseLibrary
-from oahuman.dataset.posing.activities import ACTIVITIES
+from oahuman.dataset.poses.activities import ACTIVITIES
+from oahuman.dataset.poses.library import PoseLibrary
 from oahuman.errors import InputError
 
 HEADLINE_SHARES = (0, 30, 60)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from oahuman.export import encoding
 from oahuman.files import write_atomically
-from oahuman.result import GENERATOR
+from oahuman.pipeline.result import GENERATOR
 
 OURS = "oahuman"
 FOLDER = "results"

@@ -61,7 +61,7 @@ def do(bench: Bench, job: Job) -> Job:
     if isinstance(job.view, Calibrated):
         Shelf(job.output, "multiview").write(job.view.name, pose.triangulated_pose(bench, job.view))
         return job
-    trial = Trial.of(job.view, bench.studio)
+    trial = Trial.of(job.view, bench.assets)
     for section in job.sections:
         if section == "pictures":
             entry = exchange.export(job.output / PICTURES, trial)

@@ -11,7 +11,7 @@ from oahuman.camera import Camera, Points
 from oahuman.errors import InputError
 from oahuman.mannequin import Body, Mannequin
 from oahuman.photo import read_photo
-from oahuman.stage_files import read_keypoints
+from oahuman.pipeline.stage_files import read_keypoints
 
 CAMERAS = "cameras.txt"
 JOINTS = slice(5, 17)

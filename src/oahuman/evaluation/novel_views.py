@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from oahuman import mesh
 from oahuman.camera import Camera
-from oahuman.dataset.scenes import Rendering
+from oahuman.dataset.rendering.scenes import Rendering
 from oahuman.evaluation.entries import Scores
 from oahuman.evaluation.metrics.perceptual import Lpips
 from oahuman.evaluation.metrics.pictures import fine_detail, psnr, ssim

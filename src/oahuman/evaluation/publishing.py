@@ -16,7 +16,7 @@ from oahuman.evaluation.strips import SIDE
 from oahuman.evaluation.tables import markdown
 from oahuman.export import encoding
 from oahuman.files import write_atomically
-from oahuman.result import GENERATOR
+from oahuman.pipeline.result import GENERATOR
 
 FORMAT_VERSION = 1
 FIGURES, TABLES = "figures.json", "figures.md"

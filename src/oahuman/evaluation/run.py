@@ -23,7 +23,7 @@ from oahuman.evaluation.publishing import FIGURES, publish
 from oahuman.evaluation.schedule import SECTIONS, USUAL, views_for
 from oahuman.evaluation.sections.covered import Covered, covered_views
 from oahuman.evaluation.sections.exchange import find_meshes
-from oahuman.loading import Weights, find_device, find_weights, weights_digest
+from oahuman.pipeline.loading import Weights, find_device, find_weights, weights_digest
 from oahuman.processes import in_workers
 
 PREPARED, OBJECTS = "prepared", "objects"

@@ -9,11 +9,11 @@ from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from oahuman.camera import UP, Camera, Points
-from oahuman.dataset.dressing import Outfit, choose_outfit, outfit_of
+from oahuman.dataset.garments.dressing import Costume, choose_outfit, outfit_of
 from oahuman.dataset.items import Kind
-from oahuman.dataset.lighting import Lighting
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.shots import Shot, View, shoot
+from oahuman.dataset.rendering.lighting import Lighting
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import Shot, View, shoot
 from oahuman.evaluation.cases import OWN_POSE, Case, can_dress
 from oahuman.evaluation.metrics.surfaces import Shell, Truth, in_sight
 from oahuman.mannequin import JOINT, Body, Mannequin
@@ -34,23 +34,23 @@ _SEEN_SLACK, _BOOTH_MARGIN = 0.015, 0.3  # metres
 class Trial:
     case: Case
     shot: Shot
-    outfit: Outfit
+    outfit: Costume
 
     @classmethod
-    def of(cls, case: Case, studio: Studio) -> "Trial":
-        rng, extras = np.random.default_rng(case.seed), _extras(studio)
+    def of(cls, case: Case, assets: Assets) -> "Trial":
+        rng, extras = np.random.default_rng(case.seed), _extras(assets)
         own_pose = None
         if case.person:
             who = case.source, case.person
-            person = next(item for item in studio.items if (item.source, item.name) == who)
+            person = next(item for item in assets.items if (item.source, item.name) == who)
             outfit, own_pose = outfit_of(person, rng if case.varied else None), person.own_pose
         else:
             outfit = choose_outfit(extras.items, rng)
         if case.legs == OWN_POSE:
             body = own_pose or Mannequin.load().bind_pose(outfit.shape)
         else:
-            body = studio.poses.draw(rng, outfit.shape, legs=case.legs, arms=case.arms or None)
-        scene, wanted = studio.scene(rng, outfit, body, plain=not case.varied), case.hidden / 100
+            body = assets.poses.draw(rng, outfit.shape, legs=case.legs, arms=case.arms or None)
+        scene, wanted = assets.scene(rng, outfit, body, plain=not case.varied), case.hidden / 100
         shots = (shoot(extras, scene, rng, wanted) for _ in range(_TRIES))
         near = (shot for shot in shots if abs(shot.hidden - wanted) <= HIDDEN_TOLERANCE)
         return cls(case, next(near, None) or shoot(extras, scene, rng, wanted), outfit)
@@ -123,9 +123,9 @@ def labels_in(mask: Bool[np.ndarray, "h w"], labels: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _extras(studio: Studio) -> Studio:
+def _extras(assets: Assets) -> Assets:
     """For dressed mannequins and bystanders, so that no view depends on who else is in the set."""
-    extras = copy(studio)
-    if can_dress(studio.items):
-        extras.items = [item for item in studio.items if item.kind != Kind.PERSON]
+    extras = copy(assets)
+    if can_dress(assets.items):
+        extras.items = [item for item in assets.items if item.kind != Kind.PERSON]
     return extras

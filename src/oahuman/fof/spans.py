@@ -8,7 +8,7 @@ from numba import int64, njit
 from numpy.typing import ArrayLike
 
 from oahuman.fof.checks import read_mesh, require_counts
-from oahuman.mesh import Faces, Vertices, cap_holes, scan, weld
+from oahuman.mesh import Faces, Vertices, cap_holes, scanline, weld
 from oahuman.mesh.threads import frozen, in_bands
 
 ROWS_PER_THREAD = 64
@@ -37,14 +37,14 @@ class Solid:
         self.faces = frozen(faces, np.int32)
         screen = (vertices + np.array([1, -1, 0])) * [size / 2, -size / 2, 1]
         self.screen = frozen(screen, np.float32)
-        self.snapped = scan.snap(self.screen, -np.inf)
+        self.snapped = scanline.snap(self.screen, -np.inf)
 
     def spans(self, start: int, stop: int) -> Spans:
         pixels = (stop - start) * self.size
         mesh = start, stop, self.snapped, self.screen, self.faces, self.size
-        links, following, depth, side = scan.pierce(*mesh, pixels * (1 + USUAL_CROSSINGS))
+        links, following, depth, side = scanline.pierce(*mesh, pixels * (1 + USUAL_CROSSINGS))
         if links > len(following):
-            links, following, depth, side = scan.pierce(*mesh, links)
+            links, following, depth, side = scanline.pierce(*mesh, links)
         spans = Spans(np.empty(pixels + 1, np.int32), np.empty((links // 2, 2), np.float32))
         _wind(following, depth, side, *spans)
         return spans
@@ -95,7 +95,7 @@ def _wind(
     first: Int[np.ndarray, "pixels+1"],
     ends: Float[np.ndarray, "spans 2"],
 ) -> None:
-    """Turns `scan.pierce`'s lists into spans, cut to the cube; those that touch are joined."""
+    """Turns `scanline.pierce`'s lists into spans, cut to the cube; those that touch are joined."""
     count = first[0] = 0
     for pixel in range(len(first) - 1):
         link, winding, entry = following[pixel], 0, -1.0

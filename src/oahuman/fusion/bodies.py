@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.transform import Rotation
 
-from oahuman.body import anatomy, guesses
+from oahuman.body import anatomy, hypotheses
 from oahuman.body.fit import Fit
 from oahuman.body.fitter import with_details
 from oahuman.body.outline import Outline
@@ -108,15 +108,15 @@ def _doubting_depths(settings: FitSettings, share: float) -> FitSettings:
 def _doubting_hidden_points(capture: Capture) -> Capture:
     """A hidden limb's points all err together, and would tilt a body that other photos pose."""
     estimate = capture.estimate
-    spreads = estimate.point_spreads * np.hypot(1, _point_errors(capture) / _WELL_SEEN)[:, None]
-    return replace(capture, estimate=replace(estimate, point_spreads=spreads))
+    sigmas = estimate.point_sigmas * np.hypot(1, _point_errors(capture) / _WELL_SEEN)[:, None]
+    return replace(capture, estimate=replace(estimate, point_sigmas=sigmas))
 
 
 def _point_errors(capture: Capture) -> Float[np.ndarray, " points"]:
     """The metres by which each of the estimator's points is expected to be off in the picture."""
     fitted, estimate = capture.fitted, capture.estimate
     distance = np.linalg.norm(fitted.camera.eye - fitted.body.translation)
-    return estimate.point_spreads[:, 0] * distance / estimate.crop.focal
+    return estimate.point_sigmas[:, 0] * distance / estimate.crop.focal
 
 
 def _with_clearest_face(fitted: Sequence[FittedBody]) -> Body:
@@ -147,12 +147,12 @@ class _Member:
         self.fit = Fit(estimate, capture.observation, outline, camera, gravity, settings)
         move = np.linalg.inv(camera.world_to_camera) @ self.own.camera.world_to_camera
         self.start = start = self.own.body.moved(move[:3, :3], move[:3, 3])
-        pixel = guesses.pixel_size(start, estimate)
+        pixel = hypotheses.pixel_size(start, estimate)
         # A close-up says little of the build.
         self.shown = max(float(np.mean(_point_errors(capture) < _WELL_SEEN)), 0.05)
         shape = settings.shape_believed * estimate.shape
         stiffness = (settings.shape * self.shown) ** 0.5
-        axes = (guesses.axis_term(estimate, n, settings) for n in range(len(estimate.rotations)))
+        axes = (hypotheses.axis_term(estimate, n, settings) for n in range(len(estimate.rotations)))
         self._lasting = together(
             self.fit.sightings(pixel),
             min(axes, key=lambda term: np.square(_stacked(term(start))[0]).sum()),
@@ -165,7 +165,7 @@ class _Member:
     def terms(self, near: Body, tied: bool) -> Residuals:
         """They hold for a few steps from `near`."""
         fit, stiffness = self.fit, np.full((len(JOINTS), 1), LOOSE if tied else HELD)
-        pixel = guesses.pixel_size(near, fit.estimate)
+        pixel = hypotheses.pixel_size(near, fit.estimate)
         return together(
             self._lasting,
             fit.outline.term(near, pixel, fit.settings.outline),

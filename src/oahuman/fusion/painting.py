@@ -19,7 +19,7 @@ from oahuman.mesh.threads import frozen
 from oahuman.records import CLOTH, FittedBody, Label, Surface, Textures
 from oahuman.surface import places
 from oahuman.texture import hands
-from oahuman.texture.atlas import Completion, Cut, Projection, bake
+from oahuman.texture.bake import Completion, Cut, Projection, bake
 from oahuman.texture.blending import GAINS
 from oahuman.texture.delighting import Delighting
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of

@@ -20,8 +20,8 @@ from oahuman.mannequin import Body, Mannequin, skin
 from oahuman.records import ClothedField, Label, Outfit, Surface
 from oahuman.surface import detail, places
 from oahuman.surface.build import DEFAULTS, separate_coincident
+from oahuman.surface.draft import Draft
 from oahuman.surface.occupancy import Occupancy
-from oahuman.surface.sheet import Sheet
 from oahuman.texture.head import head_share
 
 Scalars = Float[np.ndarray, " v"]
@@ -60,8 +60,8 @@ def merge_shapes(
     for view, (heights, confidence, facing) in zip(views, found, strict=True):
         left = freedom * patches.smoothed((heights - merged)[:, None], confidence, 0.05)[:, 0]
         points = view.raised(merged + left)
-        sheet = Sheet.of(points, points, surface.faces)
-        folded = detail.follow_normals(sheet, view.field, freedom, DEFAULTS.normal_steps).posed
+        draft = Draft.of(points, points, surface.faces)
+        folded = detail.follow_normals(draft, view.field, freedom, DEFAULTS.normal_steps).posed
         # Folds change with the pose, so each place takes those of one photo.
         share = mesh.smooth(ramp(facing - shown, 0.0, 0.2), surface.faces, 3)
         folds += share * (np.einsum("vc,vc->v", folded - points, view.normals) - folds)

@@ -27,7 +27,7 @@ BOLDNESS = 1.5
 """The network hedges: its folds are half as deep as true ones."""
 
 
-class Geometer:
+class ShapePredictor:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.network = GeometryNetwork.load(weights, device)
         self.prints = PrintsNetwork.load(weights, device)

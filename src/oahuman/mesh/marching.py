@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 from numba import int64, njit
 
-from oahuman.mesh.cases import cases
+from oahuman.mesh.marching_table import cases
 from oahuman.mesh.shapes import Faces, Vertices
 from oahuman.mesh.threads import in_bands
 

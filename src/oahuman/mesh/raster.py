@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 from numba import njit
 
-from oahuman.mesh import scan
+from oahuman.mesh import scanline
 from oahuman.mesh.shapes import Faces
 from oahuman.mesh.threads import frozen, in_bands
 
@@ -66,9 +66,9 @@ def rasterize(
         np.empty((height, width), np.float32),
     )
     in_bands(
-        scan.draw,
+        scanline.draw,
         height,
-        scan.snap(screen, 0.0),
+        scanline.snap(screen, 0.0),
         screen,
         checked(faces, len(screen)),
         farthest,

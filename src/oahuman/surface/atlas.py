@@ -7,8 +7,8 @@ from oahuman import mesh
 from oahuman.mannequin import JOINTS
 from oahuman.mesh import Faces
 from oahuman.surface import places
+from oahuman.surface.draft import Draft
 from oahuman.surface.rig import Rig
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.slots import Slot, lay_out
 from oahuman.surface.spread import SpreadBody
 
@@ -19,17 +19,17 @@ _FACE_SCALE = 1.35
 
 
 def unwrap(
-    sheet: Sheet, rig: Rig, body: SpreadBody, padding: float
+    draft: Draft, rig: Rig, body: SpreadBody, padding: float
 ) -> tuple[Float[np.ndarray, "t 2"], Faces]:
-    kinds, sides = _label(sheet, rig, body)
-    centres = rig.canonical[sheet.faces].mean(axis=1)
+    kinds, sides = _label(draft, rig, body)
+    centres = rig.canonical[draft.faces].mean(axis=1)
     x, y, z = centres.T
     heights = np.select([np.isin(kinds, [_ARM, _HAND, _FINGER]), kinds == _SOLE], [-abs(x), z], y)
     # The eyes, nose and mouth keep their texels however much of the forehead the hair leaves.
     pins = 0.82 + 0.165j + _FACE_SCALE * (x - 1j * (y - places.FACE_CENTRE[1]))
     pins[(kinds != _FACE) | (places.beyond_face(centres) > -0.01)] = np.nan
     fingers = np.isin(kinds, [_HAND, _FINGER])
-    return lay_out(sheet, 16 * kinds + sides, _slots(body.hem), heights, padding, fingers, pins)
+    return lay_out(draft, 16 * kinds + sides, _slots(body.hem), heights, padding, fingers, pins)
 
 
 def _slots(hem: float | None) -> dict[int, Slot]:
@@ -59,22 +59,22 @@ def _slots(hem: float | None) -> dict[int, Slot]:
 
 
 def _label(
-    sheet: Sheet, rig: Rig, body: SpreadBody
+    draft: Draft, rig: Rig, body: SpreadBody
 ) -> tuple[Int[np.ndarray, " f"], Int[np.ndarray, " f"]]:
     """Each face's kind of chart, and which one of that kind: by left or right, front or back."""
 
     def centres(values: np.ndarray) -> np.ndarray:
-        return values[sheet.faces.T].mean(axis=0)
+        return values[draft.faces.T].mean(axis=0)
 
     x, y, z = centres(rig.canonical).T
-    head = body.head_to_canonical(centres(sheet.spread)) - places.FACE_CENTRE
-    normals = mesh.vertex_normals(sheet.spread, sheet.faces)
-    normals = centres(mesh.smooth(normals, sheet.faces, 4))
+    head = body.head_to_canonical(centres(draft.spread)) - places.FACE_CENTRE
+    normals = mesh.vertex_normals(draft.spread, draft.faces)
+    normals = centres(mesh.smooth(normals, draft.faces, 4))
     left, out = x > 0, np.abs(x)
     spine = np.interp(y, [0.08, 0.52, 0.9, 1.15, 1.4, 1.5], [-0.005, 0.025, 0.01, 0.04, 0.01, 0.01])
     front = z > np.where(out > 0.2, 0.018, spine)
 
-    joint = rig.skin_joints[sheet.faces[:, 0], 0]
+    joint = rig.skin_joints[draft.faces[:, 0], 0]
     digits = ("Thumb", "Index", "Ring")
     digit = np.array([sum((k + 1) * (d in name) for k, d in enumerate(digits)) for name in JOINTS])
     hand = out > places.joint("LeftHand")[0]
@@ -86,7 +86,7 @@ def _label(
     face = skull & oval & (head[:, 2] > -0.072)
     # Locks of hair would fold the face's chart, and have it cut.
     near = np.flatnonzero(face)
-    face[near] = body.tree.query(centres(sheet.spread)[near])[0] < 0.015
+    face[near] = body.tree.query(centres(draft.spread)[near])[0] < 0.015
     waist = _WAIST if body.hem is None else body.hem
     under_skirt = (normals[:, 1] < -0.6) & (body.hem is not None)
 

@@ -13,6 +13,7 @@ from oahuman.mannequin import Body, Mannequin
 from oahuman.records import ClothedField, Label, Outfit, Surface
 from oahuman.surface import clothing, detail
 from oahuman.surface.atlas import unwrap
+from oahuman.surface.draft import Draft
 from oahuman.surface.extraction import extract
 from oahuman.surface.finishing import finish
 from oahuman.surface.grafting import graft
@@ -22,7 +23,6 @@ from oahuman.surface.labels import Shares, straightened, with_bare_ears, with_th
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
 from oahuman.surface.rig import Rig, bind
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.shoes import onto_lasts
 from oahuman.surface.simplify import simplify
 from oahuman.surface.skin import onto_skin
@@ -57,40 +57,40 @@ def build_surface(
     field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings = DEFAULTS
 ) -> Surface:
     """The dressed person as one closed, skinned and unwrapped mesh."""
-    sheet, spread = _shape(field, body, outfit, settings)
-    rig = bind(sheet, spread, outfit)
-    uv, uv_faces = unwrap(sheet, rig, spread, settings.padding)
-    vertices = np.ascontiguousarray(sheet.posed)
-    normals = mesh.vertex_normals(vertices, sheet.faces)
+    draft, spread = _shape(field, body, outfit, settings)
+    rig = bind(draft, spread, outfit)
+    uv, uv_faces = unwrap(draft, rig, spread, settings.padding)
+    vertices = np.ascontiguousarray(draft.posed)
+    normals = mesh.vertex_normals(vertices, draft.faces)
     return Surface(
-        vertices, sheet.faces, normals, uv, uv_faces, *rig, _labels(sheet, rig, spread, outfit)
+        vertices, draft.faces, normals, uv, uv_faces, *rig, _labels(draft, rig, spread, outfit)
     )
 
 
-def _labels(sheet: Sheet, rig: Rig, body: SpreadBody, outfit: Outfit) -> Shares:
+def _labels(draft: Draft, rig: Rig, body: SpreadBody, outfit: Outfit) -> Shares:
     """The outfit's, with what the shape of the head adds to them."""
-    labels = worn_at(outfit, rig.canonical, sheet.spread, body.shell)
-    labels = straightened(labels, np.ascontiguousarray(sheet.posed), sheet.faces)
+    labels = worn_at(outfit, rig.canonical, draft.spread, body.shell)
+    labels = straightened(labels, np.ascontiguousarray(draft.posed), draft.faces)
     if body.bare_ears:
         labels = with_bare_ears(labels, rig.canonical)
     if Label.HAIR in outfit.garments:
-        heights = np.linalg.norm(sheet.spread - body.sheet.spread[rig.anchors], axis=1)
+        heights = np.linalg.norm(draft.spread - body.draft.spread[rig.anchors], axis=1)
         labels = with_thick_hair(labels, rig.canonical, heights)
     hat = Hat.of(body, outfit)
-    return hat.labelled(labels, sheet.spread) if hat else labels
+    return hat.labelled(labels, draft.spread) if hat else labels
 
 
 def build_mesh(
     field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings = DEFAULTS
 ) -> tuple[mesh.Vertices, mesh.Faces]:
     """The vertices and faces of `build_surface`, without the cost of the rig and the atlas."""
-    sheet, _ = _shape(field, body, outfit, settings)
-    return np.ascontiguousarray(sheet.posed), sheet.faces
+    draft, _ = _shape(field, body, outfit, settings)
+    return np.ascontiguousarray(draft.posed), draft.faces
 
 
 def fine_shape(
     field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings
-) -> tuple[Sheet, Float[np.ndarray, " v"], SpreadBody]:
+) -> tuple[Draft, Float[np.ndarray, " v"], SpreadBody]:
     """The surface before it is simplified, and how much an error counts at each vertex."""
     occupancy = Occupancy.of(field)
     posed = Mannequin.load().pose(body).vertices
@@ -100,37 +100,37 @@ def fine_shape(
     hem = None if (row := hem_of(outfit)) is None else row / 100
     spread = SpreadBody.of(body, posed, hem, clothing.has_bare_ears(thickness, outfit))
 
-    sheet, shell = extract(field, occupancy, spread, outfit, thickness, settings.voxel)
+    draft, shell = extract(field, occupancy, spread, outfit, thickness, settings.voxel)
     spread = replace(spread, shell=shell)
-    sheet, beyond_grafts = graft(sheet, spread)
-    while len(sheet.faces) < 1.1 * settings.faces:
-        sheet, finer = detail.subdivide(sheet)
+    draft, beyond_grafts = graft(draft, spread)
+    while len(draft.faces) < 1.1 * settings.faces:
+        draft, finer = detail.subdivide(draft)
         beyond_grafts = finer @ beyond_grafts
     clothed = ramp(beyond_grafts, 0.0, 0.02)
-    sheet, bare = onto_skin(sheet, spread, outfit, ramp(beyond_grafts, 0.0, 0.008))
-    sheet, shod = onto_lasts(sheet, spread, outfit)
+    draft, bare = onto_skin(draft, spread, outfit, ramp(beyond_grafts, 0.0, 0.008))
+    draft, shod = onto_lasts(draft, spread, outfit)
     free = clothed * (1 - bare) * (1 - shod)
     if hat := Hat.of(spread, outfit):
-        free *= ramp(hat.beyond_brim(sheet.spread), 0.003, 0.015)
+        free *= ramp(hat.beyond_brim(draft.spread), 0.003, 0.015)
     if shell:
-        borders = shell.at(sheet.spread)
+        borders = shell.at(draft.spread)
         soft, rounded = free * (1 - borders.on_edge), borders.on_cloth
-        sheet = detail.follow_normals(sheet, field, soft, settings.normal_steps, rounded)
+        draft = detail.follow_normals(draft, field, soft, settings.normal_steps, rounded)
     else:
-        sheet = detail.follow_normals(sheet, field, free, settings.normal_steps)
-    sheet = reach_outline(sheet, field, free)
-    sheet = finish(sheet, field, outfit, spread, thickness, free)
-    sheet = even_hair(sheet, field, outfit, spread, free)
-    return sheet, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread
+        draft = detail.follow_normals(draft, field, free, settings.normal_steps)
+    draft = reach_outline(draft, field, free)
+    draft = finish(draft, field, outfit, spread, thickness, free)
+    draft = even_hair(draft, field, outfit, spread, free)
+    return draft, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread
 
 
 def _shape(
     field: ClothedField, body: Body, outfit: Outfit, settings: SurfaceSettings
-) -> tuple[Sheet, SpreadBody]:
-    sheet, importance, spread = fine_shape(field, body, outfit, settings)
-    sheet = simplify(sheet, importance, settings.faces)
-    separate_coincident(sheet.posed)
-    return sheet, spread
+) -> tuple[Draft, SpreadBody]:
+    draft, importance, spread = fine_shape(field, body, outfit, settings)
+    draft = simplify(draft, importance, settings.faces)
+    separate_coincident(draft.posed)
+    return draft, spread
 
 
 def separate_coincident(vertices: mesh.Vertices) -> None:

@@ -11,8 +11,8 @@ from oahuman.mannequin import Mannequin, Part, skin
 from oahuman.records import Model, Surface
 from oahuman.surface import places
 from oahuman.surface.build import DEFAULTS, separate_coincident
+from oahuman.surface.draft import Draft
 from oahuman.surface.rebaking import rebake
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.simplify import simplify
 from oahuman.surface.slots import SCRAPS, Slot, lay_out
 
@@ -30,22 +30,22 @@ def coarsen(model: Model, faces: int) -> Model:
         return model
     moves = Mannequin.load().to_rest(model.body)
     spread = skin(fine.vertices, fine.skin_joints, fine.skin_weights, moves)
-    whole = Sheet.of(fine.vertices, spread, fine.faces)
-    sheet = simplify(whole, _importance(fine), faces)
-    separate_coincident(sheet.posed)
+    whole = Draft.of(fine.vertices, spread, fine.faces)
+    draft = simplify(whole, _importance(fine), faces)
+    separate_coincident(draft.posed)
 
-    seeds = _nearest_faces(whole, sheet)
+    seeds = _nearest_faces(whole, draft)
     third = seeds.shape[1] // 3
-    uv, uv_faces = _unwrap_like(fine, sheet, seeds[:, third, third])
+    uv, uv_faces = _unwrap_like(fine, draft, seeds[:, third, third])
     # The spread pose only tells touching limbs apart: simplifying keeps it less exactly.
-    vertices, both = np.ascontiguousarray(sheet.posed), np.repeat([1, 0.2], 3)
-    nearest = KDTree(both * whole.points).query(both * sheet.points)[1]
+    vertices, both = np.ascontiguousarray(draft.posed), np.repeat([1, 0.2], 3)
+    nearest = KDTree(both * whole.points).query(both * draft.points)[1]
     carried = ("skin_joints", "skin_weights", "anchors", "canonical", "labels")
     coarse = replace(
         fine,
         vertices=vertices,
-        faces=sheet.faces,
-        normals=mesh.vertex_normals(vertices, sheet.faces),
+        faces=draft.faces,
+        normals=mesh.vertex_normals(vertices, draft.faces),
         uv=uv,
         uv_faces=uv_faces,
         **{name: getattr(fine, name)[nearest] for name in carried},
@@ -59,23 +59,23 @@ def _importance(fine: Surface) -> Float[np.ndarray, " v"]:
     return np.select(where, (_FACE, _HEAD, _HANDS), 1.0)
 
 
-def _nearest_faces(fine: Sheet, coarse: Sheet) -> Int[np.ndarray, "f steps steps"]:
+def _nearest_faces(fine: Draft, coarse: Draft) -> Int[np.ndarray, "f steps steps"]:
     """The fine face by each cell of a grid over each coarse face's first two barycentrics."""
     steps = int(np.ceil(np.sqrt(_SEEDS / len(coarse.faces))))
     a, b = (np.indices((steps, steps)) + 1 / 3) / steps
     shares = np.dstack([a, b, (1 - a - b).clip(0)])
     shares /= shares.sum(axis=2, keepdims=True)
 
-    def corners(sheet: Sheet) -> np.ndarray:
-        normals = mesh.vertex_normals(sheet.spread, sheet.faces)
-        return np.hstack([sheet.spread, _FACING * normals])[sheet.faces]
+    def corners(draft: Draft) -> np.ndarray:
+        normals = mesh.vertex_normals(draft.spread, draft.faces)
+        return np.hstack([draft.spread, _FACING * normals])[draft.faces]
 
     points = np.einsum("abk,fkc->fabc", shares, corners(coarse), optimize=True)
     return KDTree(corners(fine).mean(axis=1), balanced_tree=False).query(points, eps=0.2)[1]
 
 
 def _unwrap_like(
-    fine: Surface, coarse: Sheet, under: Int[np.ndarray, " f"]
+    fine: Surface, coarse: Draft, under: Int[np.ndarray, " f"]
 ) -> tuple[Float[np.ndarray, "t 2"], mesh.Faces]:
     """Each chart of the fine atlas is the slot for the coarse faces that lie on it."""
     charts, slots = mesh.components(fine.uv_faces, len(fine.uv)), {}

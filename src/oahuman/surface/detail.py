@@ -8,36 +8,36 @@ from scipy import sparse
 from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.records import ClothedField
-from oahuman.surface.sheet import Sheet
+from oahuman.surface.draft import Draft
 
 _LEASH = 0.012
 """The pull back to the field at each step: the field keeps the volume, the normals add folds."""
 _BROAD = 30  # steps of smoothing, after which no fold is left
 
 
-def subdivide(sheet: Sheet) -> tuple[Sheet, sparse.csr_matrix]:
+def subdivide(draft: Draft) -> tuple[Draft, sparse.csr_matrix]:
     """Four faces for one, the new vertices on curved edges; and the matrix for other values."""
-    matrix, faces = mesh.subdivide(sheet.faces, len(sheet.points))
-    points, normals = matrix @ sheet.points, mesh.vertex_normals(sheet.posed, sheet.faces)
+    matrix, faces = mesh.subdivide(draft.faces, len(draft.points))
+    points, normals = matrix @ draft.points, mesh.vertex_normals(draft.posed, draft.faces)
     ends = matrix[len(normals) :].indices.reshape(-1, 2).T
-    chords = sheet.posed[ends[::-1]] - sheet.posed[ends]
+    chords = draft.posed[ends[::-1]] - draft.posed[ends]
     bulges = np.sum(chords * normals[ends], axis=-1, keepdims=True) * normals[ends]
     points[len(normals) :, :3] -= bulges.sum(axis=0) / 8
-    return Sheet(points, faces), matrix
+    return Draft(points, faces), matrix
 
 
 def follow_normals(
-    sheet: Sheet,
+    draft: Draft,
     field: ClothedField,
     freedom: Float[np.ndarray, " v"],
     steps: int,
     reshaped: Float[np.ndarray, " v"] | None = None,
-) -> Sheet:
+) -> Draft:
     """Where neither side sees the surface, it follows its own normals, smoothed.
 
     Where it is `reshaped`, and no longer the field's, it takes only the near side's folds.
     """
-    posed, faces = np.ascontiguousarray(sheet.posed), sheet.faces
+    posed, faces = np.ascontiguousarray(draft.posed), draft.faces
     neighbours = mesh.adjacency(faces, len(posed))
     normals = mesh.vertex_normals(posed, faces)
     for _ in range(4):
@@ -68,7 +68,7 @@ def follow_normals(
     arrays = (posed, normals, mesh.unit(wanted), leash, freedom)
     frozen = (mesh.threads.frozen(array, np.float32) for array in arrays)
     heights = _integrate(neighbours.indptr, neighbours.indices, steps, *frozen)
-    return Sheet.of(posed + heights[:, None] * normals, sheet.spread, faces)
+    return Draft.of(posed + heights[:, None] * normals, draft.spread, faces)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

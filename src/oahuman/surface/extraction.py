@@ -9,12 +9,12 @@ from scipy import ndimage
 from oahuman import mesh
 from oahuman.records import ClothedField, Outfit
 from oahuman.surface import bounds, trousers
+from oahuman.surface.draft import Draft
 from oahuman.surface.grafting import beyond_grafts
 from oahuman.surface.hanging import hang
 from oahuman.surface.hats import Hat
 from oahuman.surface.lattice import Lattice
 from oahuman.surface.occupancy import Occupancy
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.shell import Borders, Shell
 from oahuman.surface.shoes import shoe_solid
 from oahuman.surface.spread import SpreadBody
@@ -32,7 +32,7 @@ def extract(
     outfit: Outfit,
     thickness: Float[np.ndarray, " v"],
     voxel: float,
-) -> tuple[Sheet, Shell | None]:
+) -> tuple[Draft, Shell | None]:
     """The dressed person as one piece, with stumps for hands and a blank for a face."""
     lattice = Lattice.around(body, _SPLIT * voxel)
     cube = occupancy.frame.to_cube(lattice.posed).astype(np.float32)
@@ -90,14 +90,14 @@ def extract(
     grid, faces = mesh.isosurface(volume, 0.0)
 
     spread = lattice.spread[tuple(first)] + voxel * grid
-    sheet = Sheet.of(spread, spread, faces).largest_piece()
+    draft = Draft.of(spread, spread, faces).largest_piece()
     # The stumps and the face must stay on the skin for their grafts.
-    buried = occupancy.at(lattice.pose(sheet.spread)) > 0.85
-    buried[buried] = beyond_grafts(sheet.spread[buried], body) > 0.04
+    buried = occupancy.at(lattice.pose(draft.spread)) > 0.85
+    buried[buried] = beyond_grafts(draft.spread[buried], body) > 0.04
     if shell:
-        buried[buried] = shell.at(sheet.spread[buried]).on_edge < 0.5
-    spread = _smooth(sheet.spread.copy(), sheet.faces, buried)
-    return Sheet.of(lattice.pose(spread), spread, sheet.faces), shell
+        buried[buried] = shell.at(draft.spread[buried]).on_edge < 0.5
+    spread = _smooth(draft.spread.copy(), draft.faces, buried)
+    return Draft.of(lattice.pose(spread), spread, draft.faces), shell
 
 
 def _smooth(

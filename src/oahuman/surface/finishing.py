@@ -11,8 +11,8 @@ from oahuman.easing import ramp
 from oahuman.mannequin import Mannequin
 from oahuman.records import CLOTH, ClothedField, Label, Outfit
 from oahuman.surface import folds
+from oahuman.surface.draft import Draft
 from oahuman.surface.labels import Shares, photo_labels, worn_at
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 
 Scalars = Float[np.ndarray, " v"]
@@ -30,19 +30,19 @@ _SEEN_STEP = 0.6  # the networks give the rest of a step that the photo shows
 
 
 def finish(
-    sheet: Sheet,
+    draft: Draft,
     field: ClothedField,
     outfit: Outfit,
     body: SpreadBody,
     thickness: Scalars,
     freedom: Scalars,
-) -> Sheet:
-    """`thickness` is at the body's vertices, and `freedom` at the sheet's."""
+) -> Draft:
+    """`thickness` is at the body's vertices, and `freedom` at the draft's."""
     if field.labels is None:
-        return sheet
-    posed, faces = np.ascontiguousarray(sheet.posed), sheet.faces
+        return draft
+    posed, faces = np.ascontiguousarray(draft.posed), draft.faces
     normals = mesh.vertex_normals(posed, faces)
-    reach, nearest = body.tree.query(sheet.spread, 3, eps=0.3)
+    reach, nearest = body.tree.query(draft.spread, 3, eps=0.3)
     shares = 1 / (reach + 1e-3) ** 2
     shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
     canonical = np.einsum("vk,vkc->vc", shares, Mannequin.load().canonical[nearest])
@@ -51,21 +51,21 @@ def finish(
     unseen, normals = ramp(smoothed[:, 3], 0.7, 0.1), mesh.unit(smoothed[:, 4:])
     # Blurred, so that a speck on the body map raises no step.
     outfit = replace(outfit, labels=ndimage.gaussian_filter(outfit.labels, (2.5, 0.6, 0)))
-    worn = worn_at(outfit, smoothed[:, :3], sheet.spread, body.shell)
+    worn = worn_at(outfit, smoothed[:, :3], draft.spread, body.shell)
 
     steps = _steps(posed, faces, _as_photographed(worn, posed, faces, shown, field))
     steps *= unseen + (1 - unseen) * _SEEN_STEP * ramp(worn[:, CLOTH].sum(axis=1), 0.0, 0.1)
-    creases = folds.creases(sheet, body, thickness, nearest.astype(np.int32), shares)
+    creases = folds.creases(draft, body, thickness, nearest.astype(np.int32), shares)
     creases *= unseen * worn[:, _LOOSE].sum(axis=1)
     flutes = np.zeros_like(posed)
     if body.shell:
-        borders = body.shell.at(sheet.spread)
+        borders = body.shell.at(draft.spread)
         steps *= 1 - borders.on_edge
         if body.plumb is not None:
-            flutes, fluted = folds.flutes(sheet, body, borders, field)
+            flutes, fluted = folds.flutes(draft, body, borders, field)
             creases *= 1 - fluted
     moves = (steps + creases)[:, None] * normals + flutes
-    return Sheet.of(posed + freedom[:, None] * moves, sheet.spread, faces)
+    return Draft.of(posed + freedom[:, None] * moves, draft.spread, faces)
 
 
 def _steps(posed: mesh.Vertices, faces: mesh.Faces, worn: Shares) -> Scalars:

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import splu
 
 from oahuman import mesh
 from oahuman.mesh import Faces
-from oahuman.surface.sheet import Sheet, regions
+from oahuman.surface.draft import Draft, regions
 
 Charts = Int[np.ndarray, " f"]
 Triangles = Complex[np.ndarray, "f 3"]
@@ -19,18 +19,18 @@ _WRINKLE = 0.012
 """Borders that cross within these metres of each other are trimmed; farther ones are parted."""
 
 
-def flatten(sheet: Sheet, labels: Charts, twin: Int[np.ndarray, " h"]) -> tuple[Charts, Triangles]:
+def flatten(draft: Draft, labels: Charts, twin: Int[np.ndarray, " h"]) -> tuple[Charts, Triangles]:
     """Each face's chart and its corners there, in metres.
 
     A chart is a patch of one label. Faces that will not lie flat in it get charts of their own.
     """
-    shapes, normals = _shapes(sheet), mesh.face_normals(sheet.spread, sheet.faces)
-    centres = sheet.spread[sheet.faces].mean(axis=1)
+    shapes, normals = _shapes(draft), mesh.face_normals(draft.spread, draft.faces)
+    centres = draft.spread[draft.faces].mean(axis=1)
     directions = np.hstack([normals, -normals]).argmax(axis=1)
     charts, flat = regions(labels, twin), shapes.copy()
     pending = np.ones(len(charts), bool)
     for regrouping in (directions, directions, np.arange(len(charts))):
-        flat[pending] = _relax(sheet.keeping(pending), charts[pending], shapes[pending])
+        flat[pending] = _relax(draft.keeping(pending), charts[pending], shapes[pending])
         flipped = signed_areas(flat) < _LEAST_AREA * signed_areas(shapes)
         charts, pending = _part_overlaps(charts, flat, flipped, centres, twin)
         if not pending.any():
@@ -59,9 +59,9 @@ def signed_areas(flat: Triangles) -> Float[np.ndarray, " f"]:
     return ((flat[:, 1] - flat[:, 0]).conj() * (flat[:, 2] - flat[:, 0])).imag / 2
 
 
-def _shapes(sheet: Sheet) -> Triangles:
+def _shapes(draft: Draft) -> Triangles:
     """Each face's mean shape over both poses: what one pose squeezes still gets its texels."""
-    corners = sheet.points[sheet.faces]
+    corners = draft.points[draft.faces]
     sides = corners - np.roll(corners, -1, axis=1)
     squares = np.einsum("fkc,fkc->kf", sides, sides).astype(np.float64) / 2
     base, far, near = squares + 1e-3 * squares.max(axis=0) + 1e-8  # gives slivers some area
@@ -69,10 +69,10 @@ def _shapes(sheet: Sheet) -> Triangles:
     return np.column_stack([0 * base, np.sqrt(base), along + 1j * np.sqrt(near - along**2)])
 
 
-def _relax(sheet: Sheet, charts: Charts, shapes: Triangles, steps: int = 10) -> Triangles:
+def _relax(draft: Draft, charts: Charts, shapes: Triangles, steps: int = 10) -> Triangles:
     """As-rigid-as-possible flattening (Liu et al. 2008), begun from a view of each chart."""
-    corners, faces = chart_corners(sheet.faces, charts)
-    spread, owner = sheet.spread[sheet.faces.ravel()[corners]], charts[corners // 3]
+    corners, faces = chart_corners(draft.faces, charts)
+    spread, owner = draft.spread[draft.faces.ravel()[corners]], charts[corners // 3]
     areas = signed_areas(shapes)
     normals = mesh.face_normals(spread, faces) * areas[:, None]
     facing = mesh.unit(np.column_stack([np.bincount(charts, axis) for axis in normals.T]))

@@ -12,7 +12,7 @@ from oahuman.errors import ReconstructionError
 from oahuman.mesh import Faces
 from oahuman.surface import places
 from oahuman.surface.detail import subdivide
-from oahuman.surface.sheet import Sheet
+from oahuman.surface.draft import Draft
 from oahuman.surface.spread import SpreadBody
 
 Outline = Callable[[Points], Float[np.ndarray, " points"]]
@@ -48,45 +48,45 @@ def _outlines(body: SpreadBody) -> list[Outline]:
     return [face, *map(hand, places.SIDES), *map(ear, (1, -1) if body.bare_ears else ())]
 
 
-def graft(sheet: Sheet, body: SpreadBody) -> tuple[Sheet, Float[np.ndarray, " v"]]:
+def graft(draft: Draft, body: SpreadBody) -> tuple[Draft, Float[np.ndarray, " v"]]:
     """The closed surface with the grafts in it, and how far each vertex is outside them."""
-    sheet, outlines = Sheet(sheet.points.copy(), sheet.faces), _outlines(body)
-    distances = np.stack([outline(sheet.spread) for outline in outlines])
-    _lean_to_skin(sheet.points, distances.min(axis=0), body)
+    draft, outlines = Draft(draft.points.copy(), draft.faces), _outlines(body)
+    distances = np.stack([outline(draft.spread) for outline in outlines])
+    _lean_to_skin(draft.points, distances.min(axis=0), body)
     for outline, distance in zip(outlines, distances, strict=True):
-        inside = outline(body.sheet.spread) < _SEAM
-        patch = body.sheet.keeping(mesh.touched(inside, body.sheet.faces))
+        inside = outline(body.draft.spread) < _SEAM
+        patch = body.draft.keeping(mesh.touched(inside, body.draft.faces))
         if outline is outlines[0]:  # the cheeks would show their facets
             patch, _ = subdivide(patch)
         patch = _cut(patch, -outline(patch.spread))[0].largest_piece()
-        beyond = np.append(distance - _SEAM, np.ones(len(sheet.points) - len(distance)))
-        sheet = _sew(sheet, beyond, patch)
+        beyond = np.append(distance - _SEAM, np.ones(len(draft.points) - len(distance)))
+        draft = _sew(draft, beyond, patch)
 
-    sheet = sheet.largest_piece()
-    if not mesh.is_closed(sheet.faces):  # a cut went through a lock of hair as well
-        spread, faces = mesh.cap_holes(sheet.spread, sheet.faces)
-        caps = spread[len(sheet.points) :]
-        posed = np.vstack([sheet.posed, body.pose(caps, body.tree.query(caps)[1])])
-        sheet = Sheet.of(posed, spread, faces)
-    if not mesh.is_closed(sheet.faces):
+    draft = draft.largest_piece()
+    if not mesh.is_closed(draft.faces):  # a cut went through a lock of hair as well
+        spread, faces = mesh.cap_holes(draft.spread, draft.faces)
+        caps = spread[len(draft.points) :]
+        posed = np.vstack([draft.posed, body.pose(caps, body.tree.query(caps)[1])])
+        draft = Draft.of(posed, spread, faces)
+    if not mesh.is_closed(draft.faces):
         raise ReconstructionError("The face and hands could not be joined to the predicted shape.")
-    distance = beyond_grafts(sheet.spread, body)
-    _fair(sheet, distance)
-    return sheet, distance
+    distance = beyond_grafts(draft.spread, body)
+    _fair(draft, distance)
+    return draft, distance
 
 
-def _sew(sheet: Sheet, beyond: Float[np.ndarray, " v"], patch: Sheet) -> Sheet:
+def _sew(draft: Draft, beyond: Float[np.ndarray, " v"], patch: Draft) -> Draft:
     """Cuts out the largest region where `beyond` is negative, and puts the patch in its place."""
-    hole = np.flatnonzero(mesh.touched(beyond < 0, sheet.faces))
+    hole = np.flatnonzero(mesh.touched(beyond < 0, draft.faces))
     if len(hole) == 0:
         raise ReconstructionError("The predicted shape has no place for a face or a hand.")
-    used, faces = mesh.compact(sheet.faces[hole])
+    used, faces = mesh.compact(draft.faces[hole])
     hole = hole[mesh.components(faces, len(used))[faces[:, 0]] == 0]
-    rest, removed = _cut(Sheet(sheet.points, sheet.faces[hole]), beyond)
+    rest, removed = _cut(Draft(draft.points, draft.faces[hole]), beyond)
     points, added = np.vstack([rest.points, patch.points]), patch.faces + len(rest.points)
     rim, border = (max(mesh.boundary_loops(faces), key=len) for faces in (removed, added))
     strip = _zip(points[:, 3:], rim, border)
-    return Sheet(points, np.vstack([np.delete(sheet.faces, hole, 0), rest.faces, added, strip]))
+    return Draft(points, np.vstack([np.delete(draft.faces, hole, 0), rest.faces, added, strip]))
 
 
 def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: SpreadBody) -> None:
@@ -96,7 +96,7 @@ def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: S
     reach, anchors = body.tree.query(spread, 4)
     weights = (reach + 0.002) ** -2 / np.sum((reach + 0.002) ** -2, axis=1, keepdims=True)
     normals = body.normals[anchors]
-    heights = np.sum((spread[:, None] - body.sheet.spread[anchors]) * normals, axis=-1)
+    heights = np.sum((spread[:, None] - body.draft.spread[anchors]) * normals, axis=-1)
     height = np.sum(weights * heights, axis=1)
     pull = ramp(distance[near], _BLEND, _SEAM)
     sink = pull * ramp(height, 0.016, 0.006) * height
@@ -108,37 +108,37 @@ def _lean_to_skin(points: np.ndarray, distance: Float[np.ndarray, " v"], body: S
     points[near, 3:] = spread
 
 
-def _fair(sheet: Sheet, distance: Float[np.ndarray, " v"]) -> None:
+def _fair(draft: Draft, distance: Float[np.ndarray, " v"]) -> None:
     """Smooths the seams, in place."""
     strength = ramp(distance, -0.003, 0.002) * ramp(distance, _BLEND, 2 * _SEAM)
     moving = np.flatnonzero(strength)
-    about = sheet.faces[mesh.touched(strength > 0, sheet.faces)]
+    about = draft.faces[mesh.touched(strength > 0, draft.faces)]
     neighbours = mesh.adjacency(about, len(distance))[moving]
     degree = np.diff(neighbours.indptr)[:, None]
     for step in (0.6, 0.6, 0.6, -0.5) * 2:
-        means = neighbours @ sheet.points / degree
-        sheet.points[moving] += step * strength[moving, None] * (means - sheet.points[moving])
+        means = neighbours @ draft.points / degree
+        draft.points[moving] += step * strength[moving, None] * (means - draft.points[moving])
 
 
-def _cut(sheet: Sheet, values: Float[np.ndarray, " v"]) -> tuple[Sheet, Faces]:
+def _cut(draft: Draft, values: Float[np.ndarray, " v"]) -> tuple[Draft, Faces]:
     """Cuts faces along the values' zero line: the positive side, and the other side's faces."""
-    positive = values[sheet.faces] >= 0
+    positive = values[draft.faces] >= 0
     count = positive.sum(axis=1)
     crossed = count % 3 != 0
     lone = (positive[crossed] == (count[crossed, None] == 1)).argmax(axis=1)
-    a, b, c = np.take_along_axis(sheet.faces[crossed], (lone[:, None] + np.arange(3)) % 3, 1).T
+    a, b, c = np.take_along_axis(draft.faces[crossed], (lone[:, None] + np.arange(3)) % 3, 1).T
     cut_edges = np.sort(np.column_stack([a, b, a, c]).reshape(-1, 2), axis=1)
     ends, index = np.unique(cut_edges, axis=0, return_inverse=True)
-    ab, ac = len(sheet.points) + index.reshape(-1, 2).T
+    ab, ac = len(draft.points) + index.reshape(-1, 2).T
     share = np.clip(values[ends[:, :1]] / -np.diff(values[ends], axis=1), 0.1, 0.9)
-    start, end = sheet.points[ends.T]
-    points = np.vstack([sheet.points, start + share * (end - start)], dtype=np.float32)
+    start, end = draft.points[ends.T]
+    points = np.vstack([draft.points, start + share * (end - start)], dtype=np.float32)
 
     pieces = np.stack([a, ab, ac, ab, b, c, ab, c, ac], axis=1).reshape(-1, 3, 3).astype(np.int32)
     kept = (count[crossed, None] == 1) == np.array([True, False, False])
     return (
-        Sheet(points, np.vstack([sheet.faces[count == 3], pieces[kept]])),
-        np.vstack([sheet.faces[count == 0], pieces[~kept]]),
+        Draft(points, np.vstack([draft.faces[count == 3], pieces[kept]])),
+        np.vstack([draft.faces[count == 0], pieces[~kept]]),
     )
 
 

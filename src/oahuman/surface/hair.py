@@ -12,8 +12,8 @@ from oahuman.camera import Points
 from oahuman.easing import ramp
 from oahuman.mannequin import Mannequin
 from oahuman.records import ClothedField, Label, Outfit
+from oahuman.surface.draft import Draft
 from oahuman.surface.labels import labels_at
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 
 KEPT = 0.8
@@ -29,21 +29,21 @@ Scalars = Float[np.ndarray, " v"]
 
 
 def even_hair(
-    sheet: Sheet, field: ClothedField, outfit: Outfit, body: SpreadBody, freedom: Scalars
-) -> Sheet:
+    draft: Draft, field: ClothedField, outfit: Outfit, body: SpreadBody, freedom: Scalars
+) -> Draft:
     """Moves it toward or from the skull's centre, so smoothly that its locks stay."""
     if field.labels is None or field.exact or Label.HAIR not in outfit.garments:
-        return sheet
+        return draft
     canonical = Mannequin.load().canonical
     head = np.flatnonzero((canonical[:, 1] > 1.47) & (np.abs(canonical[:, 0]) < 0.13))
     turn, cranium = body.turns[canonical[:, 1].argmax()], canonical[head, 1] > 1.6
-    skull = body.sheet.posed[head] @ turn
+    skull = body.draft.posed[head] @ turn
     centre = (skull[cranium].min(axis=0) + skull[cranium].max(axis=0)) / 2
     centre[1] = skull[:, 1].max() - _RADIUS
     skull -= centre
 
-    near = np.flatnonzero(sheet.spread[:, 1] > body.sheet.spread[head, 1].min())
-    offsets = sheet.posed[near] @ turn - centre
+    near = np.flatnonzero(draft.spread[:, 1] > body.draft.spread[head, 1].min())
+    offsets = draft.posed[near] @ turn - centre
     ways = mesh.unit(offsets)
     under = KDTree(mesh.unit(skull)).query(ways, 3)[1]
     thickness = np.linalg.norm(offsets, axis=1) - np.linalg.norm(skull, axis=1)[under].mean(axis=1)
@@ -52,8 +52,8 @@ def even_hair(
     hair = np.maximum(worn[:, Label.HAIR], worn[:, Label.SKIN] * ramp(thickness, 0.008, 0.02))
     share = freedom[near] * ramp(hair, 0.2, 0.8) * ramp(ways[:, 1], -0.75, -0.4)
 
-    posed = np.array(sheet.posed)
-    normals = mesh.vertex_normals(posed, sheet.faces)[near]
+    posed = np.array(draft.posed)
+    normals = mesh.vertex_normals(posed, draft.faces)[near]
     facing = np.einsum("vc,vc->v", normals, mesh.unit(field.frame.camera.eye - posed[near]))
     rim, twins = ramp(np.abs(facing), 0.3, 0.1), KDTree(ways).query(ways * [-1, 1, 1])[1]
     weights = np.column_stack([rim, rim[twins], np.ones(len(rim))]) * _WEIGHTS
@@ -63,7 +63,7 @@ def even_hair(
     moves = _smoothed(gaps, share * weights.sum(axis=1), ways).clip(-FARTHEST, FARTHEST)
     moves = share * np.maximum(moves, np.minimum(THINNEST - thickness, 0))
     posed[near] += moves[:, None] * ways @ turn.T
-    return Sheet.of(posed, sheet.spread, sheet.faces)
+    return Draft.of(posed, draft.spread, draft.faces)
 
 
 def _smoothed(values: Scalars, weights: Scalars, ways: Points) -> Scalars:

@@ -80,7 +80,7 @@ def _levels(
 ) -> tuple[Levels, Int[np.ndarray, " levels"]]:
     """With their layers of the lattice."""
     assert body.hem is not None
-    canonical, spread = Mannequin.load().canonical[:, 1], body.sheet.spread[:, 1]
+    canonical, spread = Mannequin.load().canonical[:, 1], body.draft.spread[:, 1]
     low = canonical < (_TOP + 5) / 100
     row_heights = np.polyval(np.polyfit(canonical[low], spread[low], 3), np.arange(_TOP + 1) / 100)
     row_heights = np.maximum.accumulate(row_heights)
@@ -98,7 +98,7 @@ def _levels(
 
 def _legs(body: SpreadBody, levels: Levels) -> Supports:
     """The body's sections. Below the hem they are the last one above it."""
-    low = body.sheet.spread[Mannequin.load().canonical[:, 1] < (_TOP + 5) / 100]
+    low = body.draft.spread[Mannequin.load().canonical[:, 1] < (_TOP + 5) / 100]
     reaches = low[:, ::2] @ levels.outward
     heights = levels.heights.clip(max(levels.hem, low[:, 1].min()) + levels.spacing)
     near = np.abs(low[:, 1] - heights[:, None]) < _SLICE
@@ -107,7 +107,7 @@ def _legs(body: SpreadBody, levels: Levels) -> Supports:
 
 def _hands(body: SpreadBody) -> Points:
     """Points of the hands and the forearms, where the photo has them against the hanging cloth."""
-    return body.to_spread(body.sheet.posed[np.abs(Mannequin.load().canonical[:, 0]) > 0.55][::12])
+    return body.to_spread(body.draft.posed[np.abs(Mannequin.load().canonical[:, 0]) > 0.55][::12])
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +174,7 @@ class _Photo:
     @cached_property
     def _arms(self) -> KDTree:
         arms = bodymap.is_arm(Mannequin.load().canonical)
-        return KDTree(self._bearings(self.body.sheet.posed[arms][::3]))
+        return KDTree(self._bearings(self.body.draft.posed[arms][::3]))
 
     def _bearings(self, posed: Points) -> Points:
         """Points moved along their rays to the hips' distance."""

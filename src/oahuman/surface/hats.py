@@ -24,7 +24,7 @@ class Hat:
 
     @classmethod
     def of(cls, body: SpreadBody, outfit: Outfit) -> "Hat | None":
-        return outfit.brim and cls(outfit.brim, hats.origin_of(body.sheet.spread))
+        return outfit.brim and cls(outfit.brim, hats.origin_of(body.draft.spread))
 
     def beyond_brim(self, points: Points) -> Distances:
         height, _, beyond_edge = self._located(points)

@@ -31,7 +31,7 @@ class Lattice:
 
     @classmethod
     def around(cls, body: SpreadBody, spacing: float) -> "Lattice":
-        vertices = body.sheet.spread
+        vertices = body.draft.spread
         room = _ROOM if body.hem is None else _ROOM + _SKIRT_ROOM
         low, high = vertices.min(axis=0) - room[0], vertices.max(axis=0) + room[1]
         shape = np.ceil((high - low) / spacing).astype(int) + 1
@@ -92,8 +92,8 @@ def _inside(
 ) -> Bool[np.ndarray, "x y z"]:
     """Which nodes are in the body. The grid is turned so that its columns are a field's rays."""
     size = int(shape.max())
-    x, y, z = (2 * ((body.sheet.spread - low) / spacing + 0.5) / size - 1).T
-    spans = fof.intervals(np.column_stack([y, -x, z]), body.sheet.faces, size, 3, closed=True)
+    x, y, z = (2 * ((body.draft.spread - low) / spacing + 0.5) / size - 1).T
+    spans = fof.intervals(np.column_stack([y, -x, z]), body.draft.faces, size, 3, closed=True)
     spans = spans[: shape[0], : shape[1]]
     hit = spans[..., 0, 1] > -1
     depths = (2 * np.arange(shape[2]) + 1) / size - 1

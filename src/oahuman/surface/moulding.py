@@ -7,27 +7,27 @@ from jaxtyping import Float, Int
 
 from oahuman import mesh
 from oahuman.camera import Points
-from oahuman.surface.sheet import Sheet
+from oahuman.surface.draft import Draft
 
 
 def moulded(
-    sheet: Sheet,
+    draft: Draft,
     chosen: Int[np.ndarray, " n"],
     shares: Float[np.ndarray, " n"],
     onto: Callable[[Points], Float[np.ndarray, "n 6"]],
     rounds: int,
-) -> Sheet:
-    """Moves vertices by their shares of the way. `onto` gives the shape's nearest `Sheet.points`.
+) -> Draft:
+    """Moves vertices by their shares of the way. `onto` gives the shape's nearest `Draft.points`.
 
     They are evened out between the rounds, as those that come from afar would land in folds.
     """
-    marked = np.zeros(len(sheet.points), bool)
+    marked = np.zeros(len(draft.points), bool)
     marked[chosen] = True
-    mean = mesh.adjacency(sheet.faces[mesh.touched(marked, sheet.faces)], len(marked))[chosen]
+    mean = mesh.adjacency(draft.faces[mesh.touched(marked, draft.faces)], len(marked))[chosen]
     mean.data /= np.diff(mean.indptr).repeat(np.diff(mean.indptr))
-    points, start, shares = sheet.points.copy(), sheet.points[chosen], shares[:, None]
+    points, start, shares = draft.points.copy(), draft.points[chosen], shares[:, None]
     for _ in range(rounds):
         for _ in range(2):
             points[chosen] += 0.7 * shares * (mean @ points - points[chosen])
         points[chosen] = start + shares * (onto(points[chosen, 3:]) - start)
-    return Sheet(points, sheet.faces)
+    return Draft(points, draft.faces)

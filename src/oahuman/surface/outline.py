@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from oahuman import mesh
 from oahuman.records import ClothedField
-from oahuman.surface.sheet import Sheet
+from oahuman.surface.draft import Draft
 
 FARTHEST = 0.025
 """Metres. What the mask holds beyond that is likelier a thing than a part of the person."""
@@ -13,11 +13,11 @@ _ALONG = np.arange(0.25, 10, 0.5, dtype=np.float32)  # pixels out from the surfa
 _OWN_RIM = 3  # of those steps may still fall on the surface's own last pixel
 
 
-def reach_outline(sheet: Sheet, field: ClothedField, freedom: Float[np.ndarray, " v"]) -> Sheet:
+def reach_outline(draft: Draft, field: ClothedField, freedom: Float[np.ndarray, " v"]) -> Draft:
     """Only outward: where the mask ends early, something may be in front."""
     if field.labels is None or field.exact:
-        return sheet
-    posed, faces, size = np.ascontiguousarray(sheet.posed), sheet.faces, len(field.labels)
+        return draft
+    posed, faces, size = np.ascontiguousarray(draft.posed), draft.faces, len(field.labels)
     camera = field.frame.resized(size).camera
     normals, rays = mesh.vertex_normals(posed, faces), mesh.unit(posed - camera.eye)
     facing = np.einsum("vc,vc->v", normals, rays)
@@ -41,4 +41,4 @@ def reach_outline(sheet: Sheet, field: ClothedField, freedom: Float[np.ndarray, 
     known[rim] *= outermost[:, None]
     spread = mesh.smooth(np.column_stack([known, outward]), faces, 8)
     widening = mesh.smooth(spread[:, 0] / (spread[:, 1] + 0.01), faces, 8) * freedom
-    return Sheet.of(posed + widening[:, None] * spread[:, 2:], sheet.spread, faces)
+    return Draft.of(posed + widening[:, None] * spread[:, 2:], draft.spread, faces)

@@ -8,7 +8,7 @@ from oahuman import mesh
 from oahuman.mesh.baking import Maps, bake_maps
 from oahuman.mesh.threads import frozen, in_bands
 from oahuman.records import Surface, Textures
-from oahuman.surface.sheet import twins
+from oahuman.surface.draft import twins
 
 _MOST_STEPS = 8
 

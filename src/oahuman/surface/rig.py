@@ -13,8 +13,8 @@ from oahuman.mannequin import JOINT, JOINTS, MIRRORED_JOINTS, Body, Mannequin
 from oahuman.mannequin.influences import heaviest
 from oahuman.records import Label, Outfit
 from oahuman.surface import places
+from oahuman.surface.draft import Draft
 from oahuman.surface.labels import labels_at
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.shoes import stiffen_soles
 from oahuman.surface.spread import SpreadBody
 
@@ -36,10 +36,10 @@ class Rig(NamedTuple):
     canonical: Float[np.ndarray, "v 3"]
 
 
-def bind(sheet: Sheet, body: SpreadBody, outfit: Outfit) -> Rig:
+def bind(draft: Draft, body: SpreadBody, outfit: Outfit) -> Rig:
     """With the limbs spread, the nearest of the body's vertices are on the right limb."""
     mannequin = Mannequin.load()
-    reach, nearest = body.tree.query(sheet.spread, 4)
+    reach, nearest = body.tree.query(draft.spread, 4)
     closeness = 1 / (reach + 1e-4) ** 2
     closeness = (closeness / closeness.sum(axis=1, keepdims=True)).astype(np.float32)
     anchors = nearest[:, 0].astype(np.int32)
@@ -47,11 +47,11 @@ def bind(sheet: Sheet, body: SpreadBody, outfit: Outfit) -> Rig:
     shares = (blend @ _rows(mannequin.skin_weights, mannequin.skin_joints, len(JOINTS))).toarray()
 
     grafted = (places.face_vertices() | places.hand_vertices())[anchors]
-    blur, steps = _blur(sheet, np.where(grafted, 0.0, 1.0))
+    blur, steps = _blur(draft, np.where(grafted, 0.0, 1.0))
     canonical = blend @ mannequin.canonical
     for _ in range(1 + steps // 4):
         canonical = blur @ canonical
-    shares = _share_skirt(shares, sheet.spread, canonical[:, 1], reach[:, 0], anchors, body)
+    shares = _share_skirt(shares, draft.spread, canonical[:, 1], reach[:, 0], anchors, body)
     hair = labels_at(outfit, canonical)[:, [Label.HAIR, Label.HAT]].sum(axis=1)
     _follow_head(shares, ramp(hair, 0.2, 0.6) * ~grafted, canonical[:, 1])
     reaching = shares[~grafted].any(axis=0)
@@ -59,8 +59,8 @@ def bind(sheet: Sheet, body: SpreadBody, outfit: Outfit) -> Rig:
     for _ in range(steps):
         blurred = blur @ blurred
     shares[:, reaching] = blurred
-    _ease(shares, blur, sheet, body.fitted)
-    stiffen_soles(shares, sheet.spread, body, outfit)
+    _ease(shares, blur, draft, body.fitted)
+    stiffen_soles(shares, draft.spread, body, outfit)
     return Rig(*_four_joints(shares), anchors, canonical.astype(np.float32))
 
 
@@ -69,23 +69,23 @@ def _rows(values: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_mat
     return sparse.csr_matrix((values.ravel(), columns.ravel(), starts), (len(values), width))
 
 
-def _blur(sheet: Sheet, freedom: Float[np.ndarray, " v"]) -> tuple[sparse.csr_matrix, int]:
+def _blur(draft: Draft, freedom: Float[np.ndarray, " v"]) -> tuple[sparse.csr_matrix, int]:
     """One step toward the neighbours' mean, and how many reach `_BLUR` on this mesh."""
-    step = mesh.adjacency(sheet.faces, len(freedom))
+    step = mesh.adjacency(draft.faces, len(freedom))
     degree = np.diff(step.indptr)
     step.data *= (0.8 * freedom / degree).repeat(degree)
-    area = mesh.face_areas(sheet.spread, sheet.faces)[freedom[sheet.faces[:, 0]] > 0].mean()
+    area = mesh.face_areas(draft.spread, draft.faces)[freedom[draft.faces[:, 0]] > 0].mean()
     steps = int(np.clip(_BLUR**2 / area, 1, 40))
     return step + sparse.diags((1 - 0.8 * freedom).astype(np.float32)), steps
 
 
 def _ease(
-    shares: Float[np.ndarray, "v joints"], blur: sparse.csr_matrix, sheet: Sheet, body: Body
+    shares: Float[np.ndarray, "v joints"], blur: sparse.csr_matrix, draft: Draft, body: Body
 ) -> None:
     """Blurs further, in place, where standing up in the T-pose would overstretch the surface."""
     moves = Mannequin.load().to_rest(body)[:, :3].reshape(-1, 12).astype(np.float32)
-    points = np.column_stack([sheet.posed, np.ones(len(shares), np.float32)])
-    a, b = mesh.edges(sheet.faces).T
+    points = np.column_stack([draft.posed, np.ones(len(shares), np.float32)])
+    a, b = mesh.edges(draft.faces).T
     longest = _MOST_STRETCH * np.linalg.norm(points[a] - points[b], axis=1)
     for _ in range(4):
         moved = np.einsum("vij,vj->vi", (shares @ moves).reshape(-1, 3, 4), points)
@@ -129,7 +129,7 @@ def _share_skirt(
         shares[:, shin] += moved
         shares[:, thigh] -= moved
 
-    middle = (body.sheet.spread[anchors, 0] + body.sheet.spread[mannequin.mirror[anchors], 0]) / 2
+    middle = (body.draft.spread[anchors, 0] + body.draft.spread[mannequin.mirror[anchors], 0]) / 2
     outward = np.sign(mannequin.canonical[anchors, 0]) * (spread[:, 0] - middle)
     other = skirt * np.clip(0.5 - outward / 0.4, 0, 1)
     shares = shares + other[:, None] * (shares[:, MIRRORED_JOINTS] - shares)

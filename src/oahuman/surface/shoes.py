@@ -16,10 +16,10 @@ from oahuman.mannequin import JOINT, Body, Mannequin, skin
 from oahuman.mannequin.extremities import best_turn
 from oahuman.records import Label, Outfit
 from oahuman.surface import places
+from oahuman.surface.draft import Draft
 from oahuman.surface.labels import labels_at
 from oahuman.surface.lattice import Lattice, Nodes
 from oahuman.surface.moulding import moulded
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 
 SOLE = 0.008
@@ -71,7 +71,7 @@ class Foot:
         rest, feet = mannequin.pose(straight).vertices, []
         for side, sign in zip(places.SIDES, (1, -1), strict=True):
             own = (y < 0.05) & (sign * x > 0)
-            mean, ours, spread = mannequin.canonical[own], rest[own], body.sheet.spread[own]
+            mean, ours, spread = mannequin.canonical[own], rest[own], body.draft.spread[own]
             # Scaled about the floor, so that the sole stays level.
             scale = np.full(3, ours[:, 2].std() / mean[:, 2].std())
             offset = (ours.mean(axis=0) - scale * mean.mean(axis=0)) * [1, 0, 1]
@@ -103,7 +103,7 @@ class Foot:
         return np.column_stack([1 - toes, toes])
 
     def on_last(self, body: Body, spread: Points) -> Float[np.ndarray, "n 6"]:
-        """The nearest places on the last, as `Sheet.points`, by Newton's method."""
+        """The nearest places on the last, as `Draft.points`, by Newton's method."""
         own, step = self.own(spread), 0.001
         for _ in range(3):
             value, *beside = last((own + step * np.eye(4, 3, -1)[:, None]).reshape(-1, 3)).reshape(
@@ -132,17 +132,17 @@ def shoe_solid(lattice: Lattice, body: SpreadBody, outfit: Outfit) -> Nodes:
     return distance
 
 
-def onto_lasts(sheet: Sheet, body: SpreadBody, outfit: Outfit) -> tuple[Sheet, Scalars]:
+def onto_lasts(draft: Draft, body: SpreadBody, outfit: Outfit) -> tuple[Draft, Scalars]:
     """The surface, and the share by which each vertex now is a last's."""
-    shod = np.zeros(len(sheet.points), np.float32)
+    shod = np.zeros(len(draft.points), np.float32)
     for foot in Foot.shod(body, outfit):
-        own = foot.own(sheet.spread)
+        own = foot.own(draft.spread)
         hold = foot.hold(own, body)
         chosen = np.flatnonzero(hold)
         if len(chosen):
             onto = partial(foot.on_last, body.fitted)
-            sheet, shod = moulded(sheet, chosen, hold[chosen], onto, 4), np.maximum(shod, hold)
-    return sheet, shod
+            draft, shod = moulded(draft, chosen, hold[chosen], onto, 4), np.maximum(shod, hold)
+    return draft, shod
 
 
 def stiffen_soles(

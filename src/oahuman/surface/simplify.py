@@ -10,18 +10,18 @@ from scipy import sparse
 
 from oahuman import mesh
 from oahuman.errors import ReconstructionError
-from oahuman.surface.sheet import Sheet, twins
+from oahuman.surface.draft import Draft, twins
 
 # Flat cloth still needs evenly sized triangles, or it could not bend.
 _EVENNESS = 4e-4
 
 
-def simplify(sheet: Sheet, importance: Float[np.ndarray, " v"], target: int) -> Sheet:
+def simplify(draft: Draft, importance: Float[np.ndarray, " v"], target: int) -> Draft:
     """Collapses the cheapest edges until `target` faces are left; `importance` scales the cost."""
-    points, corners = sheet.points.astype(np.float64), sheet.faces.ravel().copy()
-    twin, importance = twins(sheet.faces), importance.astype(np.float64)
-    quadrics = _quadrics(sheet) * importance[:, None]
-    count, share = len(sheet.faces), 0.3
+    points, corners = draft.points.astype(np.float64), draft.faces.ravel().copy()
+    twin, importance = twins(draft.faces), importance.astype(np.float64)
+    quadrics = _quadrics(draft) * importance[:, None]
+    count, share = len(draft.faces), 0.3
     while count > target + 1:
         edges = np.flatnonzero(twin > np.arange(len(twin)))
         costs, places = _price(edges, corners, points, quadrics, importance)
@@ -35,12 +35,12 @@ def simplify(sheet: Sheet, importance: Float[np.ndarray, " v"], target: int) -> 
             raise ReconstructionError(f"The surface is too tangled to reduce to {target} faces.")
         if done < len(cheapest) // 20:
             share = min(1.0, 1.5 * share)
-    return Sheet(points.astype(np.float32), corners.reshape(-1, 3)).keeping(twin[::3] >= 0)
+    return Draft(points.astype(np.float32), corners.reshape(-1, 3)).keeping(twin[::3] >= 0)
 
 
-def _quadrics(sheet: Sheet) -> Float[np.ndarray, "v 10"]:
+def _quadrics(draft: Draft) -> Float[np.ndarray, "v 10"]:
     """The upper triangle of each vertex's sum of squared distances to its faces' planes."""
-    posed, faces = sheet.posed, sheet.faces
+    posed, faces = draft.posed, draft.faces
     normals = mesh.face_normals(posed, faces).astype(np.float64)
     planes = np.column_stack([normals, -np.einsum("fc,fc->f", normals, posed[faces[:, 0]])])
     rows, columns = np.triu_indices(4)

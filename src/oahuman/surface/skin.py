@@ -10,9 +10,9 @@ from oahuman.mannequin import Mannequin
 from oahuman.records import Label, Outfit
 from oahuman.surface import places
 from oahuman.surface.detail import subdivide
+from oahuman.surface.draft import Draft
 from oahuman.surface.labels import labels_at, with_bare_ears
 from oahuman.surface.moulding import moulded
-from oahuman.surface.sheet import Sheet
 from oahuman.surface.spread import SpreadBody
 
 FARTHEST = 0.022, 0.036
@@ -22,8 +22,8 @@ Scalars = Float[np.ndarray, " v"]
 
 
 def onto_skin(
-    sheet: Sheet, body: SpreadBody, outfit: Outfit, freedom: Scalars
-) -> tuple[Sheet, Scalars]:
+    draft: Draft, body: SpreadBody, outfit: Outfit, freedom: Scalars
+) -> tuple[Draft, Scalars]:
     """The surface, and the share by which each vertex now is the body's."""
     mannequin, bare = Mannequin.load(), np.zeros(len(freedom), np.float32)
     canonical = mannequin.canonical
@@ -36,21 +36,21 @@ def onto_skin(
     ears = places.beyond_ears(canonical)
     skin *= body.bare_ears or ramp(ears, 0.0, 0.015)
 
-    reach, nearest = body.tree.query(sheet.spread, distance_upper_bound=FARTHEST[1])
+    reach, nearest = body.tree.query(draft.spread, distance_upper_bound=FARTHEST[1])
     near = np.flatnonzero(np.isfinite(reach))
     bare[near] = skin[nearest[near]] * ramp(reach[near], *FARTHEST[::-1])
-    bare = freedom * ramp(mesh.smooth(bare, sheet.faces, 4), 0.25, 0.85)
+    bare = freedom * ramp(mesh.smooth(bare, draft.faces, 4), 0.25, 0.85)
     chosen = np.flatnonzero(bare)
     # The face and the ears have their grafts, and most of the triangles.
     wanted = np.zeros(len(skin), bool)
-    wanted[body.tree.query(sheet.spread[chosen], 8)[1]] = True
+    wanted[body.tree.query(draft.spread[chosen], 8)[1]] = True
     wanted &= (ears > -0.003) & (places.beyond_face(canonical) > -0.012)
     if not wanted.any():
-        return sheet, 0 * bare
-    target, _ = subdivide(body.sheet.keeping(mesh.touched(wanted, mannequin.faces)))
+        return draft, 0 * bare
+    target, _ = subdivide(body.draft.keeping(mesh.touched(wanted, mannequin.faces)))
 
     def onto(points: Points) -> Float[np.ndarray, "n 6"]:
         _, faces, weights = mesh.closest_points(points, target.spread, target.faces)
         return np.einsum("nk,nkc->nc", weights, target.points[target.faces[faces]])
 
-    return moulded(sheet, chosen, bare[chosen], onto, rounds=2), bare
+    return moulded(draft, chosen, bare[chosen], onto, rounds=2), bare

@@ -10,9 +10,9 @@ from jaxtyping import Bool, Complex, Float, Int
 
 from oahuman import mesh
 from oahuman.mesh import Faces
+from oahuman.surface.draft import Draft, regions, twins
 from oahuman.surface.flatten import Triangles, borders, chart_corners, flatten, signed_areas
 from oahuman.surface.packing import pack
-from oahuman.surface.sheet import Sheet, regions, twins
 
 _SPECK = 0.002  # square metres: a smaller island of one label joins what surrounds it
 
@@ -37,7 +37,7 @@ SCRAPS = Slot(0.25, 0.88, 0.64, 1)
 
 
 def lay_out(
-    sheet: Sheet,
+    draft: Draft,
     labels: Int[np.ndarray, " f"],
     slots: dict[int, Slot],
     heights: Float[np.ndarray, " f"],
@@ -51,11 +51,11 @@ def lay_out(
     it has `pins` that are not NaN, to put those faces' centres near them. Small patches of
     `slender` faces are not taken for specks.
     """
-    twin, areas = twins(sheet.faces), mesh.face_areas(sheet.spread, sheet.faces)
+    twin, areas = twins(draft.faces), mesh.face_areas(draft.spread, draft.faces)
     given, labels = labels, _tidy(labels, twin, np.where(slender, 10, 1) * areas)
     # What a face knew of its place was under its old label.
     heights, pins = (np.where(labels == given, known, np.nan) for known in (heights, pins))
-    charts, flat = flatten(sheet, labels, twin)
+    charts, flat = flatten(draft, labels, twin)
     placed, scraps = np.empty_like(flat), np.ones(len(flat), bool)
     for label in np.unique(labels):
         own = (labels == label) & scraps
@@ -66,7 +66,7 @@ def lay_out(
             scraps &= ~members
     if scraps.any():
         placed[scraps] = _pack_scraps(charts, flat, twin, scraps, padding)
-    corners, uv_faces = chart_corners(sheet.faces, charts)
+    corners, uv_faces = chart_corners(draft.faces, charts)
     return placed.ravel()[corners, None].view(np.float64).astype(np.float32), uv_faces
 
 

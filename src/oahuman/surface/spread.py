@@ -17,7 +17,7 @@ from oahuman.camera import Points
 from oahuman.easing import ramp
 from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin
 from oahuman.surface import places
-from oahuman.surface.sheet import Sheet
+from oahuman.surface.draft import Draft
 from oahuman.surface.shell import Shell
 
 _ARM_DROP, _LEG_SPLAY = 35.0, 13.0  # degrees from the T-pose
@@ -27,7 +27,7 @@ _UPRIGHT = 38.0  # degrees from the vertical, of the hips, the thighs and the sh
 @dataclass(frozen=True, eq=False)
 class SpreadBody:
     fitted: Body
-    sheet: Sheet
+    draft: Draft
     """The mannequin, as photographed and spread."""
     turns: Float[np.ndarray, "v 3 3"]
     """Each vertex's rotation from the spread pose to the photographed one."""
@@ -68,9 +68,9 @@ class SpreadBody:
         first = mesh.unit(blend[0])
         third = mesh.unit(np.cross(first, blend[1]))
         turns = np.stack([first, np.cross(third, first), third], axis=1)
-        sheet = Sheet.of(posed, vertices, mannequin.faces)
+        draft = Draft.of(posed, vertices, mannequin.faces)
         joints = spread.joints.astype(np.float32)
-        return cls(body, sheet, turns, joints, posed_joints, hem, bare_ears, plumb)
+        return cls(body, draft, turns, joints, posed_joints, hem, bare_ears, plumb)
 
     @property
     def feet_hidden(self) -> bool:
@@ -79,15 +79,15 @@ class SpreadBody:
 
     @cached_property
     def normals(self) -> mesh.Vertices:
-        return mesh.vertex_normals(self.sheet.spread, self.sheet.faces)
+        return mesh.vertex_normals(self.draft.spread, self.draft.faces)
 
     @cached_property
     def tree(self) -> KDTree:
-        return KDTree(self.sheet.spread, balanced_tree=False)
+        return KDTree(self.draft.spread, balanced_tree=False)
 
     def pose(self, points: Points, anchors: Int[np.ndarray, "*points"]) -> Points:
         """Spread points in the photographed pose, each carried rigidly by a vertex of the body."""
-        origins = self.sheet.posed - np.einsum("vij,vj->vi", self.turns, self.sheet.spread)
+        origins = self.draft.posed - np.einsum("vij,vj->vi", self.turns, self.draft.spread)
         turned = np.einsum("...ij,...j->...i", self.turns.take(anchors, axis=0), points)
         return origins.take(anchors, axis=0) + turned
 
@@ -102,7 +102,7 @@ class SpreadBody:
 
     def head_to_canonical(self, points: Points, ear: int = 0) -> Points:
         """Spread points about the face, or the left (1) or right (-1) ear, as on the mean head."""
-        own, mean = self.sheet.spread, Mannequin.load().canonical
+        own, mean = self.draft.spread, Mannequin.load().canonical
         face = places.face_vertices()
         scale = mean[face, :2].std(axis=0).sum() / own[face, :2].std(axis=0).sum()
         about = places.ear_vertices(ear) if ear else face

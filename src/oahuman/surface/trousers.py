@@ -33,7 +33,7 @@ def are_worn(body: SpreadBody, outfit: Outfit) -> bool:
 def inseam(points: Points, body: SpreadBody) -> Float[np.ndarray, "*points"]:
     """Positive in a slit between the spread legs. Their own pose closes it again."""
     x, y, _ = Mannequin.load().canonical.T
-    fork = body.sheet.spread[(np.abs(x) < 0.01) & (y < places.CROTCH + 0.05), 1].min()
+    fork = body.draft.spread[(np.abs(x) < 0.01) & (y < places.CROTCH + 0.05), 1].min()
     return np.minimum(_SLIT - np.abs(points[..., 0]), fork - 0.1 - points[..., 1])
 
 
@@ -54,7 +54,7 @@ def wide_legs(
     for side, sign in zip(places.SIDES, (1, -1), strict=True):
         hip, ankle = body.joints[[JOINT[side + "UpLeg"], JOINT[side + "Foot"]]]
         up, leg = mesh.unit(hip - ankle), (sign * x > 0) & (np.abs(100 * y - end) < 30)
-        ring = body.sheet.spread[leg & (np.abs(100 * y - end) < 2)].mean(axis=0)
+        ring = body.draft.spread[leg & (np.abs(100 * y - end) < 2)].mean(axis=0)
         near = leg[lattice.anchors] & (lattice.distance < 0.2)
         offsets = lattice.spread[near] - ring
         outward = np.outer(np.cross(up, [0, 0, 1]), np.cos(_ANGLES))

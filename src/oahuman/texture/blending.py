@@ -10,7 +10,7 @@ from scipy import ndimage, sparse
 from oahuman.easing import linear_ramp
 from oahuman.mesh import adjacency, face_areas, sample, smooth, unit
 from oahuman.records import Label
-from oahuman.texture.atlas import Projection
+from oahuman.texture.bake import Projection
 from oahuman.texture.evidence import OTHER_PART, Mesh
 from oahuman.texture.sheet import View, origins, tile
 

@@ -14,7 +14,7 @@ from scipy import ndimage
 from oahuman.easing import linear_ramp
 from oahuman.mesh import half_edges, smooth
 from oahuman.records import CLOTH, Label, Outfit, Surface
-from oahuman.texture.atlas import CREASE_STEP, SHEEN, Layers, Projection, Shade, signed_picture
+from oahuman.texture.bake import CREASE_STEP, SHEEN, Layers, Projection, Shade, signed_picture
 from oahuman.texture.evidence import Evidence
 from oahuman.texture.fill import Fill
 from oahuman.texture.layout import Layout

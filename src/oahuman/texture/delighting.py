@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float
 
 from oahuman.mesh import smooth
 from oahuman.records import CLOTH, Label, Surface
-from oahuman.texture.atlas import DARKEST
+from oahuman.texture.bake import DARKEST
 from oahuman.texture.blending import GAINS, Colours, RegionBlur, Weights
 from oahuman.texture.head import head_share
 from oahuman.wear.colours import LUMA

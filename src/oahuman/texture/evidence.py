@@ -73,7 +73,7 @@ class Cutout:
     camera: Camera
     pixels: UInt8[np.ndarray, "h w 3"]
     labels: UInt8[np.ndarray, "h w"]
-    grain: float
+    pixel_size: float
     """The size of one of the photo's own pixels."""
 
     @classmethod
@@ -82,9 +82,9 @@ class Cutout:
         camera: Camera,
         pixels: UInt8[np.ndarray, "h w 3"],
         labels: UInt8[np.ndarray, "h w"],
-        grain: float = 1.0,
+        pixel_size: float = 1.0,
     ) -> "Cutout":
-        return cls(camera, pixels * (labels > 0)[..., None], labels, grain)
+        return cls(camera, pixels * (labels > 0)[..., None], labels, pixel_size)
 
     @classmethod
     def around_person(
@@ -107,7 +107,7 @@ class Cutout:
         image = Image.fromarray(np.dstack([self.pixels, cover]))
         pixels = np.asarray(image.resize(size, Image.Resampling.BICUBIC))[..., :3]
         labels = np.asarray(Image.fromarray(self.labels).resize(size, Image.Resampling.NEAREST))
-        return Cutout.of(camera, pixels, labels, zoom * self.grain)
+        return Cutout.of(camera, pixels, labels, zoom * self.pixel_size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +150,7 @@ class Evidence:
         near_hand = ndimage.maximum_filter(rows >= bodymap.ELBOW, window(HAND_MARGIN))
         sound &= ~(near_hand & (cutout.labels == Label.SKIN) & (rows < bodymap.NECK - 6))
 
-        margin = window(max(MASK_MARGIN, 0.9 * cutout.grain / scale))
+        margin = window(max(MASK_MARGIN, 0.9 * cutout.pixel_size / scale))
         inner = ndimage.minimum_filter(sound, margin, mode="constant").astype(np.float32)
         squarely = ndimage.uniform_filter(np.abs(surface[..., 3]), margin + 2)
         trust = linear_ramp(ndimage.uniform_filter(inner, margin), 0.35, 1) * linear_ramp(

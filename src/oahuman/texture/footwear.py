@@ -6,7 +6,7 @@ import numpy as np
 
 from oahuman.easing import ramp
 from oahuman.records import Label, Outfit, Surface
-from oahuman.texture.atlas import Layers, Shade
+from oahuman.texture.bake import Layers, Shade
 from oahuman.texture.layout import Layout
 
 _SCALE, _HEIGHT, _WIDTH = 800, 256, 96

@@ -9,7 +9,7 @@ from scipy import ndimage
 from oahuman.easing import linear_ramp, ramp
 from oahuman.mesh import sample
 from oahuman.records import Label, Outfit, Surface
-from oahuman.texture.atlas import SHEEN, Layers, Shade
+from oahuman.texture.bake import SHEEN, Layers, Shade
 from oahuman.texture.evidence import Cutout, scale_of
 from oahuman.texture.layout import Layout
 from oahuman.wear.bodymap import CHIN, NECK
@@ -51,7 +51,7 @@ def style_of(head: Cutout | None, surface: Surface) -> Style:
     turning = np.hypot(local(across**2 - down**2, 17), local(2 * across * down, 17))
     coherence = np.median(turning / (local(across**2 + down**2, 17) + 1e-6))
     # Where a pixel is wider than a lock, all hair seems to have no direction.
-    curl = linear_ramp(-coherence, -0.62, -0.32) * np.interp(head.grain, [1.0, 1.6], [1, 0.3])
+    curl = linear_ramp(-coherence, -0.62, -0.32) * np.interp(head.pixel_size, [1.0, 1.6], [1, 0.3])
     return Style(float(np.clip(contrast, 0.07, 0.22)), float(curl))
 
 

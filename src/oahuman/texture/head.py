@@ -12,7 +12,7 @@ from oahuman.mannequin.face import FaceModel, in_portrait
 from oahuman.mesh import sample, smooth, unit
 from oahuman.mesh.threads import frozen
 from oahuman.records import DressedBody, Label, Surface
-from oahuman.texture.atlas import Head, Projection
+from oahuman.texture.bake import Head, Projection
 from oahuman.texture.blending import Colours, RegionBlur, Weights
 from oahuman.texture.evidence import SMALLEST_SIDE, Cutout, Evidence, cropped
 from oahuman.texture.layout import Layout

@@ -7,7 +7,7 @@ from oahuman.easing import linear_ramp
 from oahuman.mesh import smooth
 from oahuman.mesh.threads import frozen
 from oahuman.records import CLOTH, Label, Surface
-from oahuman.texture.atlas import Cut
+from oahuman.texture.bake import Cut
 from oahuman.texture.blending import Colours, Weights
 from oahuman.wear.colours import unlike
 

@@ -14,7 +14,7 @@ from scipy import ndimage
 from oahuman import mesh
 from oahuman.easing import linear_ramp
 from oahuman.records import CLOTH, Label, Outfit, Pattern, Surface
-from oahuman.texture.atlas import Projection
+from oahuman.texture.bake import Projection
 from oahuman.texture.delighting import Delighting, delit
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence
 from oahuman.texture.layout import Layout

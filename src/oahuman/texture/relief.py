@@ -7,7 +7,7 @@ from scipy import ndimage
 from oahuman.easing import linear_ramp
 from oahuman.mesh import rasterize, sample, smooth, tangent_frames, unit
 from oahuman.records import ClothedField, Surface
-from oahuman.texture.atlas import RELIEF_STEP, SIGNED_ZERO, Projection, Relief
+from oahuman.texture.bake import RELIEF_STEP, SIGNED_ZERO, Projection, Relief
 
 BROADEST = 15
 """Pixels. A broader difference is the mesh's shape, not a fold."""

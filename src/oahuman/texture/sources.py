@@ -9,7 +9,7 @@ from oahuman.mesh import sample
 from oahuman.mesh.threads import frozen
 from oahuman.records import Label, Surface
 from oahuman.texture import blending, hands, hems
-from oahuman.texture.atlas import Completion, Projection, Sight
+from oahuman.texture.bake import Completion, Projection, Sight
 from oahuman.texture.blending import Colours, Weights
 from oahuman.texture.delighting import Delighting
 from oahuman.texture.evidence import Cutout, Evidence
@@ -23,7 +23,7 @@ def reconciled(
     views: Projection,
     known: UInt8[np.ndarray, "h w"],
     filled: Colours,
-    grain: Projection,
+    weave: Projection,
     patterned: Bool[np.ndarray, " labels"],
     creases: Projection,
     mirror: Mirror,
@@ -70,7 +70,7 @@ def reconciled(
     face = generic_face(surface, filled + offset, trust)
     fallback, offset = frozen(fallback, np.float32), frozen(offset, np.float32)
     nothing = Projection.empty(len(labels))
-    return Completion(views, fallback, offset, cut, grain, creases, face, nothing), light, relit
+    return Completion(views, fallback, offset, cut, weave, creases, face, nothing), light, relit
 
 
 def sight_of(

@@ -14,11 +14,10 @@ from oahuman.networks import SHIPPED
 from oahuman.networks.hub import quickly
 from oahuman.records import ClothedField, DressedBody, Surface, Textures
 from oahuman.texture import blending, footwear, hair, hands
-from oahuman.texture.atlas import Projection, bake
+from oahuman.texture.bake import Projection, bake
 from oahuman.texture.creases import lay_creases, stacked
 from oahuman.texture.evidence import PIXELS_PER_METRE, Cutout, Evidence, draw, scale_of
 from oahuman.texture.fill import Fill
-from oahuman.texture.grain import carry_grain
 from oahuman.texture.head import Mirror, head_cutout, head_of
 from oahuman.texture.layout import Layout
 from oahuman.texture.patterns import Source, continue_patterns, patterned
@@ -28,6 +27,7 @@ from oahuman.texture.sheet import Sheet, View, cameras_for, compose
 from oahuman.texture.sources import reconciled, sight_of
 from oahuman.texture.symmetry import with_bridges, with_twins
 from oahuman.texture.vetting import without_profile
+from oahuman.texture.weave import carry_weave
 from oahuman.wear import bodymap
 from oahuman.wear.colours import in_grey, is_colourless
 
@@ -50,7 +50,7 @@ class TextureSettings:
     """False bakes the unlearned fill in place of the renderer's views."""
     aligned: bool = True
     """False switches the renderer's cross-view consistency module off: an ablation."""
-    grain: bool = True
+    details: bool = True
     """Whether the hidden parts get the fine pattern of the seen ones, and creases."""
 
     def __post_init__(self) -> None:
@@ -111,11 +111,11 @@ class Texturer:
         mirror = (
             Mirror.of(surface, layout, dressed.body, evidence) if fitted else Mirror.none(surface)
         )
-        grain = creases = Projection.empty(len(surface.vertices))
+        weave = creases = Projection.empty(len(surface.vertices))
         rng = np.random.default_rng(settings.seed)
-        busy = (patterned(outfit) | fill.striped) & settings.grain
-        if settings.grain:
-            grain = carry_grain(layout, evidence, fine, outfit, rng)
+        busy = (patterned(outfit) | fill.striped) & settings.details
+        if settings.details:
+            weave = carry_weave(layout, evidence, fine, outfit, rng)
             strands = hair.strands(hair.style_of(close_up, surface), outfit, settings.seed)
             creases = stacked(
                 *lay_creases(surface, layout, busy, evidence, fill, outfit),
@@ -132,7 +132,7 @@ class Texturer:
             projected,
             sheet.known,
             filled,
-            grain,
+            weave,
             busy,
             creases,
             mirror,

@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from oahuman.easing import linear_ramp
 from oahuman.records import Label, Surface
-from oahuman.texture.atlas import Layers
+from oahuman.texture.bake import Layers
 from oahuman.texture.layout import Layout
 from oahuman.wear import bodymap
 

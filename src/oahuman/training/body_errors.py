@@ -13,8 +13,8 @@ from safetensors.numpy import save
 
 from oahuman.body.fitter import BodyFitter
 from oahuman.camera import Camera
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.shots import Shot, shoot
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import Shot, shoot
 from oahuman.dataset.splits import Split
 from oahuman.dataset.store import PreparedSet
 from oahuman.files import write_atomically
@@ -49,11 +49,11 @@ def joint_errors(
 
 
 def main(prepared: Path, weights: Path = SHIPPED, shots: int = 128, seed: int = 0) -> None:
-    studio, rng = Studio(PreparedSet.open(prepared), Split.TRAIN), np.random.default_rng(seed)
+    assets, rng = Assets(PreparedSet.open(prepared), Split.TRAIN), np.random.default_rng(seed)
     perceiver, fitter = Perceiver(weights), BodyFitter(weights)
     joints, shapes = [], []
     for _ in track(range(shots), "Fitting"):
-        shot = shoot(studio, studio.scene(rng), rng)
+        shot = shoot(assets, assets.scene(rng), rng)
         fitted, figure = fitter(*observed(shot, perceiver)), shot.scene.figure
         joints.append(joint_errors(fitted, figure.posed.joints, shot.camera))
         shapes.append(fitted.body.shape - figure.body.shape)

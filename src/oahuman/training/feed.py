@@ -13,7 +13,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import PreparedSet
 from oahuman.mesh import threads
 from oahuman.processes import end_with_parent
@@ -29,7 +29,7 @@ class Maker:
     def __init__(self, sampler: Sampler, prepared: Path, seed: tuple[int, ...], slots: int) -> None:
         self.sampler, self.seed, self.slots = sampler, seed, slots
         self.prepared = PreparedSet.open(prepared)
-        self.studios: dict[Split, Studio] = {}
+        self.assets: dict[Split, Assets] = {}
         self.example = {name: np.asarray(part) for name, part in self.make(Split.TRAIN, 0).items()}
         self.memory = {
             name: multiprocessing.RawArray("b", slots * CHUNK * part.nbytes)
@@ -37,10 +37,10 @@ class Maker:
         }
 
     def make(self, split: Split, index: int) -> Sample:
-        if split not in self.studios:
-            self.studios[split] = Studio(self.prepared, split)
+        if split not in self.assets:
+            self.assets[split] = Assets(self.prepared, split)
         seed = self.seed if split == Split.TRAIN else ()
-        return self.sampler(self.studios[split], np.random.default_rng([*seed, index]))
+        return self.sampler(self.assets[split], np.random.default_rng([*seed, index]))
 
     def slot(self, chunk: int) -> Sample:
         return {

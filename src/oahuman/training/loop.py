@@ -18,9 +18,9 @@ from accelerate.utils import broadcast
 from oahuman.dataset.items import Split
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
-from oahuman.loading import best_device
 from oahuman.networks.hub import quick_dtype
 from oahuman.networks.network import channels_last
+from oahuman.pipeline.loading import best_device
 from oahuman.processes import usable_cores
 from oahuman.training.feed import CHUNK, Feed, Workers
 from oahuman.training.log import History, write_history, write_pictures

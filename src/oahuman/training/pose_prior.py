@@ -14,7 +14,7 @@ from scipy.special import logsumexp
 from oahuman.body.pose_prior import SIZE, PosePrior, PosePriorConfig, level_directions
 from oahuman.camera import UP
 from oahuman.dataset.items import Split
-from oahuman.dataset.poses import PoseLibrary
+from oahuman.dataset.poses.library import PoseLibrary
 from oahuman.dataset.store import PreparedSet
 from oahuman.mannequin import MIRRORED_JOINTS, SHAPES, Body, Mannequin
 

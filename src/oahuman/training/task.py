@@ -8,11 +8,11 @@ import numpy as np
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.networks import Network
 
 Sample = dict[str, np.ndarray]
-Sampler = Callable[[Studio, np.random.Generator], Sample]
+Sampler = Callable[[Assets, np.random.Generator], Sample]
 Batch = dict[str, Tensor]
 Figures = dict[str, Float[Tensor, ""]]
 

@@ -200,17 +200,17 @@ def _add_folds(
         gx = gy = gz = height = 0.0
         for corner in range(8):
             i, j, k = int(x) + (corner & 1), int(y) + (corner >> 1 & 1), int(z) + (corner >> 2)
-            dice = _DICE[((i * 73856093 ^ j * 19349663 ^ k * 83492791) + seed) % len(_DICE)]
+            random = _DICE[((i * 73856093 ^ j * 19349663 ^ k * 83492791) + seed) % len(_DICE)]
             ox, oy, oz = x - i, y - j, z - k
             weight = (1 - ox * ox) * (1 - oy * oy) * (1 - oz * oz) * slope
-            weight *= dice[3] + (0.3 if dice[3] > 0 else -0.3)  # a ridge or a furrow
+            weight *= random[3] + (0.3 if random[3] > 0 else -0.3)  # a ridge or a furrow
             # Every term of `across` is odd in `steering` and the profile is even: no sign is left.
-            kx = dx + scatter * (dice[1] * dz - dice[2] * dy)
-            ky = dy + scatter * (dice[2] * dx - dice[0] * dz)
-            kz = dz + scatter * (dice[0] * dy - dice[1] * dx)
-            lean = dx * dice[4] + dy * dice[5] + dz * dice[6]
+            kx = dx + scatter * (random[1] * dz - random[2] * dy)
+            ky = dy + scatter * (random[2] * dx - random[0] * dz)
+            kz = dz + scatter * (random[0] * dy - random[1] * dx)
+            lean = dx * random[4] + dy * random[5] + dz * random[6]
             curve = 0.45 - scatter * (ox * ox + oy * oy + oz * oz)
-            across = (kx * ox + ky * oy + kz * oz + lean * curve) * (1 + 0.4 * dice[7])
+            across = (kx * ox + ky * oy + kz * oz + lean * curve) * (1 + 0.4 * random[7])
             step = int(min(max((across * cell / (3 * width) + 0.5) * _STEPS, 0), _STEPS - 1))
             rise = weight * _SLOPE[step]
             gx, gy, gz = gx + rise * kx, gy + rise * ky, gz + rise * kz

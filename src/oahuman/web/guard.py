@@ -37,7 +37,7 @@ def with_policies(app: ASGIApp) -> ASGIApp:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers["Content-Security-Policy"] = _POLICY
-                headers["X-Content-Type-Options"] = "nosniff"
+                headers["X-Content-Type-CheckedOptions"] = "nosniff"
                 if scope["path"].startswith(_NEVER_STORED):
                     headers["Cache-Control"] = "no-store"
             await send(message)

@@ -3,7 +3,7 @@
 import re
 
 from oahuman.errors import InputError
-from oahuman.options import HEIGHT_RANGE
+from oahuman.pipeline.options import HEIGHT_RANGE
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _METRES, _CENTIMETRES = r"(?:m|met(?:re|er)s?)", r"(?:cm|centimet(?:re|er)s?)"

@@ -21,7 +21,7 @@ from oahuman.web.visits import Limits, Visits
 from oahuman.web.workers import Workers
 
 if TYPE_CHECKING:
-    from oahuman.pipeline import Reconstructor
+    from oahuman.pipeline.reconstructor import Reconstructor
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -17,8 +17,8 @@ from PIL import Image
 from starlette.requests import ClientDisconnect
 
 from oahuman.errors import InputError
-from oahuman.human import Human
 from oahuman.photo import Photo, read_photo
+from oahuman.pipeline.human import Human
 
 MAX_UPLOAD_BYTES = 400 * 10**6
 SHOWN_SIZE = 1400

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from oahuman.errors import InputError, NoPersonError, OAHumanError
-from oahuman.human import Human
-from oahuman.options import MOST_FURTHER_PHOTOS, FurtherPhoto
 from oahuman.photo import Photo
-from oahuman.stage_cache import StageCache
+from oahuman.pipeline.human import Human
+from oahuman.pipeline.options import MOST_FURTHER_PHOTOS, FurtherPhoto
+from oahuman.pipeline.stage_cache import StageCache
 from oahuman.web.choice import Choice, Joints, Point, Selection
 from oahuman.web.settings import Garment, Settings, guessed_garments
 from oahuman.web.workers import Progress, Workers

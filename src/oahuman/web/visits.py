@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from time import monotonic
 
-from oahuman.stage_cache import StageCache
+from oahuman.pipeline.stage_cache import StageCache
 from oahuman.web.visit import Visit
 
 

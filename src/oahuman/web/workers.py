@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from oahuman.export.sighting import Sighting
-from oahuman.human import Human
 from oahuman.photo import Photo
-from oahuman.stage_cache import StageCache
+from oahuman.pipeline.human import Human
+from oahuman.pipeline.stage_cache import StageCache
 from oahuman.web.choice import Choice, Joints, Outline
 
 if TYPE_CHECKING:
     from oahuman.perception import Detection
-    from oahuman.pipeline import Reconstructor
+    from oahuman.pipeline.reconstructor import Reconstructor
 
 
 @dataclass(eq=False)

@@ -5,8 +5,8 @@ from jaxtyping import UInt8
 from PIL import Image
 from scipy import ndimage
 
-from oahuman.dataset import palettes, patterns, prints
 from oahuman.dataset.photos.covers import Mask, Picture
+from oahuman.dataset.rendering import palettes, patterns, prints
 from oahuman.mesh import sample
 from oahuman.records import Pattern
 

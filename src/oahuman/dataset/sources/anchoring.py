@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from oahuman import mesh
-from oahuman.dataset.binding import skin_weights
+from oahuman.dataset.garments.binding import skin_weights
 from oahuman.dataset.items import Item, Kind
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, JOINTS, Body, Mannequin

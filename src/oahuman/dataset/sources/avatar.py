@@ -9,7 +9,7 @@ from PIL import Image
 
 from oahuman import mesh
 from oahuman.dataset.items import Item
-from oahuman.dataset.sources import atlas, labelling, tidying
+from oahuman.dataset.sources import islands, labelling, tidying
 from oahuman.dataset.sources.anchoring import (
     bind_person,
     find_anchors,
@@ -82,8 +82,8 @@ def _convert(avatar: RiggedMesh, path: Path, source: str, detail: Detail) -> Ite
     zoom = np.where((places[:, 1] > 1.45) & ~hair, 1.5 if preview else 2.2, 1.0)
     avatar, kept = tidying.simplified(avatar, labels, zoom, detail.faces)
     labels, places = labels[kept], places[kept]
-    uv = atlas.pack(avatar.vertices, avatar.faces, avatar.uv, zoom[kept], detail.texture_size)
-    texels = atlas.Texels.of(uv, avatar.faces, detail.texture_size)
+    uv = islands.pack(avatar.vertices, avatar.faces, avatar.uv, zoom[kept], detail.texture_size)
+    texels = islands.Texels.of(uv, avatar.faces, detail.texture_size)
     if textured:
         painted = _from_textures(avatar, texels.face, texels.blend(avatar.uv), detail.texture_size)
     elif preview:
@@ -123,7 +123,7 @@ def _from_textures(
         if material.texture is not None:
             own = avatar.face_materials == index
             image = Image.fromarray(
-                atlas.with_gutters(material.texture, avatar.uv, avatar.faces[own])
+                islands.with_gutters(material.texture, avatar.uv, avatar.faces[own])
             )
             image.thumbnail((round(1.25 * size),) * 2, Image.Resampling.LANCZOS)
             colours[own[faces]] = mesh.sample(np.asarray(image), uv[own[faces]] % 1 * image.size)

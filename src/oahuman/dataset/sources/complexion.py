@@ -5,7 +5,7 @@ from jaxtyping import Float, UInt8
 from PIL import Image
 
 from oahuman import mesh
-from oahuman.dataset.skin import EYE_PATCH, EYE_PATCH_SCALE, EYE_RADIUS, from_eye
+from oahuman.dataset.garments.skin import EYE_PATCH, EYE_PATCH_SCALE, EYE_RADIUS, from_eye
 from oahuman.mannequin import Mannequin
 
 SIZE = 512

@@ -17,8 +17,8 @@ from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import spsolve
 
 from oahuman import mesh
+from oahuman.dataset.garments.skin import skin_layout
 from oahuman.dataset.items import Item, Kind, Split
-from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.sources.face_landmarks import landmark_arrays, sightings
 from oahuman.dataset.sources.face_prior import face_prior
 from oahuman.dataset.sources.makehuman import DECIMETRE

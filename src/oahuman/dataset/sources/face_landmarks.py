@@ -11,8 +11,8 @@ from PIL import Image
 
 from oahuman import mesh
 from oahuman.camera import Camera
+from oahuman.dataset.garments.skin import skin_layout
 from oahuman.dataset.items import Item
-from oahuman.dataset.skin import skin_layout
 from oahuman.dataset.sources.face_prior import FacePrior
 from oahuman.dataset.sources.head_registration import Fields
 from oahuman.mannequin import JOINT, Mannequin

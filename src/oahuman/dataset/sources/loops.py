@@ -16,8 +16,8 @@ from oahuman.animation.clips import BAKED, FINGERS, facing_ahead
 from oahuman.animation.recording import RATE
 from oahuman.animation.retargeting import retarget
 from oahuman.animation.rotations import heading, to_rotvecs
-from oahuman.dataset.posing.hands import Grip, set_left_fingers
-from oahuman.dataset.posing.posture import Posture
+from oahuman.dataset.poses.hands import Grip, set_left_fingers
+from oahuman.dataset.poses.posture import Posture
 from oahuman.mannequin import MIRRORED_JOINTS, SHAPES
 from oahuman.mannequin.rigged import Animation
 

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from oahuman import mesh
 from oahuman.camera import UP, Points
 from oahuman.dataset.items import Item
-from oahuman.dataset.sources import atlas, labelling, scan_frame
+from oahuman.dataset.sources import islands, labelling, scan_frame
 from oahuman.dataset.sources.anchoring import bind_person, find_anchors, require_adult
 from oahuman.dataset.sources.avatar import FULL, PLAIN, UNTEXTURED, Detail
 from oahuman.dataset.sources.scan_layouts import ScanFiles, metres_per_unit
@@ -107,8 +107,8 @@ def _convert(
     corners, uv_faces, flat = _charts(vertices, faces, Mannequin.load().parts[anchors])
     vertices = vertices[corners]
     zoom = np.where(places[:, 1] > 1.45, 2.0, 1.0)
-    uv = atlas.pack(vertices, uv_faces, flat, zoom, detail.texture_size)
-    texels = atlas.Texels.of(uv, uv_faces, detail.texture_size)
+    uv = islands.pack(vertices, uv_faces, flat, zoom, detail.texture_size)
+    texels = islands.Texels.of(uv, uv_faces, detail.texture_size)
     painted = scan.colours_at(texels.blend(vertices) / scale)
     texture = texels.paint(np.where(np.isnan(painted), PLAIN[labels[texels.face]], painted))
 

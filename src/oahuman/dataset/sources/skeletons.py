@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from oahuman.body import anatomy
 from oahuman.body.terms import projected, robust, taken
 from oahuman.camera import Camera
-from oahuman.dataset.poses import Clip, PoseLibrary
+from oahuman.dataset.poses.library import Clip, PoseLibrary
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINTS, KEYPOINTS, LIMBS, SHAPES, Body, Mannequin, solver
 from oahuman.mannequin.solver import Probes, Term

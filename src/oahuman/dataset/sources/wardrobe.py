@@ -16,8 +16,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from oahuman import mesh
-from oahuman.dataset import anatomy
-from oahuman.dataset.hull import Hull, from_axis
+from oahuman.dataset.garments import anatomy
+from oahuman.dataset.garments.hull import Hull, from_axis
 from oahuman.dataset.items import Item, Kind
 from oahuman.dataset.sources.complexion import paint_face
 from oahuman.dataset.sources.headwear import solidify

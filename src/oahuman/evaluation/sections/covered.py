@@ -32,9 +32,9 @@ from oahuman.evaluation.entries import OURS, Entry, Scores
 from oahuman.evaluation.groups import ALL
 from oahuman.evaluation.novel_views import Drawing
 from oahuman.evaluation.strips import strip
-from oahuman.human import Human
 from oahuman.mannequin import JOINT
 from oahuman.photo import read_photo
+from oahuman.pipeline.human import Human
 from oahuman.records import CLOTH, Label, Pattern
 
 WHOLE, WALL, DISC, OBJECT = "whole", "wall", "disc", "object"

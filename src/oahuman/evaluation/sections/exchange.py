@@ -18,9 +18,9 @@ from oahuman.evaluation.strips import shape_strip
 from oahuman.evaluation.trial import Trial
 from oahuman.export import encoding, report
 from oahuman.files import write_atomically
-from oahuman.result import GENERATOR
-from oahuman.stage_files.bodies import MESH_SUFFIXES, mesh_in
-from oahuman.stage_files.reading import read_bytes
+from oahuman.pipeline.result import GENERATOR
+from oahuman.pipeline.stage_files.bodies import MESH_SUFFIXES, mesh_in
+from oahuman.pipeline.stage_files.reading import read_bytes
 
 THEIRS = "given meshes"
 

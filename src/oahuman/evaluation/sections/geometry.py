@@ -58,7 +58,7 @@ def score_shape(
 
 def _rig(bench: Bench, surface: Surface, body: Body) -> Scores:
     rng = np.random.default_rng(0)
-    walk = bench.studio.poses.draw(rng, body.shape, legs="walking", arms="hanging")
+    walk = bench.assets.poses.draw(rng, body.shape, legs="walking", arms="hanging")
     return {
         "sound_edges_t_pose": sound_edges(surface, body, Body.t_pose(body.shape)),
         "sound_edges_walk": sound_edges(surface, body, walk),

@@ -11,7 +11,7 @@ from skimage.color import rgb2lab
 
 from oahuman import mesh
 from oahuman.camera import UP, Camera, Points
-from oahuman.dataset.scenes import Rendering
+from oahuman.dataset.rendering.scenes import Rendering
 from oahuman.errors import OAHumanError
 from oahuman.evaluation.bench import Bench, Pixels
 from oahuman.evaluation.coco import innermost

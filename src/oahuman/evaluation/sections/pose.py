@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import UInt8
 
-from oahuman.body.guesses import guessed_body
+from oahuman.body.hypotheses import body_of
 from oahuman.body.world import level_camera
 from oahuman.camera import UP, Camera
 from oahuman.errors import OAHumanError
@@ -75,7 +75,7 @@ def _bodies(
         return dict.fromkeys((OURS, ESTIMATOR, AVERAGE), average)
     return {
         OURS: Viewed(capture.fitted.body, capture.fitted.camera),
-        ESTIMATOR: Viewed(guessed_body(capture.estimate, 0), level_camera(capture.crop)),
+        ESTIMATOR: Viewed(body_of(capture.estimate, 0), level_camera(capture.crop)),
         AVERAGE: average,
     }
 

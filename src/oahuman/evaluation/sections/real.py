@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float
 from PIL import Image
 
 from oahuman.camera import Camera
-from oahuman.dataset.occlusion import occlude
+from oahuman.dataset.rendering.occlusion import occlude
 from oahuman.errors import OAHumanError
 from oahuman.evaluation.bench import Bench, Shaped
 from oahuman.evaluation.coco import Labelled, Mask, innermost, overlap
@@ -121,7 +121,7 @@ def _pasted(
 ) -> tuple[Photo, Bool[np.ndarray, "h w"]]:
     rng = np.random.default_rng(list(person.name.encode()))
     points, metre = np.argwhere(mask)[:, ::-1] + 0.5, person.box[2:].max() / 1.7
-    layers, _ = occlude(bench.studio, points, (1 - PASTED_SHARE) * len(points), metre, rng)
+    layers, _ = occlude(bench.assets, points, (1 - PASTED_SHARE) * len(points), metre, rng)
     pixels = photo.pixels.copy()
     covered = np.any([layer.paste(pixels, np.eye(3)) for layer in layers], axis=0)
     return replace(photo, pixels=pixels), covered

@@ -16,9 +16,9 @@ from oahuman.mannequin import Mannequin, Part
 from oahuman.records import Covering
 from oahuman.texture.texturer import TextureSettings
 
-METHODS = {OURS: TextureSettings(), FILL: TextureSettings(learned=False, grain=False)}
+METHODS = {OURS: TextureSettings(), FILL: TextureSettings(learned=False, details=False)}
 HALVES = {
-    "renderer without patterns or creases": TextureSettings(grain=False),
+    "renderer without patterns or creases": TextureSettings(details=False),
     "patterns and creases without renderer": TextureSettings(learned=False),
 }
 TRUTH = "truth"

@@ -7,9 +7,9 @@ from jaxtyping import UInt8
 
 from oahuman import mesh
 from oahuman.camera import Camera, Points
-from oahuman.dataset.lighting import Lighting
-from oahuman.dataset.scenes import Scene, Studio
-from oahuman.dataset.shots import View, shoot
+from oahuman.dataset.rendering.lighting import Lighting
+from oahuman.dataset.rendering.scenes import Assets, Scene
+from oahuman.dataset.rendering.shots import View, shoot
 from oahuman.errors import OAHumanError
 from oahuman.evaluation.bench import Bench
 from oahuman.evaluation.coco import innermost
@@ -22,9 +22,9 @@ from oahuman.evaluation.novel_views import Drawing
 from oahuman.evaluation.sections import baselines
 from oahuman.evaluation.strips import strip
 from oahuman.evaluation.trial import HIDDEN_TOLERANCE, Trial
-from oahuman.human import Human
 from oahuman.mannequin import Body
 from oahuman.photo import read_photo
+from oahuman.pipeline.human import Human
 
 SAME, OTHER, ALONE = "also back and side, same pose", "… in other poses", "front alone"
 FRONT_HIDDEN = 0.4
@@ -45,12 +45,12 @@ class Sitting:
     """The back and the side, by method."""
 
     @classmethod
-    def of(cls, trial: Trial, studio: Studio) -> "Sitting":
+    def of(cls, trial: Trial, assets: Assets) -> "Sitting":
         rng, scene = np.random.default_rng(trial.case.seed), trial.shot.scene
 
         def photo(scene: Scene, yaw: float, hidden: float) -> Trial:
             for _ in range(_TRIES):
-                shot = shoot(studio, scene, rng, hidden, yaw + rng.normal(0, 10))
+                shot = shoot(assets, scene, rng, hidden, yaw + rng.normal(0, 10))
                 scale = shot.camera.focal / shot.camera.to_camera(shot.visible_points)[:, 2].mean()
                 if abs(shot.hidden - hidden) <= HIDDEN_TOLERANCE and SCALES[0] < scale < SCALES[1]:
                     break
@@ -60,7 +60,7 @@ class Sitting:
             figure, outfit = scene.figure, trial.outfit
             if moved:
                 legs = str(rng.choice(["standing", "walking"]))
-                figure = outfit.wear(studio.poses.draw(rng, outfit.shape, legs=legs))
+                figure = outfit.wear(assets.poses.draw(rng, outfit.shape, legs=legs))
             return photo(replace(scene, figure=figure, lighting=Lighting.draw(rng)), yaw, 0).view
 
         front = photo(scene, 0, FRONT_HIDDEN)
@@ -107,7 +107,7 @@ class Standing:
 
 def more_photos(bench: Bench, trial: Trial) -> Entry:
     entry = Entry([ALL, REAL if trial.case.real else ARTIST_MADE])
-    sitting, standing = Sitting.of(trial, bench.studio), Standing.of(trial)
+    sitting, standing = Sitting.of(trial, bench.assets), Standing.of(trial)
     front, backs = sitting.front.view, []
     photo = read_photo(front.picture)  # once, so that its people are found once
     coloured = not any("untextured" in item.extras for item in trial.shot.scene.figure.items)

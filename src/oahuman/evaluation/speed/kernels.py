@@ -57,18 +57,18 @@ def extraction_row(field: ClothedField, dressed: DressedBody) -> Row:
 def atlas_row(field: ClothedField, dressed: DressedBody) -> Row:
     """xatlas is given the mesh already simplified."""
     fine, importance, spread = fine_shape(field, dressed.body, dressed.outfit, DEFAULTS)
-    sheet = simplify(fine, importance, DEFAULTS.faces)
-    rig = bind(sheet, spread, dressed.outfit)
+    draft = simplify(fine, importance, DEFAULTS.faces)
+    rig = bind(draft, spread, dressed.outfit)
     stages = {
         "simplify": seconds(lambda: simplify(fine, importance, DEFAULTS.faces), 3),
-        "unwrap": seconds(lambda: unwrap(sheet, rig, spread, DEFAULTS.padding), 3),
+        "unwrap": seconds(lambda: unwrap(draft, rig, spread, DEFAULTS.padding), 3),
     }
-    vertices = np.ascontiguousarray(sheet.posed)
+    vertices = np.ascontiguousarray(draft.posed)
     return Row(
-        f"Simplify + unwrap, {len(sheet.faces):,} faces",
+        f"Simplify + unwrap, {len(draft.faces):,} faces",
         sum(stages.values()),
         baseline="xatlas alone",
-        baseline_value=seconds(lambda: baselines.xatlas_unwrap(vertices, sheet.faces)),
+        baseline_value=seconds(lambda: baselines.xatlas_unwrap(vertices, draft.faces)),
         most=1 / 12,
         stages=stages,
     )

@@ -12,7 +12,7 @@ from PIL import Image
 from oahuman import __version__
 from oahuman.evaluation.speed import processes
 from oahuman.evaluation.speed.rows import Row
-from oahuman.loading import find_device
+from oahuman.pipeline.loading import find_device
 from oahuman.processes import usable_cores
 
 FURTHER_PHOTOS = 8

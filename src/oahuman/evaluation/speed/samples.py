@@ -8,23 +8,23 @@ import sys
 import numpy as np
 
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import PreparedSet
 from oahuman.evaluation.speed.rows import seconds
 from oahuman.geometry.inputs import SIZE
 from oahuman.training.tasks.geometry_samples import sample
 
 WARM_UP, COUNTED = 150, 150
-"""A studio tailors each item on its first use, which a training run soon leaves behind."""
+"""A assets tailors each item on its first use, which a training run soon leaves behind."""
 
 
 def rates(prepared: PreparedSet) -> list[float]:
-    studio, rng = Studio(prepared, Split.TRAIN), np.random.default_rng(0)
+    assets, rng = Assets(prepared, Split.TRAIN), np.random.default_rng(0)
     for _ in range(WARM_UP):
-        sample(studio, rng)
+        sample(assets, rng)
 
     def rate(size: int) -> float:
-        took = seconds(lambda: [sample(studio, rng, size)["exact"] for _ in range(COUNTED)])
+        took = seconds(lambda: [sample(assets, rng, size)["exact"] for _ in range(COUNTED)])
         return COUNTED / took
 
     return [rate(SIZE // 2), rate(SIZE)]

@@ -13,10 +13,10 @@ from PIL import Image
 
 from oahuman.evaluation.speed import kernels, stock
 from oahuman.evaluation.speed.rows import Row, seconds
-from oahuman.human import Human
-from oahuman.loading import Weights
 from oahuman.photo import read_photo
-from oahuman.pipeline import Reconstructor
+from oahuman.pipeline.human import Human
+from oahuman.pipeline.loading import Weights
+from oahuman.pipeline.reconstructor import Reconstructor
 from oahuman.surface import MOST_FACES, SurfaceSettings, build_mesh
 
 ENCODED_FACES = 27_000
@@ -66,7 +66,7 @@ class Warm:
 
     def kernel_rows(self) -> Iterator[Row]:
         stages = self.human.stages
-        field = self.reconstructor.geometer(stages.sighting.crop.pixels, stages.fitted)
+        field = self.reconstructor.shape_predictor(stages.sighting.crop.pixels, stages.fitted)
         settings = SurfaceSettings(faces=ENCODED_FACES)
         yield from kernels.field_rows(
             *build_mesh(field, stages.fitted.body, stages.fitted.outfit, settings)

@@ -8,8 +8,8 @@ from jaxtyping import Float
 
 from oahuman.camera import FieldFrame
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.shots import Shot, shoot
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import Shot, shoot
 from oahuman.dataset.store import PreparedSet
 from oahuman.geometry.inputs import Window
 from oahuman.training.task import Sample
@@ -20,14 +20,14 @@ _STRIDE = 16
 
 
 @cache
-def _studio(prepared: Path) -> Studio:
-    return Studio(PreparedSet.open(prepared), Split.TRAIN)
+def _assets(prepared: Path) -> Assets:
+    return Assets(PreparedSet.open(prepared), Split.TRAIN)
 
 
 def training_sample(prepared: Path, size: int, seed: int) -> Sample:
     """An upright strip that holds most of a standing person: empty columns cost as much as any."""
-    studio, rng = _studio(prepared), np.random.default_rng(seed)
-    shot = shoot(studio, studio.scene(rng), rng)
+    assets, rng = _assets(prepared), np.random.default_rng(seed)
+    shot = shoot(assets, assets.scene(rng), rng)
     frame, columns = _framed(shot, size)
     width = _STRIDE * int(np.ceil(3 / 8 * size / _STRIDE))
     start = int(np.clip(rng.choice(columns, 3).mean() - width / 2, 0, size - width))

@@ -12,7 +12,7 @@ from rich.progress import track
 
 from oahuman import fof
 from oahuman.dataset.items import Split
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import PreparedSet
 from oahuman.evaluation.cases import cases_for
 from oahuman.evaluation.metrics.surfaces import Shell
@@ -24,14 +24,14 @@ from oahuman.evaluation.trial import Trial
 from oahuman.geometry import rays
 from oahuman.geometry.inputs import Window
 from oahuman.geometry.reconstruction import SOFTNESS
-from oahuman.loading import best_device
 from oahuman.networks.hub import quickly
 from oahuman.networks.network import channels_last
+from oahuman.pipeline.loading import best_device
 from oahuman.processes import in_workers
 from oahuman.training.loop import learning_rate_share
 from oahuman.training.optimiser import optimisers
 from oahuman.training.task import Batch, Sample
-from oahuman.training.tasks.geometry_lesson import Lesson
+from oahuman.training.tasks.geometry_losses import GeometryBatch
 
 TRUE_FIELD, SUPERVISOR = "the true field", "the supervisor, unoccluded"
 
@@ -56,7 +56,7 @@ class Budget:
 
 
 def study(prepared: Path, budget: Budget, split: Split = Split.TEST, workers: int = 1) -> Scores:
-    held_out, device = Studio(PreparedSet.open(prepared), split), torch.device(best_device())
+    held_out, device = Assets(PreparedSet.open(prepared), split), torch.device(best_device())
     draw = partial(samples.training_sample, prepared, budget.size)
     with in_workers(draw, range(budget.samples), workers) as drawn:
         training = _batch(list(track(drawn, "Samples", budget.samples)), device)
@@ -68,8 +68,10 @@ def study(prepared: Path, budget: Budget, split: Split = Split.TEST, workers: in
         torch.manual_seed(case.seed)
         trial = Trial.of(case, held_out)
         window = samples.whole_window(trial.shot, budget.size)
-        lesson = Lesson(_batch([samples.sample_of(trial.shot, window)], device), vary=False)
-        for name, shells in _shells(trial, window, lesson, trained).items():
+        examples = GeometryBatch(
+            _batch([samples.sample_of(trial.shot, window)], device), vary=False
+        )
+        for name, shells in _shells(trial, window, examples, trained).items():
             scores[name] = scores[name] or [[] for _ in shells]
             for row, shell in zip(scores[name], shells, strict=True):
                 row.append(trial.truth.score(shell))
@@ -101,13 +103,13 @@ def _train(tasks: list[Full], training: Batch, budget: Budget, steps: int) -> No
     count = steps * budget.batch_size
     order = torch.cat([torch.randperm(size) for _ in range(count // size + 1)]).to(device)
     for step, rows in enumerate(track(order[:count].view(steps, -1), "Training")):
-        lesson = Lesson({name: part[rows] for name, part in training.items()}, vary=True)
+        examples = GeometryBatch({name: part[rows] for name, part in training.items()}, vary=True)
         # The rise is a quarter of a long run's.
         rate = budget.learning_rate * learning_rate_share(4 * step, step / steps)
         for task, own in zip(tasks, steppers, strict=True):
             task.progress = step / steps
             with quickly(device):
-                losses = task.learn(lesson)
+                losses = task.learn(examples)
             torch.stack(list(losses.values())).sum().backward()
             torch.nn.utils.clip_grad_norm_(task.parameters(), 1.0, error_if_nonfinite=True)
             for optimiser in own:
@@ -118,14 +120,14 @@ def _train(tasks: list[Full], training: Batch, budget: Budget, steps: int) -> No
 
 @torch.no_grad()
 def _shells(
-    trial: Trial, window: Window, lesson: Lesson, trained: list[dict[str, Full]]
+    trial: Trial, window: Window, examples: GeometryBatch, trained: list[dict[str, Full]]
 ) -> dict[str, list[Shell]]:
     shells = {INFLATED: [unlearned(bare(trial.body))[INFLATED]]}
     for name in trained[0]:
-        with quickly(lesson.solid.device):
-            logits = [variants[name].logits(lesson) for variants in trained]
+        with quickly(examples.solid.device):
+            logits = [variants[name].logits(examples) for variants in trained]
         shells[name] = [_decoded(window, torch.sigmoid(one / SOFTNESS)) for one in logits]
-    return shells | {TRUE_FIELD: [_decoded(window, lesson.solid)]}
+    return shells | {TRUE_FIELD: [_decoded(window, examples.solid)]}
 
 
 def _decoded(window: Window, occupancy: rays.Volume) -> Shell:

@@ -12,7 +12,7 @@ from oahuman.geometry.refinement import CONTEXT, Normals
 from oahuman.networks.blocks import beside, convolution, zeroed
 from oahuman.training.task import Figures
 from oahuman.training.tasks.geometry import GeometryTask
-from oahuman.training.tasks.geometry_lesson import Lesson
+from oahuman.training.tasks.geometry_losses import GeometryBatch
 
 NARROW = GeometryConfig((16, 32, 32, 64, 64), (16, 32, 32), (16, 32, 32))
 _OUTLINE = slice(16, 21)
@@ -39,31 +39,31 @@ class Full(GeometryTask):
         if self.extra_inputs:
             _widen(self.network.completion, self.extra_inputs)
 
-    def logits(self, lesson: Lesson) -> rays.Volume:
-        return self.network(lesson.photo, lesson.body).logits
+    def logits(self, examples: GeometryBatch) -> rays.Volume:
+        return self.network(examples.photo, examples.body).logits
 
 
 class WithoutFlsr(Full):
-    def complete(self, lesson: Lesson) -> Coarse:
-        return self.network.completion(lesson.photo, lesson.body.maps)
+    def complete(self, examples: GeometryBatch) -> Coarse:
+        return self.network.completion(examples.photo, examples.body.maps)
 
-    def logits(self, lesson: Lesson) -> rays.Volume:
-        return lesson.body.mould(self.complete(lesson).controls)
+    def logits(self, examples: GeometryBatch) -> rays.Volume:
+        return examples.body.mould(self.complete(examples).controls)
 
-    def learn(self, lesson: Lesson) -> Figures:
-        return self.coarse_losses(lesson, self.logits(lesson))
+    def learn(self, examples: GeometryBatch) -> Figures:
+        return self.coarse_losses(examples, self.logits(examples))
 
 
 class Supervisor(WithoutFlsr):
-    def complete(self, lesson: Lesson) -> Coarse:
-        return self.network.completion(lesson.unoccluded, lesson.body.maps)
+    def complete(self, examples: GeometryBatch) -> Coarse:
+        return self.network.completion(examples.unoccluded, examples.body.maps)
 
 
 class Vgcc(WithoutFlsr):
-    def learn(self, lesson: Lesson) -> Figures:
-        coarse = self.complete(lesson)
-        losses = self.coarse_losses(lesson, lesson.body.mould(coarse.controls))
-        return losses | {"features": self.supervision(lesson, coarse.features)}
+    def learn(self, examples: GeometryBatch) -> Figures:
+        coarse = self.complete(examples)
+        losses = self.coarse_losses(examples, examples.body.mould(coarse.controls))
+        return losses | {"features": self.supervision(examples, coarse.features)}
 
 
 class NormalCompletion(Full):
@@ -75,29 +75,31 @@ class NormalCompletion(Full):
 
     extra_inputs = 4 * 6
 
-    def normals(self, lesson: Lesson) -> Normals:
-        blank = torch.zeros_like(lesson.photo[:, :1])
+    def normals(self, examples: GeometryBatch) -> Normals:
+        blank = torch.zeros_like(examples.photo[:, :1])
         facing = beside(blank, [0.0, 0, 1, 0, 0, -1])[:, None, None]
         flat = rays.Sides(blank, blank.repeat(1, 2, 1, 1), blank + facing)
         context, sides = blank.repeat(1, CONTEXT, 1, 1), (self.network.front, self.network.back)
-        return torch.cat([side(lesson.photo, context, flat) for side in sides], dim=1)
+        return torch.cat([side(examples.photo, context, flat) for side in sides], dim=1)
 
-    def fused(self, lesson: Lesson, normals: Normals) -> rays.Volume:
-        outline = torch.zeros_like(lesson.photo)
-        outline[:, _OUTLINE] = lesson.photo[:, _OUTLINE]
-        maps = torch.cat([lesson.body.maps, functional.pixel_unshuffle(normals.detach(), 2)], dim=1)
-        return lesson.body.mould(self.network.completion(outline, maps).controls)
+    def fused(self, examples: GeometryBatch, normals: Normals) -> rays.Volume:
+        outline = torch.zeros_like(examples.photo)
+        outline[:, _OUTLINE] = examples.photo[:, _OUTLINE]
+        maps = torch.cat(
+            [examples.body.maps, functional.pixel_unshuffle(normals.detach(), 2)], dim=1
+        )
+        return examples.body.mould(self.network.completion(outline, maps).controls)
 
-    def logits(self, lesson: Lesson) -> rays.Volume:
-        return self.fused(lesson, self.normals(lesson))
+    def logits(self, examples: GeometryBatch) -> rays.Volume:
+        return self.fused(examples, self.normals(examples))
 
-    def learn(self, lesson: Lesson) -> Figures:
-        normals = self.normals(lesson)
-        logits = self.fused(lesson, normals)
-        depth, slopes = lesson.surface_errors(logits)
-        return self.coarse_losses(lesson, logits) | {
-            "normals": 10 * lesson.normal_error(normals),
-            "normals_lpips": 4 * self.frozen_perceptual(*lesson.patches(normals)),
+    def learn(self, examples: GeometryBatch) -> Figures:
+        normals = self.normals(examples)
+        logits = self.fused(examples, normals)
+        depth, slopes = examples.surface_errors(logits)
+        return self.coarse_losses(examples, logits) | {
+            "normals": 10 * examples.normal_error(normals),
+            "normals_lpips": 4 * self.frozen_perceptual(*examples.patches(normals)),
             "refined_depth": 0.3 * depth,
             "refined_normals": 5 * slopes,
         }

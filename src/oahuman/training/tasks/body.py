@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oahuman.body.network import CROP, BodyConfig, BodyNetwork, Evidence, Prediction
+from oahuman.body.network import CROP, BodyConfig, BodyInputs, BodyNetwork, Prediction
 from oahuman.mannequin import LIMBS, Mannequin
 from oahuman.networks.backbone import Backbone
 from oahuman.training.task import Batch, Figures, Task
@@ -54,14 +54,14 @@ class BodyTask(Task):
             return batch
         return batch | {"features": self._features(varied(batch, 0.0)[0])}
 
-    def predict(self, batch: Batch) -> tuple[Evidence, Prediction, Truth]:
+    def predict(self, batch: Batch) -> tuple[BodyInputs, Prediction, Truth]:
         cached = "features" in batch
         with torch.autocast(batch["up"].device.type, enabled=False):
             seen, truth = varied(batch, strength=float(self.training and not cached))
         features = batch["features"] if cached else self._features(seen)
         return seen, self.network(features, seen), truth
 
-    def _features(self, seen: Evidence) -> Tensor:
+    def _features(self, seen: BodyInputs) -> Tensor:
         return self.frozen_backbone(seen.picture, adapters=self.network.adapters)
 
     def losses(self, batch: Batch) -> Figures:
@@ -73,24 +73,27 @@ class BodyTask(Task):
         place, depth = _point_errors(made, truth)
         axes = (made.rotations - truth.rotations[:, None]).norm(dim=3)
         joints = self._joint_errors(made, truth).mean(dim=2)
-        # Only the nearest of the later guesses learns, so that they spread over the likely poses.
+        # Only the nearest of the later hypotheses learns, so that they spread over the likely poses.
         costs = 6 * joints + 1.5 * axes.mean(dim=(2, 3))
         nearest, which = costs[:, 1:].min(dim=1)
         in_space = {
-            "depths": _laplace_nll(depth, made.point_spreads[..., 1]),
-            "axes": 1.5 * _laplace_nll(axes[:, 0], made.axis_spreads),
+            "depths": _laplace_nll(depth, made.point_sigmas[..., 1]),
+            "axes": 1.5 * _laplace_nll(axes[:, 0], made.axis_sigmas),
             "joints": costs[:, 0],
-            "guesses": nearest + 0.03 * costs[:, 1:].mean(dim=1),
-            "choice": 0.05 * functional.cross_entropy(made.guess_logits, which, reduction="none"),
+            "hypotheses": nearest + 0.03 * costs[:, 1:].mean(dim=1),
+            "choice": 0.05
+            * functional.cross_entropy(made.hypothesis_logits, which, reduction="none"),
             "shape": (made.shape - truth.shape).abs() @ (self.shape_weights + 0.03),
             "up": 4 * (made.up - truth.up).norm(dim=1),
         }
         weights = PHOTOS_IN_SPACE + (1 - PHOTOS_IN_SPACE) * truth.rendered
         losses = {name: (weights * loss).mean() for name, loss in in_space.items()}
         losses["lens"] = 0.5 * (truth.rendered * (made.zoom - truth.zoom).abs()).mean()
-        return losses | {"places": 2 * _laplace_nll(place, made.point_spreads[..., 0]).mean()}
+        return losses | {"places": 2 * _laplace_nll(place, made.point_sigmas[..., 0]).mean()}
 
-    def _joint_errors(self, made: Prediction, truth: Truth) -> Float[Tensor, "batch guesses limbs"]:
+    def _joint_errors(
+        self, made: Prediction, truth: Truth
+    ) -> Float[Tensor, "batch hypotheses limbs"]:
         wrong = made.rotations - truth.rotations[:, None]
         return torch.einsum("bgpij,lpj->bgli", wrong, self.bones).norm(dim=3)
 
@@ -104,7 +107,7 @@ class BodyTask(Task):
             "shown_place_cm": place[shown].mean(),
             "shown_depth_cm": 100 * depth[shown].mean(),
             "joints_cm": joints[:, 0].mean(),
-            "best_guess_cm": joints.amin(dim=1).mean(),
+            "best_hypothesis_cm": joints.amin(dim=1).mean(),
             "lens": (made.zoom - truth.zoom).abs().mean(),
             "lens_given": truth.zoom.abs().mean(),
             "up_degrees": (made.up - truth.up).norm(dim=1).rad2deg().mean(),
@@ -152,9 +155,9 @@ def _point_errors(made: Prediction, truth: Truth) -> tuple[Tensor, Tensor]:
     return wrong[..., :2].norm(dim=2), depth.abs()
 
 
-def _laplace_nll(errors: Tensor, spreads: Tensor) -> Float[Tensor, " batch"]:
+def _laplace_nll(errors: Tensor, sigmas: Tensor) -> Float[Tensor, " batch"]:
     """Least when the spread is the expected error."""
-    return (errors / spreads + spreads.log()).flatten(1).mean(dim=1)
+    return (errors / sigmas + sigmas.log()).flatten(1).mean(dim=1)
 
 
 def _pixel_losses(made: Prediction, truth: Truth) -> Figures:

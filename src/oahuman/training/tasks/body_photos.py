@@ -7,9 +7,9 @@ from jaxtyping import UInt8
 
 from oahuman.body.estimator import crop_camera
 from oahuman.camera import Camera
-from oahuman.dataset.flaws import CameraFlaws
 from oahuman.dataset.photos.annotations import one_of
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.flaws import CameraFlaws
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.mannequin import Body
 from oahuman.perception import boxes
 from oahuman.records import Covering, Label
@@ -33,9 +33,9 @@ class Cropped(NamedTuple):
     crop: Camera
 
 
-def photographed(studio: Studio, rng: np.random.Generator) -> Cropped:
-    portrait = studio.portraits[rng.integers(len(studio.portraits))]
-    shot = Covered.of(portrait, studio, rng)
+def photographed(assets: Assets, rng: np.random.Generator) -> Cropped:
+    portrait = assets.portraits[rng.integers(len(assets.portraits))]
+    shot = Covered.of(portrait, assets, rng)
     crop = crop_camera(shot.camera, tuple(boxes.of_mask(shot.visible)))
     regions = [portrait.allowed & ~np.uint16(one_of(*it)) == 0 for it in _COVERINGS.values()]
     labels = np.select(regions, list(_COVERINGS), UNLABELLED).astype(np.uint8)

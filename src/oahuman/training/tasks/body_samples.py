@@ -10,15 +10,15 @@ from torch.nn import functional
 
 from oahuman.body.estimate import KEYPOINT_ROWS, OTHER_SIDE
 from oahuman.body.estimator import crop_camera, lens_of
-from oahuman.body.network import CROP, Evidence
+from oahuman.body.network import CROP, BodyInputs
 from oahuman.camera import UP
-from oahuman.dataset.dressing import choose_outfit
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.shots import shoot
+from oahuman.dataset.garments.dressing import choose_outfit
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import shoot
 from oahuman.mannequin import KEYPOINTS, LIMBS, MIRRORED_JOINTS, Mannequin
 from oahuman.networks.backbone import on_grey
 from oahuman.networks.blocks import beside
-from oahuman.training.dice import Dice
+from oahuman.training.batch_random import BatchRandom
 from oahuman.training.task import Batch, Sample
 from oahuman.training.tasks.body_photos import Cropped, photographed
 
@@ -48,10 +48,10 @@ class Truth(NamedTuple):
     """0 for a photo, whose truth is only the fit to it, uncovered."""
 
 
-def sample(studio: Studio, rng: np.random.Generator) -> Sample:
+def sample(assets: Assets, rng: np.random.Generator) -> Sample:
     """Points and rotations come twice: as they are, then from the other side of the body."""
-    real = bool(studio.portraits) and rng.random() < PHOTOS
-    layers, body, camera, crop = (photographed if real else _rendered)(studio, rng)
+    real = bool(assets.portraits) and rng.random() < PHOTOS
+    layers, body, camera, crop = (photographed if real else _rendered)(assets, rng)
     mannequin = Mannequin.load()
     posed, joints = mannequin.pose(body), np.stack([LIMBS, MIRRORED_JOINTS[LIMBS]])
     markers = np.stack([mannequin.markers, mannequin.mirror[mannequin.markers]])
@@ -69,9 +69,9 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     }
 
 
-def _rendered(studio: Studio, rng: np.random.Generator) -> Cropped:
-    outfit = choose_outfit(studio.items, rng, rng.random() < MORE_LOOSE)
-    shot = shoot(studio, studio.in_real_cloth(studio.scene(rng, outfit), rng), rng)
+def _rendered(assets: Assets, rng: np.random.Generator) -> Cropped:
+    outfit = choose_outfit(assets.items, rng, rng.random() < MORE_LOOSE)
+    shot = shoot(assets, assets.in_real_cloth(assets.scene(rng, outfit), rng), rng)
     crop = crop_camera(shot.camera, shot.visible_box)
     view, layers = shot.view(crop), np.zeros((CROP, CROP, 10), np.uint8)
     layers[..., :3], layers[..., 3], layers[..., 4] = view.picture, view.visible, view.in_frame
@@ -80,29 +80,29 @@ def _rendered(studio: Studio, rng: np.random.Generator) -> Cropped:
     return Cropped(layers, shot.scene.figure.body, shot.camera, crop)
 
 
-def varied(batch: Batch, strength: float) -> tuple[Evidence, Truth]:
+def varied(batch: Batch, strength: float) -> tuple[BodyInputs, Truth]:
     """Mirrored, rolled, zoomed, recoloured and further hidden; not at all at strength 0."""
-    dice = Dice(batch["up"])
-    mirrored = dice.chance(0.5 * strength)
+    random = BatchRandom(batch["up"])
+    mirrored = random.chance(0.5 * strength)
     side = 1 - 2 * mirrored.float()
-    roll = strength * (0.05 + 0.3 * dice.chance(TILTED)) * dice.normal()
+    roll = strength * (0.05 + 0.3 * random.chance(TILTED)) * random.normal()
     zoom, rows = (
-        torch.exp(0.05 * strength * dice.normal()),
-        torch.arange(dice.rows, device=dice.device),
+        torch.exp(0.05 * strength * random.normal()),
+        torch.arange(random.rows, device=random.device),
     )
-    turn = torch.eye(3, device=dice.device).repeat(dice.rows, 1, 1)
+    turn = torch.eye(3, device=random.device).repeat(random.rows, 1, 1)
     turn[:, :2, :2] = torch.stack(
         [side * roll.cos(), -roll.sin(), side * roll.sin(), roll.cos()], dim=1
     ).view(-1, 2, 2)
     # Places have y down, and view axes y up.
-    move = zoom[:, None, None] * turn[:, :2, :2] * (2 * torch.eye(2, device=dice.device) - 1)
+    move = zoom[:, None, None] * turn[:, :2, :2] * (2 * torch.eye(2, device=random.device) - 1)
     back = functional.pad(move.mT / zoom[:, None, None] ** 2, (0, 1))
-    grid = functional.affine_grid(back, [dice.rows, 1, CROP, CROP], align_corners=False)
+    grid = functional.affine_grid(back, [random.rows, 1, CROP, CROP], align_corners=False)
     layers = batch["layers"].permute(0, 3, 1, 2).float()
     picture = functional.grid_sample(layers[:, :3] / 255, grid, "bilinear", "border", False)
     layers = functional.grid_sample(layers[:, 3:], grid, "nearest", "border", False)
     visible, in_frame, silhouette, labels, canonical = layers.split([1, 1, 1, 1, 3], dim=1)
-    visible = visible * _left_by_an_occluder(grid, dice, strength)
+    visible = visible * _left_by_an_occluder(grid, random, strength)
 
     points = batch["points"][rows, mirrored.long()]
     places = (points[..., :2] @ move.mT).clamp(-FARTHEST_PLACE, FARTHEST_PLACE)
@@ -114,15 +114,15 @@ def varied(batch: Batch, strength: float) -> tuple[Evidence, Truth]:
     canonical = canonical[..., ::2, ::2] / 127.5 - 1
     canonical[:, 0] *= side[:, None, None]
 
-    known = dice.chance(0.3)
-    guess = torch.exp(0.35 * dice.normal()) ** ~known
+    known = random.chance(0.3)
+    guess = torch.exp(0.35 * random.normal()) ** ~known
     photo_up = batch["lens"][:, 2:].clone()
     photo_up[:, 2] *= guess
     lens = torch.column_stack([half_width * guess, known, functional.normalize(photo_up)])
-    keypoints = _detected(places[:, KEYPOINT_ROWS], shown[:, KEYPOINT_ROWS], metres, dice)
-    context = 0.5 * in_frame * dice.chance(WITH_CONTEXT * strength, 1, 1, 1)
-    picture = on_grey(_recoloured(picture, dice, strength), torch.maximum(visible, context))
-    return Evidence(picture, visible, in_frame, keypoints, lens), Truth(
+    keypoints = _detected(places[:, KEYPOINT_ROWS], shown[:, KEYPOINT_ROWS], metres, random)
+    context = 0.5 * in_frame * random.chance(WITH_CONTEXT * strength, 1, 1, 1)
+    picture = on_grey(_recoloured(picture, random, strength), torch.maximum(visible, context))
+    return BodyInputs(picture, visible, in_frame, keypoints, lens), Truth(
         points=torch.cat([places, points[..., 2:]], dim=2),
         shown=shown,
         rotations=rotations,
@@ -138,31 +138,31 @@ def varied(batch: Batch, strength: float) -> tuple[Evidence, Truth]:
     )
 
 
-def _left_by_an_occluder(grid: Tensor, dice: Dice, strength: float) -> Tensor:
-    offsets = (grid - dice.normal(1, 1, 2) * 0.35) / dice.between(0.06, 0.3, 1, 1, 2)
-    outside = offsets.abs().pow(dice.between(1.5, 6, 1, 1, 1)).sum(dim=3) > 1
-    return (outside | ~dice.chance(0.25 * strength, 1, 1))[:, None]
+def _left_by_an_occluder(grid: Tensor, random: BatchRandom, strength: float) -> Tensor:
+    offsets = (grid - random.normal(1, 1, 2) * 0.35) / random.between(0.06, 0.3, 1, 1, 2)
+    outside = offsets.abs().pow(random.between(1.5, 6, 1, 1, 1)).sum(dim=3) > 1
+    return (outside | ~random.chance(0.25 * strength, 1, 1))[:, None]
 
 
-def _recoloured(picture: Tensor, dice: Dice, strength: float) -> Tensor:
+def _recoloured(picture: Tensor, random: BatchRandom, strength: float) -> Tensor:
     grey = picture.mean(dim=1, keepdim=True)
-    saturation = (1 + 0.2 * strength * dice.normal(1, 1, 1)) * ~dice.chance(
+    saturation = (1 + 0.2 * strength * random.normal(1, 1, 1)) * ~random.chance(
         0.04 * strength, 1, 1, 1
     )
-    picture = picture * torch.exp(strength * (0.04 * dice.normal(3, 1, 1)))
+    picture = picture * torch.exp(strength * (0.04 * random.normal(3, 1, 1)))
     picture = torch.lerp(grey, picture, saturation).clamp(1e-3, 1)
-    return picture ** torch.exp(0.2 * strength * dice.normal(1, 1, 1))
+    return picture ** torch.exp(0.2 * strength * random.normal(1, 1, 1))
 
 
-def _detected(places: Tensor, shown: Tensor, metres: Tensor, dice: Dice) -> Tensor:
+def _detected(places: Tensor, shown: Tensor, metres: Tensor, random: BatchRandom) -> Tensor:
     """Keypoints as a detector gives them: rough, now and then wild or swapped, often missing."""
     count = len(KEYPOINTS)
-    error = beside(places, DETECTOR_ERROR)[:, None] * torch.exp(0.4 * dice.normal(1, 1))
-    error = torch.where(dice.chance(0.03, count, 1) | dice.chance(0.03, 1, 1), 0.16, error)
-    believed = torch.where(shown > 0, dice.chance(0.88, count), dice.chance(0.06, count))
-    believed = believed & dice.chance(WITH_KEYPOINTS, 1) & (places.abs().amax(dim=2) < 1)
-    places = places + error * dice.normal(count, 2) / metres[:, None, None]
+    error = beside(places, DETECTOR_ERROR)[:, None] * torch.exp(0.4 * random.normal(1, 1))
+    error = torch.where(random.chance(0.03, count, 1) | random.chance(0.03, 1, 1), 0.16, error)
+    believed = torch.where(shown > 0, random.chance(0.88, count), random.chance(0.06, count))
+    believed = believed & random.chance(WITH_KEYPOINTS, 1) & (places.abs().amax(dim=2) < 1)
+    places = places + error * random.normal(count, 2) / metres[:, None, None]
     keypoints = torch.cat([places, believed[..., None]], dim=2)
-    legs = torch.arange(count, device=dice.device) >= KEYPOINTS.index("left_knee")
-    swapped = dice.chance(0.07, 1) ^ (dice.chance(0.08, 1) & legs)
+    legs = torch.arange(count, device=random.device) >= KEYPOINTS.index("left_knee")
+    swapped = random.chance(0.07, 1) ^ (random.chance(0.08, 1) & legs)
     return torch.where(swapped[..., None], keypoints[:, beside(places, OTHER_SIDE)], keypoints)

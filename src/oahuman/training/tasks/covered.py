@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import Bool, UInt8
 
 from oahuman.camera import Camera
-from oahuman.dataset.occlusion import occlude
 from oahuman.dataset.photos.annotations import person_in
 from oahuman.dataset.photos.portraits import Portrait
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering.occlusion import occlude
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.mannequin import Body
 
 Mask = Bool[np.ndarray, "h w"]
@@ -27,7 +27,7 @@ class Covered:
 
     @classmethod
     def of(
-        cls, portrait: Portrait, studio: Studio, rng: np.random.Generator, least: float = 0.0
+        cls, portrait: Portrait, assets: Assets, rng: np.random.Generator, least: float = 0.0
     ) -> "Covered":
         """`least` is the share that is hidden in any case."""
         body, camera = portrait.body, portrait.camera
@@ -41,7 +41,7 @@ class Covered:
         in_frame[int(bottom) + 1 :] = bottom >= points[-1, 1]
         metre = camera.focal / camera.to_camera(body.translation)[2]
         keep, visible = (1 - hidden) * len(points), person & in_frame
-        for occluder in occlude(studio, points[points[:, 1] <= bottom], keep, metre, rng)[0]:
+        for occluder in occlude(assets, points[points[:, 1] <= bottom], keep, metre, rng)[0]:
             visible &= ~occluder.paste(pixels, np.eye(3))
         if visible.sum() <= 0.1 * person.sum():
             pixels, visible = portrait.pixels, person & in_frame

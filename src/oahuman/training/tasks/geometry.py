@@ -18,9 +18,9 @@ from oahuman.geometry import rays
 from oahuman.geometry.inputs import SIZE
 from oahuman.geometry.network import GeometryConfig, GeometryNetwork
 from oahuman.networks.blocks import Maps
-from oahuman.training.perceptual import Perceptual
+from oahuman.networks.lpips_vgg import Perceptual
 from oahuman.training.task import Batch, Figures, Task
-from oahuman.training.tasks.geometry_lesson import Lesson
+from oahuman.training.tasks.geometry_losses import GeometryBatch
 from oahuman.training.tasks.geometry_samples import sample
 
 SUPERVISOR_SHARE = 0.12
@@ -55,33 +55,33 @@ class GeometryTask(Task):
         return [self.frozen_perceptual]
 
     def losses(self, batch: Batch) -> Figures:
-        return self.learn(Lesson(batch, vary=self.training))
+        return self.learn(GeometryBatch(batch, vary=self.training))
 
-    def learn(self, lesson: Lesson) -> Figures:
+    def learn(self, examples: GeometryBatch) -> Figures:
         if self.progress < SUPERVISOR_SHARE and not self.fine_tuning:
-            coarse = self.network.completion(lesson.unoccluded, lesson.body.maps)
-            return self.coarse_losses(lesson, lesson.body.mould(coarse.controls))
+            coarse = self.network.completion(examples.unoccluded, examples.body.maps)
+            return self.coarse_losses(examples, examples.body.mould(coarse.controls))
         if not self.supervising:
             self.supervisor.load_state_dict(self.network.completion.state_dict())
             self.supervising.fill_(True)
-        shaped = self.network(lesson.photo, lesson.body)
-        depth, slopes = lesson.surface_errors(shaped.logits)
-        return self.coarse_losses(lesson, shaped.coarse_logits) | {
-            "features": self.supervision(lesson, shaped.coarse.features),
-            "normals": 10 * lesson.normal_error(shaped.normals),
-            "normals_lpips": 4 * self.frozen_perceptual(*lesson.patches(shaped.normals)),
-            "refined_occupancy": lesson.occupancy_loss(shaped.logits),
+        shaped = self.network(examples.photo, examples.body)
+        depth, slopes = examples.surface_errors(shaped.logits)
+        return self.coarse_losses(examples, shaped.coarse_logits) | {
+            "features": self.supervision(examples, shaped.coarse.features),
+            "normals": 10 * examples.normal_error(shaped.normals),
+            "normals_lpips": 4 * self.frozen_perceptual(*examples.patches(shaped.normals)),
+            "refined_occupancy": examples.occupancy_loss(shaped.logits),
             "refined_depth": 0.3 * depth,
             "refined_normals": 5 * slopes,
         }
 
-    def coarse_losses(self, lesson: Lesson, logits: rays.Volume) -> Figures:
+    def coarse_losses(self, examples: GeometryBatch, logits: rays.Volume) -> Figures:
         return {
-            "coefficients": lesson.coefficient_loss(logits),
-            "occupancy": lesson.occupancy_loss(logits),
+            "coefficients": examples.coefficient_loss(logits),
+            "occupancy": examples.occupancy_loss(logits),
         }
 
-    def supervision(self, lesson: Lesson, features: list[Maps]) -> Float[Tensor, ""]:
+    def supervision(self, examples: GeometryBatch, features: list[Maps]) -> Float[Tensor, ""]:
         """It fades out, so that the last steps serve the shape alone."""
         with torch.no_grad():
             ours, theirs = (
@@ -89,28 +89,28 @@ class GeometryTask(Task):
             )
             if self.following:
                 torch._foreach_lerp_(ours, theirs, self.following)
-            outfit = self.network.read_outfit(lesson.body.outfit)
-            wanted = self.supervisor(lesson.unoccluded, lesson.body.maps, outfit).features
-        return 0.5 * (1 - self.progress) ** 2 * lesson.feature_loss(features, wanted)
+            outfit = self.network.read_outfit(examples.body.outfit)
+            wanted = self.supervisor(examples.unoccluded, examples.body.maps, outfit).features
+        return 0.5 * (1 - self.progress) ** 2 * examples.feature_loss(features, wanted)
 
     def measures(self, batch: Batch) -> Figures:
-        lesson = Lesson(batch, vary=False)
-        shaped = self.network(lesson.photo, lesson.body)
-        unlearned = lesson.body.mould(torch.zeros_like(shaped.coarse.controls))
+        examples = GeometryBatch(batch, vary=False)
+        shaped = self.network(examples.photo, examples.body)
+        unlearned = examples.body.mould(torch.zeros_like(shaped.coarse.controls))
         volumes = {"body": unlearned, "coarse": shaped.coarse_logits, "refined": shaped.logits}
-        figures = {"normals": lesson.normal_error(shaped.normals)}
+        figures = {"normals": examples.normal_error(shaped.normals)}
         for name, logits in volumes.items():
-            errors = lesson.surface_errors(logits)
+            errors = examples.surface_errors(logits)
             figures[f"{name}_depth_cm"], figures[f"{name}_normals"] = errors
         return figures
 
     def pictures(self, batch: Batch) -> Float[Tensor, "batch 3 h w"]:
-        lesson = Lesson(batch, vary=False)
-        shaped = self.network(lesson.photo, lesson.body)
-        surface = rays.sides(shaped.logits, lesson.body.lens)
+        examples = GeometryBatch(batch, vary=False)
+        shaped = self.network(examples.photo, examples.body)
+        surface = rays.sides(shaped.logits, examples.body.lens)
         coarse = functional.interpolate(
             torch.cat([surface.normals, surface.mask], 1), scale_factor=2
         )
-        maps = torch.cat([coarse[:, :6], shaped.normals * coarse[:, 6:], lesson.normals], dim=1)
+        maps = torch.cat([coarse[:, :6], shaped.normals * coarse[:, 6:], examples.normals], dim=1)
         photo = (batch["picture"] * batch["visible"][..., None]).permute(0, 3, 1, 2) / 255
         return torch.cat([photo, *(maps / 2 + 0.5).split(3, dim=1)], dim=3)

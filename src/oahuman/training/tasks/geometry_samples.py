@@ -11,17 +11,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from oahuman.camera import Camera, FieldFrame, Points
-from oahuman.dataset.dressing import choose_outfit
-from oahuman.dataset.figure import Figure
-from oahuman.dataset.labels import label_map, labels_on
+from oahuman.dataset.garments.dressing import choose_outfit
+from oahuman.dataset.garments.figure import Figure
+from oahuman.dataset.garments.labels import label_map, labels_on
 from oahuman.dataset.photos.annotations import THING
 from oahuman.dataset.photos.portraits import Portrait
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.shots import Shot, shoot
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import Shot, shoot
 from oahuman.geometry.inputs import SIZE, Window
 from oahuman.mannequin import Mannequin, skin
 from oahuman.records import Covering, Label
-from oahuman.training.dice import Dice
+from oahuman.training.batch_random import BatchRandom
 from oahuman.training.task import Sample
 from oahuman.training.tasks.covered import Covered
 from oahuman.wear.bodymap import ROWS, LabelMap
@@ -36,12 +36,12 @@ WITH_OUTFIT, MORE_LOOSE, PHOTOS = 0.95, 0.3, 0.08
 SHOWN_ERROR, UNSHOWN_ERROR = 0.022, 0.005
 
 
-def sample(studio: Studio, rng: np.random.Generator, size: int = SIZE) -> Sample:
-    portraits = [it for it in studio.labelled_portraits if it.outfit is not None]
+def sample(assets: Assets, rng: np.random.Generator, size: int = SIZE) -> Sample:
+    portraits = [it for it in assets.labelled_portraits if it.outfit is not None]
     if portraits and rng.random() < PHOTOS:
-        return _photographed(portraits[rng.integers(len(portraits))], studio, rng, size)
-    scene = studio.scene(rng, choose_outfit(studio.items, rng, rng.random() < MORE_LOOSE))
-    shot, figure = shoot(studio, scene, rng), scene.figure
+        return _photographed(portraits[rng.integers(len(portraits))], assets, rng, size)
+    scene = assets.scene(rng, choose_outfit(assets.items, rng, rng.random() < MORE_LOOSE))
+    shot, figure = shoot(assets, scene, rng), scene.figure
     exact = rng.random() < EXACT_SHARE
     body = figure.posed.vertices if exact else _as_estimated(figure, shot, rng)
     window = _window(body, shot.camera, size, rng)
@@ -59,11 +59,11 @@ def _window(body: Points, camera: Camera, size: int, rng: np.random.Generator) -
 
 
 def _photographed(
-    portrait: Portrait, studio: Studio, rng: np.random.Generator, size: int
+    portrait: Portrait, assets: Assets, rng: np.random.Generator, size: int
 ) -> Sample:
     """It has no solid and no normals. Its truth is the outline, but for where a bag hides that."""
     assert portrait.garments is not None and portrait.outfit is not None
-    shot = Covered.of(portrait, studio, rng)
+    shot = Covered.of(portrait, assets, rng)
     body = Mannequin.load().pose(shot.body).vertices
     window = _window(body, shot.camera, size, rng)
     fine, coarse = window.camera(2), window.camera()
@@ -144,13 +144,13 @@ def _shown(joints: Points, visible: Points, camera: Camera) -> Bool[np.ndarray, 
 
 def mislabelled(labels: UInt8[Tensor, "batch h w"]) -> UInt8[Tensor, "batch h w"]:
     """Labels as a parser gives them: with wandering borders, and now and then a wrong region."""
-    dice, size = Dice(labels), labels.shape[1:]
-    waves = functional.interpolate(dice.normal(3, 16, 10), size, mode="bilinear")
+    random, size = BatchRandom(labels), labels.shape[1:]
+    waves = functional.interpolate(random.normal(3, 16, 10), size, mode="bilinear")
     still = torch.eye(2, 3, device=labels.device).expand(len(labels), 2, 3)
     grid = functional.affine_grid(still, [len(labels), 1, *size], align_corners=False)
-    grid = grid + waves[:, :2].permute(0, 2, 3, 1) * dice.between(0, 0.025, 1, 1, 1)
+    grid = grid + waves[:, :2].permute(0, 2, 3, 1) * random.between(0, 0.025, 1, 1, 1)
     moved = functional.grid_sample(labels[:, None].float(), grid, "nearest", "border", False)[:, 0]
     moved = torch.where(moved > 0, moved, labels)
-    wrong, instead = dice.between(1, len(Covering), 2, 1, 1).floor().unbind(1)
-    patch = (waves[:, 2] > dice.between(-0.5, 1.5, 1, 1)) & dice.chance(0.4, 1, 1)
+    wrong, instead = random.between(1, len(Covering), 2, 1, 1).floor().unbind(1)
+    patch = (waves[:, 2] > random.between(-0.5, 1.5, 1, 1)) & random.chance(0.4, 1, 1)
     return torch.where((moved == wrong) & patch, instead, moved).byte()

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from oahuman.outfit.network import FORBIDDEN, GUESSED, LabelMaps, OutfitConfig, OutfitNetwork
 from oahuman.records import LEGWEAR
-from oahuman.training.dice import Dice
+from oahuman.training.batch_random import BatchRandom
 from oahuman.training.task import Batch, Figures, Task
 from oahuman.training.tasks.outfit_samples import sample
 from oahuman.training.tasks.parsing import painted
@@ -64,13 +64,13 @@ class OutfitTask(Task):
 
 def _covered(places: Float[Tensor, "batch 2 rows columns"]) -> Bool[Tensor, "batch 1 rows columns"]:
     """The cells behind a wall or a disc; `places` are in heights of the picture."""
-    dice, (x, y) = Dice(places), places.float().split(1, dim=1)
+    random, (x, y) = BatchRandom(places), places.float().split(1, dim=1)
 
     def between(low: float, high: float) -> Float[Tensor, "batch 1 1 1"]:
-        return dice.between(low, high, 1, 1, 1)
+        return random.between(low, high, 1, 1, 1)
 
     middle = x.amax(dim=(2, 3), keepdim=True) * between(0.3, 0.9)
     disc = torch.hypot(x - middle, y - between(0.1, 0.85)) < between(0.05, 0.22)
-    wall = (y > between(0.2, 0.85)) & dice.chance(0.45, 1, 1, 1)
-    above = (y < between(0.1, 0.4)) & dice.chance(0.04, 1, 1, 1)
-    return wall | above | disc & dice.chance(0.4, 1, 1, 1)
+    wall = (y > between(0.2, 0.85)) & random.chance(0.45, 1, 1, 1)
+    above = (y < between(0.1, 0.4)) & random.chance(0.04, 1, 1, 1)
+    return wall | above | disc & random.chance(0.4, 1, 1, 1)

@@ -9,11 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from oahuman import mesh
 from oahuman.camera import Camera
-from oahuman.dataset import framing
-from oahuman.dataset.dressing import choose_outfit
-from oahuman.dataset.labels import label_map, labels_on
+from oahuman.dataset.garments.dressing import choose_outfit
+from oahuman.dataset.garments.labels import label_map, labels_on
 from oahuman.dataset.photos.annotations import legwear_in, one_of
-from oahuman.dataset.scenes import Studio
+from oahuman.dataset.rendering import framing
+from oahuman.dataset.rendering.scenes import Assets
 from oahuman.mannequin import JOINT, Body
 from oahuman.outfit.votes import Overlay
 from oahuman.records import CLOTH, LAYERS, LEGWEAR, Label
@@ -40,9 +40,9 @@ _ARMS = [JOINT[side + bone] for side in ("Left", "Right") for bone in ("Arm", "F
 _ROW = np.arange(ROWS)[:, None]
 
 
-def sample(studio: Studio, rng: np.random.Generator) -> Sample:
+def sample(assets: Assets, rng: np.random.Generator) -> Sample:
     """The votes of the uncovered person, the truth, and where each cell is in the picture."""
-    portraits = studio.labelled_portraits
+    portraits = assets.labelled_portraits
     if portraits and rng.random() < PHOTOS:
         portrait = portraits[rng.integers(len(portraits))]
         assert portrait.body and portrait.camera
@@ -54,7 +54,7 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
             overlay, votes = _laid(labels.astype(np.uint8), astray, portrait.camera)
         legwear = legwear_in(portrait.allowed) or Label.TROUSERS
     else:
-        overlay, votes, truth = _rendered(studio, rng)
+        overlay, votes, truth = _rendered(assets, rng)
         legwear = max(LEGWEAR, key=lambda label: truth[..., label].sum())
         _layer_over(votes, truth, rng)
     pixels = np.argwhere(overlay.weights == 1)[:, ::-1]
@@ -113,10 +113,10 @@ def _closed_behind(votes: LabelMap) -> LabelMap:
     return truth
 
 
-def _rendered(studio: Studio, rng: np.random.Generator) -> tuple[Overlay, LabelMap, LabelMap]:
+def _rendered(assets: Assets, rng: np.random.Generator) -> tuple[Overlay, LabelMap, LabelMap]:
     """The votes are laid on a body that is a little wrong, as a fitted one is."""
-    outfit = choose_outfit(studio.items, rng, loose=rng.random() < MORE_LOOSE)
-    figure = studio.scene(rng, outfit, plain=True, everyday=rng.random() < 0.8).figure
+    outfit = choose_outfit(assets.items, rng, loose=rng.random() < MORE_LOOSE)
+    figure = assets.scene(rng, outfit, plain=True, everyday=rng.random() < 0.8).figure
     # Photos are nearly all of fronts, so renders must show the rest.
     yaw = rng.normal(180, 30) if rng.random() < 0.3 else None
     eye = framing.draw_eye(figure.vertices[::16], 0.0, rng, yaw)

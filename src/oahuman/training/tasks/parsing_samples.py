@@ -9,15 +9,15 @@ from jaxtyping import Float, Int
 from PIL import Image
 from scipy import ndimage
 
-from oahuman.dataset.flaws import CameraFlaws, MaskFlaws
-from oahuman.dataset.labels import allowed_on
+from oahuman.dataset.garments.labels import allowed_on
 from oahuman.dataset.photos import cloth, covers
 from oahuman.dataset.photos.annotations import NOBODY, THING, Allowed, legwear_in, one_of, person_in
 from oahuman.dataset.photos.covers import Mask, Picture
 from oahuman.dataset.photos.occluders import draw_occluder, draw_texture
-from oahuman.dataset.posing.activities import choose
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.shots import shoot
+from oahuman.dataset.poses.activities import choose
+from oahuman.dataset.rendering.flaws import CameraFlaws, MaskFlaws
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import shoot
 from oahuman.perception import boxes
 from oahuman.perception.parsing import cut, window_about
 from oahuman.perception.parsing_network import GRID
@@ -51,10 +51,10 @@ class Annotated:
         return boxes.long_side(boxes.of_mask(person_in(self.allowed))) / 1.7
 
 
-def sample(studio: Studio, rng: np.random.Generator) -> Sample:
-    real = studio.portraits and rng.random() > RENDERS
-    whole = _turned(_photo(studio, rng) if real else _render(studio, rng), rng)
-    pixels, allowed, cover = _hidden(whole, studio, rng)
+def sample(assets: Assets, rng: np.random.Generator) -> Sample:
+    real = assets.portraits and rng.random() > RENDERS
+    whole = _turned(_photo(assets, rng) if real else _render(assets, rng), rng)
+    pixels, allowed, cover = _hidden(whole, assets, rng)
     pixels = CameraFlaws.draw(rng).apply(pixels, 1 + rng.exponential(1.2) * (rng.random() < 0.3))
     if cover.any() and rng.random() < SEGMENTED:
         mask = _segmented(pixels, person_in(allowed), person_in(whole.allowed), rng)
@@ -72,8 +72,8 @@ def sample(studio: Studio, rng: np.random.Generator) -> Sample:
     }
 
 
-def _photo(studio: Studio, rng: np.random.Generator) -> Annotated:
-    portrait = studio.portraits[rng.integers(len(studio.portraits))]
+def _photo(assets: Assets, rng: np.random.Generator) -> Annotated:
+    portrait = assets.portraits[rng.integers(len(assets.portraits))]
     pixels, allowed, patterns = portrait.pixels, portrait.allowed, np.full(len(Label), UNKNOWN)
     photo = Annotated(pixels, allowed, legwear_in(allowed), patterns, real=True)
     for label in CLOTH:
@@ -83,22 +83,22 @@ def _photo(studio: Studio, rng: np.random.Generator) -> Annotated:
             pixels, pattern = cloth.repainted(pixels, garment, photo.metre, rng)
             photo = replace(photo, real=False)
         elif pattern == Pattern.PLAIN and label == Label.TOP and rng.random() < 0.25:
-            pixels = cloth.printed(pixels, garment, draw_texture(studio, rng), rng)
+            pixels = cloth.printed(pixels, garment, draw_texture(assets, rng), rng)
         patterns[label] = UNKNOWN if pattern is None else pattern
     if rng.random() < 0.04:  # a cut-out
         pixels = np.where((allowed == NOBODY)[..., None], np.uint8(rng.uniform(200, 255)), pixels)
     return replace(photo, pixels=pixels)
 
 
-def _render(studio: Studio, rng: np.random.Generator) -> Annotated:
+def _render(assets: Assets, rng: np.random.Generator) -> Annotated:
     """Renders put skirts on anybody, so only their trousers say who wears what."""
-    scene = studio.scene(rng, everyday=rng.random() < 0.7)
+    scene = assets.scene(rng, everyday=rng.random() < 0.7)
     yaw = rng.normal(0, 35) if rng.random() < 0.6 else None
-    shot = shoot(studio, scene, rng, 0.0, yaw)
+    shot = shoot(assets, scene, rng, 0.0, yaw)
     side = boxes.long_side(np.array(shot.visible_box))
     box = np.add(shot.visible_box, 0.2 * side * np.array([-1, -1, 1, 1]))
     seen = scene.render(cropped(shot.camera, tuple(box), _RENDER_SIDE / 1.4 / side))
-    behind = covers.fitted(draw_texture(studio, rng), seen.camera.width, seen.camera.height)
+    behind = covers.fitted(draw_texture(assets, rng), seen.camera.width, seen.camera.height)
     pixels = np.where(seen.mask[..., None], seen.colour, behind)
     allowed = np.where(seen.mask, allowed_on(scene.figure)[seen.fragments.face], NOBODY)
     loose = any(item.loose for item in scene.figure.items)
@@ -123,7 +123,7 @@ def _turned(whole: Annotated, rng: np.random.Generator) -> Annotated:
 
 
 def _hidden(
-    whole: Annotated, studio: Studio, rng: np.random.Generator
+    whole: Annotated, assets: Assets, rng: np.random.Generator
 ) -> tuple[Picture, Allowed, Mask]:
     """The picture with a part of the person hidden, its labels, and where an occluder is."""
     person, kind = person_in(whole.allowed), choose(HIDING, rng)
@@ -135,9 +135,9 @@ def _hidden(
         cover = covers.wall(black, person[::step], share)[::step]
     elif kind == "wall":
         share, slope = rng.triangular(0.2, 0.46, 0.72), rng.normal(0, 0.12) * rng.integers(2)
-        cover = covers.wall(draw_texture(studio, rng), person, share, slope)
+        cover = covers.wall(draw_texture(assets, rng), person, share, slope)
     elif kind != "nothing":
-        cover = draw_occluder(kind, studio, person, rng)
+        cover = draw_occluder(kind, assets, person, rng)
     pixels, where = covers.pasted(whole.pixels, cover)
     if (person & ~where).sum() < 0.08 * person.sum():
         return whole.pixels, whole.allowed, np.zeros_like(where)

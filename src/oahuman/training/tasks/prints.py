@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from oahuman.camera import Camera, FieldFrame
-from oahuman.dataset import palettes, prints
-from oahuman.dataset.looks import Dye, Look
-from oahuman.dataset.patterns import Pattern
-from oahuman.dataset.scenes import Studio
-from oahuman.dataset.shots import shoot
+from oahuman.dataset.rendering import palettes, prints
+from oahuman.dataset.rendering.looks import Dye, Look
+from oahuman.dataset.rendering.patterns import Pattern
+from oahuman.dataset.rendering.scenes import Assets
+from oahuman.dataset.rendering.shots import shoot
 from oahuman.geometry.inputs import SIZE
 from oahuman.geometry.prints import (
     BLACK,
@@ -27,7 +27,7 @@ from oahuman.geometry.prints import (
 from oahuman.mannequin import JOINT
 from oahuman.networks.blocks import Maps
 from oahuman.records import CLOTHING, Covering
-from oahuman.training.dice import Dice
+from oahuman.training.batch_random import BatchRandom
 from oahuman.training.task import Batch, Figures, Sample, Task
 
 WIDTH, HEIGHT, PATCH = 160, 224, 80
@@ -36,11 +36,11 @@ PATTERNED = {Covering.TOP: 0.5, Covering.BOTTOM: 0.35}
 Pairs = Float[Tensor, "batch 2 3 h w"]
 
 
-def sample(studio: Studio, rng: np.random.Generator) -> Sample:
+def sample(assets: Assets, rng: np.random.Generator) -> Sample:
     """The trunk, at about the scale at which the geometry networks see it."""
-    scene = studio.scene(rng)
+    scene = assets.scene(rng)
     looks = _printed_and_plain(scene.look, rng)
-    shot, posed = shoot(studio, scene, rng, float(rng.choice([0, 0.2]))), scene.figure.posed
+    shot, posed = shoot(assets, scene, rng, float(rng.choice([0, 0.2]))), scene.figure.posed
     eye, trunk = shot.camera.eye, posed.joints[JOINT["Spine1"]] + rng.normal(0, (0.03, 0.12, 0.03))
     focal = FieldFrame.around(posed.vertices, eye, 2 * SIZE).camera.focal * rng.uniform(0.8, 1.3)
     camera = Camera.looking_at(eye, trunk, focal, WIDTH, HEIGHT)
@@ -122,7 +122,7 @@ def _errors(kept: Steps, true: Steps) -> Figures:
 def _patches(layers: Tensor) -> Tensor:
     """A square of each, about a random point of the clothes."""
     cloth, half = layers[:, ::8, ::8, 7] > 0, PATCH // 2
-    chosen = (cloth * Dice(cloth).between(0, 1, *cloth.shape[1:])).flatten(1).argmax(dim=1)
+    chosen = (cloth * BatchRandom(cloth).between(0, 1, *cloth.shape[1:])).flatten(1).argmax(dim=1)
     offsets = torch.arange(PATCH, device=layers.device) - half - int(torch.randint(2, ()))
     rows, columns = (
         (8 * middle).clamp(half + 1, length - half)[:, None] + offsets
@@ -135,36 +135,36 @@ def _patches(layers: Tensor) -> Tensor:
 
 def _panelled(logs: Pairs) -> Pairs:
     """Now and then a long edge between two colours, as where a waistcoat meets a sleeve."""
-    dice = Dice(logs)
-    field = functional.interpolate(dice.normal(1, 3, 3), logs.shape[3:], mode="bicubic")
-    panel = torch.sigmoid(field * dice.between(25, 90, 1, 1, 1)) * dice.chance(0.25, 1, 1, 1)
-    colour = 0.6 * dice.normal(1, 1, 1) + 0.35 * dice.normal(3, 1, 1)
+    random = BatchRandom(logs)
+    field = functional.interpolate(random.normal(1, 3, 3), logs.shape[3:], mode="bicubic")
+    panel = torch.sigmoid(field * random.between(25, 90, 1, 1, 1)) * random.chance(0.25, 1, 1, 1)
+    colour = 0.6 * random.normal(1, 1, 1) + 0.35 * random.normal(3, 1, 1)
     return (logs + (panel * colour)[:, None]).clamp(np.log(BLACK), 0.04)
 
 
 def _stamped(logs: Maps, motifs: UInt8[Tensor, "batch h w 4"], cloth: Tensor) -> Maps:
     """Half get another sample's motif, bent and blurred. Few renders show one from the front."""
-    dice = Dice(logs)
-    turn = (torch.eye(2, 3, device=logs.device) + 0.17 * dice.normal(2, 3)) * dice.between(
+    random = BatchRandom(logs)
+    turn = (torch.eye(2, 3, device=logs.device) + 0.17 * random.normal(2, 3)) * random.between(
         0.6, 1.3, 1, 1
     )
     grid = functional.affine_grid(turn, list(logs.shape), align_corners=False)
-    bends = functional.interpolate(0.03 * dice.normal(2, 7, 7), logs.shape[2:], mode="bilinear")
+    bends = functional.interpolate(0.03 * random.normal(2, 7, 7), logs.shape[2:], mode="bilinear")
     ink = motifs.permute(0, 3, 1, 2) / 255
     ink = functional.grid_sample(ink, grid + bends.permute(0, 2, 3, 1), align_corners=False)
-    ink = ink * cloth * dice.between(0.6, 1, 1, 1, 1) * dice.chance(0.5, 1, 1, 1)
+    ink = ink * cloth * random.between(0.6, 1, 1, 1, 1) * random.chance(0.5, 1, 1, 1)
     light = logs.mean(dim=1, keepdim=True)
     usual = (light * cloth).sum((2, 3), keepdim=True) / (cloth.sum((2, 3), keepdim=True) + 1)
-    lit = (light - usual).clamp(-1, 0.3).exp() * dice.between(0.5, 1, 1, 1, 1)
+    lit = (light - usual).clamp(-1, 0.3).exp() * random.between(0.5, 1, 1, 1, 1)
     return torch.log(logs.exp() * (1 - ink[:, 3:]) + lit * ink[:, :3] + BLACK * ink[:, 3:])
 
 
 def _regraded(logs: Pairs) -> Pairs:
     """Other hues, and often more contrast: real creases are darker than rendered ones."""
-    dice = Dice(logs)
+    random = BatchRandom(logs)
     logs = logs[:, :, torch.randperm(3)] if torch.rand(()) < 0.5 else logs
     grey = logs.mean(dim=2, keepdim=True)
-    saturation = dice.between(0.3, 1.2, 1, 1, 1, 1) * ~dice.chance(0.12, 1, 1, 1, 1)
-    contrast = torch.exp(dice.between(-0.3, 0.7, 1, 1, 1, 1))
+    saturation = random.between(0.3, 1.2, 1, 1, 1, 1) * ~random.chance(0.12, 1, 1, 1, 1)
+    contrast = torch.exp(random.between(-0.3, 0.7, 1, 1, 1, 1))
     middle = grey.mean(dim=(1, 3, 4), keepdim=True)
     return middle + contrast * (torch.lerp(grey, logs, saturation) - middle)

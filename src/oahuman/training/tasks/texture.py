@@ -8,6 +8,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from oahuman.networks.blocks import Maps
+from oahuman.networks.lpips_vgg import Perceptual
 from oahuman.texture.renderer import (
     Condition,
     Pictures,
@@ -15,7 +16,6 @@ from oahuman.texture.renderer import (
     RendererConfig,
     diffused,
 )
-from oahuman.training.perceptual import Perceptual
 from oahuman.training.task import Batch, Figures, Task
 from oahuman.training.tasks import texture_samples
 

@@ -7,12 +7,12 @@ from jaxtyping import Bool, Float, Int, UInt8
 from PIL import Image
 from scipy import ndimage
 
-from oahuman.dataset.figure import Figure
-from oahuman.dataset.labels import label_map, labels_on
+from oahuman.dataset.garments.figure import Figure
+from oahuman.dataset.garments.labels import label_map, labels_on
 from oahuman.dataset.photos.portraits import Portrait
-from oahuman.dataset.scenes import Rendering, Studio
-from oahuman.dataset.shots import View as Photograph
-from oahuman.dataset.shots import shoot
+from oahuman.dataset.rendering.scenes import Assets, Rendering
+from oahuman.dataset.rendering.shots import View as Photograph
+from oahuman.dataset.rendering.shots import shoot
 from oahuman.easing import linear_ramp
 from oahuman.mannequin import Mannequin
 from oahuman.mesh import sample as bilinear
@@ -57,23 +57,23 @@ class FlawedMesh:
     labels: Float[np.ndarray, "v labels"]
 
 
-def sample(studio: Studio, rng: np.random.Generator) -> Sample:
+def sample(assets: Assets, rng: np.random.Generator) -> Sample:
     """A `Sheet`'s arrays, the `target` that the renderer should make of them, and its `weight`."""
-    portraits = [portrait for portrait in studio.portraits if portrait.drawable]
+    portraits = [portrait for portrait in assets.portraits if portrait.drawable]
     real = bool(portraits) and rng.random() < PHOTOS
-    made = _photographed(portraits, studio, rng) if real else _rendered(studio, rng)
+    made = _photographed(portraits, assets, rng) if real else _rendered(assets, rng)
     sheet, target, weight = made
     arrays = {"target": target, "weight": weight, "rendered": np.array(not real)}
     return vars(with_twins(with_bridges(sheet))) | arrays
 
 
 def _photographed(
-    portraits: list[Portrait], studio: Studio, rng: np.random.Generator
+    portraits: list[Portrait], assets: Assets, rng: np.random.Generator
 ) -> tuple[Sheet, Picture, Weight]:
     """Laid on the fitted body. Only what the cover hides is judged, since a photo is no albedo."""
     portrait, mannequin = portraits[rng.integers(len(portraits))], Mannequin.load()
     assert portrait.garments is not None and portrait.outfit is not None
-    shot, shares = Covered.of(portrait, studio, rng, 0.25), _shares(portrait.outfit)
+    shot, shares = Covered.of(portrait, assets, rng, 0.25), _shares(portrait.outfit)
     skin = mannequin.pose(shot.body).vertices
     normals, canonical = vertex_normals(skin, mannequin.faces), mannequin.canonical
     labels = bilinear(shares, locate(canonical))
@@ -100,9 +100,9 @@ def _shares(labels: UInt8[np.ndarray, "rows columns"]) -> LabelMap:
     return np.eye(len(Label), dtype=np.float32)[labels]
 
 
-def _rendered(studio: Studio, rng: np.random.Generator) -> tuple[Sheet, Picture, Weight]:
-    scene = studio.in_real_cloth(studio.scene(rng), rng)
-    shot, on_faces = shoot(studio, scene, rng), labels_on(scene.figure, rng)
+def _rendered(assets: Assets, rng: np.random.Generator) -> tuple[Sheet, Picture, Weight]:
+    scene = assets.in_real_cloth(assets.scene(rng), rng)
+    shot, on_faces = shoot(assets, scene, rng), labels_on(scene.figure, rng)
     shares = _shares(label_map(scene.figure, on_faces))
     mesh = _flawed_mesh(scene.figure, shares, rng)
     zoom = PIXELS_PER_METRE / scale_of(mesh, shot.camera)

@@ -5,9 +5,9 @@ from contextlib import suppress
 from html import escape
 
 from oahuman.errors import InputError
-from oahuman.options import MOST_FURTHER_PHOTOS
 from oahuman.photo import Photo
 from oahuman.photo.reading import FILM_DIAGONAL_MM
+from oahuman.pipeline.options import MOST_FURTHER_PHOTOS
 from oahuman.web.gestures import LONGEST_HEIGHT
 from oahuman.web.heights import metres
 from oahuman.web.settings import SWITCHES

@@ -1,0 +1,1 @@
+"""Dresses the mannequin: what is worn, how it is cut, and how it hangs in a pose."""

@@ -1,0 +1,1 @@
+"""Pictures of dressed people: their colours, the light, the camera and what hides them."""
