@@ -44,3 +44,16 @@ def test_fetch_without_a_connection_is_one_line(tmp_path, monkeypatch):
     result = CliRunner().invoke(app)
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and line.startswith("error: cannot download facebook/")
+
+
+def test_the_reference_has_every_public_name_and_option():
+    from dataclasses import fields
+    from pathlib import Path
+
+    import oahuman
+    from oahuman.pipeline.options import CheckedOptions
+
+    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text()
+    options = {field.name for field in fields(CheckedOptions)}
+    assert options == oahuman.Options.__optional_keys__
+    assert all(f"`{name}`" in page for name in (*options, *oahuman.__all__))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from safetensors.torch import load_file
 from scipy import ndimage
 from skimage.metrics import structural_similarity
 
@@ -51,13 +52,12 @@ def test_lpips_agrees_with_its_authors_package(data):
     import lpips
 
     from oahuman.evaluation.metrics.perceptual import Lpips
-    from oahuman.networks.lpips_vgg import channel_weights, trunk_weights
+    from oahuman.networks import hub, lpips_vgg
 
-    oracle = lpips.LPIPS(net="vgg", pretrained=False, pnet_rand=True, verbose=False)
-    trunk = trunk_weights()
-    weights = {name: trunk[name.split(".", 1)[1]] for name in oracle.net.state_dict()}
+    oracle = lpips.LPIPS(net="vgg", pnet_rand=True, verbose=False)
+    trunk = load_file(hub.fetch(lpips_vgg.TRUNK) / "model.safetensors")
+    weights = {name: trunk["features." + name.split(".", 1)[1]] for name in oracle.net.state_dict()}
     oracle.net.load_state_dict(weights)
-    oracle.load_state_dict(channel_weights(), strict=False)
     pictures = on_white(0, 256), on_white(1, 256)
     with torch.no_grad():
         wanted = oracle(*(torch.tensor(p).permute(2, 0, 1)[None] / 127.5 - 1 for p in pictures))

@@ -185,9 +185,9 @@ def install(set_attribute, crowd=1):
     fake = reconstructor.Reconstructor(
         Perceiver(crowd), Fitter(), Dresser(), lambda *_, **__: None, paint
     )
-    set_attribute(pipeline, "build_surface", shape)
-    set_attribute(pipeline, "fit_together", fit_together)
-    set_attribute(pipeline, "merge_shapes", lambda it, first, others: (it, [it] * len(others)))
-    set_attribute(pipeline, "paint_over", lambda textures, *_: textures)
+    set_attribute(reconstructor, "build_surface", shape)
+    set_attribute(reconstructor, "fit_together", fit_together)
+    set_attribute(reconstructor, "merge_shapes", lambda it, first, others: (it, [it] * len(others)))
+    set_attribute(reconstructor, "paint_over", lambda textures, *_: textures)
     set_attribute(reconstructor.Reconstructor, "from_pretrained", lambda *_: fake)
     return fake

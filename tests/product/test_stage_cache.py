@@ -39,7 +39,9 @@ def spied(fake, ran, monkeypatch):
         worn = replace(usual, garments=garments)
         return [DressedBody(**vars(it), outfit=worn, garments=it.labels) for _, it, _ in photos]
 
-    monkeypatch.setattr(pipeline, "build_surface", noted("surface", reconstructor.build_surface))
+    monkeypatch.setattr(
+        reconstructor, "build_surface", noted("surface", reconstructor.build_surface)
+    )
     fake.perceiver.observe = noted("perception", fake.perceiver.observe)
     fake.fitter.estimate = noted("body", fake.fitter.estimate)
     fake.dresser.together = noted("outfit", dress)

@@ -227,3 +227,28 @@ def test_a_photo_that_shows_none_of_the_mesh_is_refused(paint):
     aside = replace(photo.fitted, camera=photo.fitted.camera.moved(np.array([3.0, 0, 0])))
     with pytest.raises(ReconstructionError, match="too little of the mesh"):
         paint(replace(photo, fitted=aside))
+
+
+@pytest.mark.parametrize("pattern", [Pattern.STRIPED, Pattern.PLAIN])
+def test_broad_stripes_meet_round_the_body_in_their_own_colours(paint, pattern):
+    inks = np.array([(230, 230, 230), (200, 30, 40), (20, 20, 20), (30, 60, 200)])
+
+    def band(places):
+        return (places[..., 1] / 0.05).astype(int) % len(inks)
+
+    photo = portrait().wearing(Label.TOP, pattern=pattern)
+    photo = photo.painted(photo.fitted.garments == Label.TOP, inks[band(photo.canonical)])
+    back, places = photo.seen(paint(photo, lighting="photo").colour, 180)
+    trunk = within(places, 1.07, 1.35, (0, 0.12))
+    assert (apart(back[trunk], inks[band(places[trunk])]) < 40).mean() > 0.7
+
+
+def test_a_pattern_goes_on_below_a_cover_and_leaves_the_tie_in_front(paint):
+    photo = portrait().wearing(Label.TOP, pattern=Pattern.PATTERNED)
+    checks = np.sin(120 * photo.canonical[..., :2]).prod(axis=2) > 0
+    photo = photo.painted(checks & (photo.fitted.garments == Label.TOP), (220, 220, 220))
+    photo = photo.painted(within(photo.canonical, 1.1, 1.45, (0, 0.018)), PRINT)
+    photo = photo.showing(photo.canonical[..., 1] > 1.22)
+    back, places = photo.seen(paint(photo).colour, 180)
+    assert back[within(places, 1.07, 1.18), 0].std() > 50
+    assert (apart(back[within(places, 1.07, 1.4)], PRINT) < 60).mean() < 0.005

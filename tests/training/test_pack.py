@@ -24,8 +24,10 @@ from oahuman.records import Covering, Label
 from oahuman.training.loop import Run, Schedule
 from oahuman.training.optimiser import optimisers
 from oahuman.training.pack import pack
-from oahuman.training.tasks import body_samples
+from oahuman.training.tasks import body_samples, geometry_samples, texture_samples
 from oahuman.training.tasks.body import BodyTask
+from oahuman.training.tasks.geometry import GeometryTask
+from oahuman.wear.bodymap import COLUMNS, ROWS
 
 SITTING = Sitting.of(body_in(STANDING))
 
@@ -110,3 +112,30 @@ def test_a_real_garments_print_is_on_the_chest_alone(tmp_path):
     )
     front, back = (it.albedo[it.labels == Covering.TOP].argmax(axis=1) for it in views)
     assert 0.01 < (front == 2).mean() < 0.2 and (back == 0).mean() > 0.99
+
+
+@pytest.mark.parametrize("drawable", [False, True])
+def test_geometry_learns_a_photos_outline_and_the_renderer_only_drawable_pixels(
+    drawable, prepared, tiny, tmp_path, monkeypatch
+):
+    mask = SITTING.observation.mask
+    allowed = np.where(mask, one_of(Label.OUTER), NOBODY).astype(np.uint16)
+    outer = np.uint8(Label.OUTER)
+    labels = mask * outer, np.full((ROWS, COLUMNS), outer)
+    fitted = SITTING.body, SITTING.camera
+    portrait = Portrait(
+        "a", "mine.train", SITTING.photo.pixels, allowed, *fitted, *labels, drawable
+    )
+    doll_set(tmp_path).add(portrait)
+    assets, rng = Assets(PreparedSet.open(tmp_path), Split.TRAIN), np.random.default_rng(1)
+    for samples in geometry_samples, texture_samples:
+        monkeypatch.setattr(samples, "PHOTOS", 1)
+
+    sheet = texture_samples.sample(assets, rng)
+    assert sheet["rendered"] != drawable
+    if drawable:
+        assert 0 < (sheet["weight"] > 127).sum() < 0.5 * (sheet["labels"] > 0).sum()
+        task = GeometryTask(prepared, tiny, size=128)
+        sample = task.sample(assets, rng)
+        losses = task({name: torch.tensor(part[None]) for name, part in sample.items()})
+        assert losses["occupancy"] > 0 and losses["coefficients"] == losses["normals"] == 0

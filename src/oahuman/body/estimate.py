@@ -50,7 +50,7 @@ class Estimate:
     labels: Float[np.ndarray, "half half labels"]
     """The chance of each `Covering`; `NONE` is for what the mask took in by mistake."""
     both_ways: bool = False
-    """Whether the mirrored picture was looked at too. The markers' twins then follow the markers."""
+    """Whether it saw the mirrored picture too. The markers' twins then follow the markers."""
     room: Float[np.ndarray, "side side"] = field(default_factory=lambda: np.zeros((1, 1)))
     """On a skirt, the pixels by which it stands off the hips."""
 

@@ -27,7 +27,7 @@ _FINGER_STIFFNESS, _WRIST_STIFFNESS = 1.2, 4.0  # for each radian
 
 
 class Fit:
-    """All that is known of one person. Bodies are in the world of `camera`, whose up need not be +Y."""
+    """All that is known of one person. Bodies are in the world of `camera`, with any up."""
 
     def __init__(
         self,

@@ -53,7 +53,7 @@ class Prediction(NamedTuple):
     point_sigmas: Float[Tensor, "batch points 2"]
     """The expected error of the place, and of the depth."""
     rotations: Float[Tensor, "batch hypotheses limbs 3 3"]
-    """Turns from the T-pose. The first hypothesis is the median; the others cover what is ambiguous."""
+    """From the T-pose. The first hypothesis is the median; the others cover what is ambiguous."""
     axis_sigmas: Float[Tensor, "batch limbs 3"]
     """The expected error of each column of the first hypothesis."""
     hypothesis_logits: Float[Tensor, "batch hypotheses-1"]

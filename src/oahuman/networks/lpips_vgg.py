@@ -39,7 +39,8 @@ class Perceptual(nn.Module):
     def pretrained(cls, blocks: int = len(WIDTHS)) -> "Perceptual":
         """LPIPS's own weights come from its package, in a format too old to load any other way."""
         perceptual, trunk = cls(blocks), load_file(fetch(TRUNK) / "model.safetensors")
-        for place, layer in enumerate(sum(perceptual.blocks.children(), nn.Sequential())):
+        layers = (layer for block in perceptual.blocks for layer in block.children())
+        for place, layer in enumerate(layers):
             names = layer.state_dict()
             layer.load_state_dict({name: trunk[f"features.{place}.{name}"] for name in names})
         path = str(distribution("lpips").locate_file(LPIPS_FILE))

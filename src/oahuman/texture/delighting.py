@@ -71,7 +71,7 @@ class Delighting:
         moments = np.column_stack([np.ones_like(level), level, level**2, level * (wanted @ LUMA)])
         sums = smooth(np.hstack([moments, wanted]) * weights, surface.faces, WINDOW)
         means = sums[:, 1:] / (sums[:, :1] + 1e-6)
-        mean, square, product, wanted = *means[:, :3].T, means[:, 3:]
+        (mean, square, product), wanted = means[:, :3].T, means[:, 3:]
         slope = (product - mean * (wanted @ LUMA)) / (square - mean**2 + FAINT**2)
         share = share * sums[:, 0] / (sums[:, 0] + 0.02)
         gains = self.gains * np.exp(share[:, None] * wanted)

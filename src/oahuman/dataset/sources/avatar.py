@@ -135,7 +135,7 @@ def _regions(avatar: RiggedMesh, places: labelling.Places) -> Int[np.ndarray, " 
     x, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
     hand, arm, face = x > 0.7, (x > 0.19) & (y > 1.2), (y > 1.52) & (z > 0.1)
     nape = (y > 1.52) & (y < 1.625) & (z < 0.07) & ~avatar.made_of(tidying.CARDS)
-    islands = avatar.islands
-    share = (np.bincount(islands, arm) / np.bincount(islands))[islands]
+    island = avatar.islands
+    share = (np.bincount(island, arm) / np.bincount(island))[island]
     arm = (arm | (share > 0.8)) & (share > 0.2)
     return np.select([avatar.made_of(_HATS), hand, arm, face, nape], [1, 2, 3, 4, NAPE])

@@ -73,7 +73,7 @@ class BodyTask(Task):
         place, depth = _point_errors(made, truth)
         axes = (made.rotations - truth.rotations[:, None]).norm(dim=3)
         joints = self._joint_errors(made, truth).mean(dim=2)
-        # Only the nearest of the later hypotheses learns, so that they spread over the likely poses.
+        # Only the nearest later hypothesis learns, so that they spread over the likely poses.
         costs = 6 * joints + 1.5 * axes.mean(dim=(2, 3))
         nearest, which = costs[:, 1:].min(dim=1)
         in_space = {

@@ -84,10 +84,9 @@ class GeometryTask(Task):
     def supervision(self, examples: GeometryBatch, features: list[Maps]) -> Float[Tensor, ""]:
         """It fades out, so that the last steps serve the shape alone."""
         with torch.no_grad():
-            ours, theirs = (
-                list(it.parameters()) for it in (self.supervisor, self.network.completion)
-            )
             if self.following:
+                ours: list[Tensor] = list(self.supervisor.parameters())
+                theirs: list[Tensor] = list(self.network.completion.parameters())
                 torch._foreach_lerp_(ours, theirs, self.following)
             outfit = self.network.read_outfit(examples.body.outfit)
             wanted = self.supervisor(examples.unoccluded, examples.body.maps, outfit).features
