@@ -199,4 +199,11 @@ def test_fair_hair_loses_the_skys_colour_and_grey_hair_stays_grey():
 def test_hidden_hair_is_never_guessed_to_be_dyed():
     parsing = parsed(portrait())[2]
     parsing.colours[Label.HAIR, 0] = 140, 60, 110
-    assert tuple(guessed_colour(parsing, Label.HAIR, None)) == tuple(CHOICES[2])
+    assert tuple(guessed_colour(parsing, Label.HAIR, None, None)) == tuple(CHOICES[2])
+
+
+def test_hidden_hair_is_not_guessed_fairer_than_the_skin():
+    parsing = parsed(portrait())[2]
+    parsing.colour_probabilities[Label.HAIR] = 0.1, 0.1, 0.8
+    dark = np.array([135.0, 84, 43])
+    assert tuple(guessed_colour(parsing, Label.HAIR, dark, None)) == tuple(CHOICES[0])

@@ -126,17 +126,23 @@ def match(palette: Palette, known: Sequence[Palette]) -> Match:
         for side in (0, 1)
     )
 
-    def best_with(lift: float) -> Grade:
-        lifted = (ours + lift).clip(0)
-        ratios = np.log(theirs + 1) - np.log(lifted + 1)
-        starts = [np.zeros(3), *ratios, np.median(ratios, axis=0)]
-        gain = min((Grade(_plausible(it), lift) for it in starts), key=cost).gain
+    def log_gains(lift: float) -> Float[np.ndarray, "regions 3"]:
+        return np.log(theirs + 1) - np.log((ours + lift).clip(0) + 1)
+
+    def start(lift: float, index: int) -> Grade:
+        """By one region, by their median, or with no gain."""
+        ratios = log_gains(lift)
+        return Grade(_plausible([*ratios, np.median(ratios, axis=0), np.zeros(3)][index]), lift)
+
+    def refined(grade: Grade) -> Grade:
+        lifted, gain = (ours + grade.lift).clip(0), grade.gain
         agreeing = (1 - unlike(lifted * gain, theirs)) * list(weights.values())
         agreeing = agreeing[:, None] * np.minimum(lifted, theirs) / 255  # dark cloth tells little
-        mixed = ((agreeing * ratios).sum(0) + 0.01 * np.log(gain)) / (agreeing.sum(0) + 0.01)
-        return Grade(_plausible(mixed), lift)
+        total = (agreeing * log_gains(grade.lift)).sum(0) + 0.01 * np.log(gain)
+        return Grade(_plausible(total / (agreeing.sum(0) + 0.01)), grade.lift)
 
-    grades = list(map(best_with, LIFTS))
+    best = min(range(len(pairs) + 2), key=lambda index: cost(start(0.0, index)))
+    grades = [refined(start(lift, best)) for lift in LIFTS]
     # Judged without a lift, with which any two dark outfits would match.
     grade, found = min(grades, key=cost), mismatches(grades[0])
     worst, zone = max((mean(found, names), zone) for zone, names in zones.items() if names)

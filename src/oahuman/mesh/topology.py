@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from oahuman.mesh.raster import checked
 from oahuman.mesh.shapes import Faces
+from oahuman.mesh.threads import in_bands
 
 Edges = Int[np.ndarray, "edges 2"]
 
@@ -34,14 +35,14 @@ def smooth(
     values: Float[np.ndarray, "vertices *channels"], faces: Faces, steps: int
 ) -> Float[np.ndarray, "vertices *channels"]:
     """Moves each value halfway to its neighbours' mean, `steps` times. Positions shrink."""
-    neighbours = adjacency(faces, len(values))
-    degree = np.diff(neighbours.indptr)
-    neighbours.data /= 2 * np.repeat(degree, degree)
-    step = neighbours + sparse.diags(np.where(degree > 0, 0.5, 1.0).astype(np.float32))
-    flat = values.reshape(len(values), -1)
-    for _ in range(steps):
-        flat = step @ flat
-    return flat.reshape(values.shape)
+    columns, starts = _neighbours(checked(faces, len(values)), len(values))
+    channels = np.array(values.reshape(len(values), -1).T, np.float32, order="C")
+    in_bands(
+        _smooth, len(channels), columns.view(np.uint32), starts.view(np.uint32), channels, steps
+    )
+    return np.ascontiguousarray(channels.T, np.result_type(values, np.float32)).reshape(
+        values.shape
+    )
 
 
 def components(faces: Faces, count: int) -> Int[np.ndarray, "vertices"]:
@@ -157,6 +158,21 @@ def _neighbours(faces: Faces, count: int) -> tuple[Int[np.ndarray, "_"], Int[np.
             total += 1
     starts[count] = total
     return lists[:total], starts
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _smooth(
+    start: int, stop: int, columns: np.ndarray, starts: np.ndarray, channels: np.ndarray, steps: int
+) -> None:
+    for values in channels[start:stop]:
+        for _ in range(steps):
+            before = values.copy()
+            for vertex in range(len(values)):
+                first, last, total = starts[vertex], starts[vertex + 1], np.float32(0)
+                for slot in range(first, last):
+                    total += before[columns[slot]]
+                if last > first:
+                    values[vertex] = (before[vertex] + total / np.float32(last - first)) / 2
 
 
 def _keys(

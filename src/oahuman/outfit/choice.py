@@ -9,9 +9,12 @@ from jaxtyping import Bool, Float
 from oahuman.outfit.network import GUESSED
 from oahuman.records import LEGWEAR, Label, Parsing, Wishes
 from oahuman.wear.bodymap import ARMPIT, CROTCH, KNEE, WAIST, LabelMap
+from oahuman.wear.colours import LUMA, Colours
 
 _NEUTRAL = 8
 """Levels by which natural hair can have more green than red, or more blue than green."""
+_FAIREST = 0.75
+"""Natural hair's brightness, as a share of the skin's."""
 LEAST_SHARE = {Label.HAT: 0.004, Label.OUTER: 0.05, Label.TOP: 0.012, Label.TIGHTS: 0.02}
 """Of the person, that must surely have such a label for it to be worn."""
 SURE = 0.75
@@ -62,13 +65,15 @@ def choose_worn(
 
 
 def guessed_colour(
-    parsing: Parsing, label: Label, rng: np.random.Generator | None
-) -> Float[np.ndarray, "3"]:
+    parsing: Parsing, label: Label, skin: Colours | None, rng: np.random.Generator | None
+) -> Colours:
     """Without `rng`, the choice that is expected to be the least wrong."""
     colours, probabilities = parsing.colours[label], parsing.colour_probabilities[label]
-    natural = (np.diff(colours, axis=1) < _NEUTRAL).all(axis=1)
-    if label == Label.HAIR and natural.any():  # nothing in a photo tells of hidden dyed hair
-        colours, probabilities = colours[natural], probabilities[natural]
+    if label == Label.HAIR:  # nothing in a photo tells of hidden dyed hair
+        natural = (np.diff(colours, axis=1) < _NEUTRAL).all(axis=1)
+        light = np.where(natural, colours @ LUMA, 255)
+        likely = light <= max(light.min(), _FAIREST * (255 if skin is None else skin @ LUMA))
+        colours, probabilities = colours[likely], probabilities[likely]
     errors = np.linalg.norm(colours[:, None] - colours, axis=2) ** 0.5 @ probabilities
     return colours[errors.argmin() if rng is None else _drawn(probabilities, rng)]
 

@@ -95,7 +95,7 @@ class Dresser:
         if labelled[0].colourless:
             parsing = replace(parsing, colours=in_grey(parsing.colours))
         described = {
-            label: _garment(label, seen.get(label), logits, parsing, wishes, rng)
+            label: _garment(label, seen, logits, parsing, wishes, rng)
             for label in LAYERS
             if present[label]
         }
@@ -205,13 +205,14 @@ def _seen_colours(
 
 def _garment(
     label: Label,
-    seen: Colours | None,
+    colours: dict[Label, Colours],
     logits: LabelMap,
     parsing: Parsing,
     wishes: Wishes,
     rng: np.random.Generator | None,
 ) -> Garment:
-    own = guessed_colour(parsing, label, rng) if seen is None else seen
+    seen = colours.get(label)
+    own = guessed_colour(parsing, label, colours.get(Label.SKIN), rng) if seen is None else seen
     red, green, blue = wishes.colours.get(label, np.rint(own).astype(int).tolist())
     chances = parsing.patterns[label]
     sure = SURE_ON_JACKETS if label == Label.OUTER else SURE_PATTERN

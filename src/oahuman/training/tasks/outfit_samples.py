@@ -22,6 +22,7 @@ from oahuman.wear.bodymap import (
     ANKLE,
     ARMPIT,
     BEARINGS,
+    CHIN,
     COLUMNS,
     CROTCH,
     KNEE,
@@ -37,6 +38,7 @@ PHOTOS, MORE_LOOSE = 0.55, 0.35
 PRESUMED = 0.4
 """The weight of a photo's unseen back, beside that of what it shows."""
 _ARMS = [JOINT[side + bone] for side in ("Left", "Right") for bone in ("Arm", "ForeArm")]
+_NAPE = CHIN + 3
 _ROW = np.arange(ROWS)[:, None]
 
 
@@ -103,13 +105,13 @@ def _closed_behind(votes: LabelMap) -> LabelMap:
     The network can tell a photo's votes from a render's. With no truth for a photo's back, it
     gives everybody the long hair of the few who were photographed from behind.
     """
-    rings = ndimage.uniform_filter1d(votes[:NECK].sum(axis=1), 3, axis=0)
+    rings = ndimage.uniform_filter1d(votes[:_NAPE].sum(axis=1), 3, axis=0)
     layers = np.array(LAYERS[::-1])
     shown = rings[:, layers] > 1
     outermost = np.eye(len(Label), dtype=np.float32)[layers[shown.argmax(axis=1)]]
-    unseen = (votes[:NECK].sum(axis=2) < 0.05) & (BEARINGS > 120) & shown.any(axis=1)[:, None]
+    unseen = (votes[:_NAPE].sum(axis=2) < 0.05) & (BEARINGS > 120) & shown.any(axis=1)[:, None]
     truth = votes.copy()
-    truth[:NECK] += PRESUMED * unseen[..., None] * outermost[:, None]
+    truth[:_NAPE] += PRESUMED * unseen[..., None] * outermost[:, None]
     return truth
 
 
