@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from outfits import COLOURS, SHIRT, labels_on
+from outfits import COLOURS, SHIRT, SKIN, labels_on
 from texture.portraits import PRINT, apart, portrait, within
 
 from oahuman.mannequin import Mannequin
@@ -100,6 +100,15 @@ def test_a_head_and_bare_shoulders_are_completed_with_clothes(dress, wear):
     )
     assert np.isin(labels[within(BODY, 0.51, 1.3, (0, 0.17))], CLOTH).all()
     assert (labels[BODY[:, 1] < 0.03] == Label.SHOES).all()
+
+
+@pytest.mark.parametrize(("strap", "shod"), [(SKIN, False), ((20, 20, 20), True)])
+def test_feet_are_bare_unless_a_strap_shows(dress, strap, shod):
+    photo = portrait(hem=0.5)
+    feet = photo.fitted.garments == Label.SHOES
+    toes = feet & (photo.canonical[..., 2] > 0.17)
+    photo = photo.painted(feet, SKIN).labelled(feet & ~toes, Label.SKIN).painted(toes, strap)
+    assert ("shoes" in kinds(dress(photo))) == shod
 
 
 def test_bare_shins_do_not_undress_hidden_thighs(dress):

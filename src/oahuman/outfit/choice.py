@@ -8,13 +8,14 @@ from jaxtyping import Bool, Float
 
 from oahuman.outfit.network import GUESSED
 from oahuman.records import LEGWEAR, Label, Parsing, Wishes
-from oahuman.wear.bodymap import ARMPIT, CROTCH, KNEE, WAIST, LabelMap
-from oahuman.wear.colours import LUMA, Colours
+from oahuman.wear.bodymap import ANKLE, ARMPIT, CROTCH, KNEE, WAIST, LabelMap
+from oahuman.wear.colours import LUMA, Colours, unlike
 
 _NEUTRAL = 8
 """Levels by which natural hair can have more green than red, or more blue than green."""
 _FAIREST = 0.75
 """Natural hair's brightness, as a share of the skin's."""
+_LEAST_FOOT = 30  # cells of the body map
 LEAST_SHARE = {Label.HAT: 0.004, Label.OUTER: 0.05, Label.TOP: 0.012, Label.TIGHTS: 0.02}
 """Of the person, that must surely have such a label for it to be worn."""
 SURE = 0.75
@@ -62,6 +63,14 @@ def choose_worn(
         worn[Label.TOP] &= legwear != Label.DRESS or apart
     worn[Label.TOP] |= not worn[[Label.DRESS, Label.OUTER]].any()
     return legwear, worn
+
+
+def is_barefoot(votes: LabelMap, shoes: Colours, skin: Colours | None) -> bool:
+    """`shoes` are the pixels with that label. The parser has hardly seen a foot without one."""
+    bare, shod = votes[:ANKLE, :, [Label.SKIN, Label.SHOES]].sum(axis=(0, 1))
+    if skin is None or bare < max(_LEAST_FOOT, 2 * shod):
+        return False
+    return bool(unlike(shoes, skin).sum() <= 0.15 * len(shoes))
 
 
 def guessed_colour(

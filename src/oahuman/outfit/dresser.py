@@ -15,7 +15,7 @@ from scipy.special import softmax
 from oahuman.networks import SHIPPED
 from oahuman.outfit import ends
 from oahuman.outfit.brims import fit_brim
-from oahuman.outfit.choice import choose_worn, granted, guessed_colour
+from oahuman.outfit.choice import choose_worn, granted, guessed_colour, is_barefoot
 from oahuman.outfit.network import OutfitNetwork
 from oahuman.outfit.pooling import pooled_colours, pooled_parsing, pooled_votes
 from oahuman.outfit.settling import settle
@@ -85,6 +85,9 @@ class Dresser:
             wishes, warnings = granted(wishes, pooled_votes(rough), parsing)
         legwear, worn = choose_worn(parsing, wishes, rng)
         labelled = [view.labelled(worn) for view in views]
+        if labelled[0].barefoot and Label.SHOES not in wishes.worn:
+            worn[Label.SHOES] = False
+            labelled = [view.labelled(worn) for view in views]
         votes = pooled_votes([it.votes for it in labelled])
         logits = self._completed(votes, legwear, worn)
         settle(logits, votes, legwear, wishes)
@@ -127,6 +130,7 @@ class _Labelled(NamedTuple):
     votes: LabelMap
     colours: dict[Label, Colours]
     colourless: bool
+    barefoot: bool
 
 
 class _View(NamedTuple):
@@ -146,7 +150,8 @@ class _View(NamedTuple):
         votes = self.overlay.votes(labels)
         colourless = bool(labels.any() and is_colourless(view[labels > 0]))
         colours = _seen_colours(view, labels, self.overlay, votes)
-        return _Labelled(garments, votes, colours, colourless)
+        barefoot = is_barefoot(votes, view[labels == Label.SHOES], colours.get(Label.SKIN))
+        return _Labelled(garments, votes, colours, colourless, barefoot)
 
     def dressed(self, garments: Labels, outfit: Outfit) -> DressedBody:
         fitted, rows = self.fitted, (self.overlay.cells // COLUMNS).astype(np.uint8)

@@ -106,6 +106,8 @@ def typicality(label: Label) -> Float[np.ndarray, "rows columns"]:
     weights = np.ones((ROWS, COLUMNS), np.float32)
     if label == Label.TOP:
         weights[:SHOULDER] = np.interp(BEARINGS, [15, 55, 125, 165], [0.15, 1, 1, 0.4])
+    elif label == Label.HAT:
+        weights[:, BEARINGS < 60] = 0.1  # a peak
     elif label == Label.HAIR:
         weights[: BROW - 5, BEARINGS < 60] = 0.1
         weights[:NECK] = weights[SHOULDER:] = 0.3
