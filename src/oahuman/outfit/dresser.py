@@ -47,8 +47,8 @@ from oahuman.wear.garments import SLEEVED, coverings, typicality
 
 LEAST_VOTES = 12.0
 """Cells of the body map. A label with fewer is not believed to be worn."""
-SURE_PATTERN, SURE_ON_JACKETS = 0.6, 0.95
-"""Fur and shiny leather pass for patterns at less, and their zips would be copied behind."""
+SURE_PATTERN = 0.9
+"""Fur, leather and a scarf pass for patterns at less, and would be copied all over the back."""
 Picture = UInt8[np.ndarray, "h w 3"]
 Labels = UInt8[np.ndarray, "h w"]
 
@@ -220,8 +220,7 @@ def _garment(
     own = guessed_colour(parsing, label, colours.get(Label.SKIN), rng) if seen is None else seen
     red, green, blue = wishes.colours.get(label, np.rint(own).astype(int).tolist())
     chances = parsing.patterns[label]
-    sure = SURE_ON_JACKETS if label == Label.OUTER else SURE_PATTERN
-    busy = seen is not None and label in CLOTH and chances[Pattern.PLAIN] < 1 - sure
+    busy = seen is not None and label in CLOTH and chances[Pattern.PLAIN] < 1 - SURE_PATTERN
     pattern = Pattern(chances.argmax() * busy)
     return Garment(
         label,

@@ -19,6 +19,8 @@ from oahuman.wear.colours import LUMA
 
 FAINT = 0.12
 """The contrast, in logarithms, under which shading is kept as detail."""
+MOST_LIGHT, MOST_TINT = 0.7, 0.12
+"""In logarithms. A larger change is of a thing that the renderer painted out, and not of light."""
 MOST_SLOPE = 0.75
 WINDOW = 6
 """Steps of smoothing over the mesh: about 2 cm."""
@@ -65,6 +67,8 @@ class Delighting:
         plain = np.isin(list(Label), (*CLOTH, Label.SKIN)) & ~patterned
         share = surface.labels @ plain.astype(np.float32) * (1 - head_share(surface))
         wanted = np.log(albedo.clip(0) + DARKEST) - np.log(self(photo) + DARKEST)
+        light = (wanted @ LUMA)[:, None]
+        wanted = light.clip(-MOST_LIGHT, MOST_LIGHT) + (wanted - light).clip(-MOST_TINT, MOST_TINT)
         wanted -= blur.regional(wanted, trust)
         level = np.log(photo @ LUMA + DARKEST)
         weights = (trust * share)[:, None]
