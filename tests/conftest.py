@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -16,3 +17,8 @@ def reconstructor():
     from oahuman import Reconstructor
 
     return Reconstructor.from_pretrained(device="cpu")
+
+
+def pytest_sessionfinish():
+    """Commands run in this process and freeze its objects, which nanobind would report as leaks."""
+    gc.unfreeze()

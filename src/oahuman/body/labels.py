@@ -10,7 +10,7 @@ from oahuman.camera import Camera
 _FINE = 504  # the side at which chances become labels, so that borders have no steps
 
 
-def photo_labels(
+def coverings_on_mask(
     estimate: Estimate, mask: Bool[np.ndarray, "h w"], camera: Camera
 ) -> UInt8[np.ndarray, "h w"]:
     """The likeliest covering on each pixel of the mask, and `Covering.NONE` off it."""

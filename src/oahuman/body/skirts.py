@@ -14,6 +14,7 @@ from oahuman.camera import Camera
 from oahuman.mannequin import JOINT, LIMBS
 from oahuman.records import Label, Parsing
 
+_SKIRTS = [Label.DRESS, Label.SKIRT]
 _HIPS = 0.42  # metres across a skirt that leaves the legs no room
 _LEG = 0.8  # metres
 _DOUBT = 1.5  # times the room, since the errors of a leg's points are all the same error
@@ -28,6 +29,8 @@ _LEGS = np.array(
 
 def with_room_in_skirt(estimate: Estimate, parsing: Parsing, camera: Camera) -> Estimate:
     """The estimate, as unsure of each leg as the skirt over it is wide."""
+    if parsing.probabilities[..., _SKIRTS].sum(axis=2).max() <= 0.5:
+        return estimate
     pixel = hypotheses.pixel_size(hypotheses.body_of(estimate, 0), estimate)
     room = _room(estimate, parsing, camera, _HIPS / pixel)
     columns, rows = estimate.points[:, :2].astype(int).clip(0, len(room) - 1).T
@@ -55,7 +58,7 @@ def _room(
     crop = estimate.crop
     centres = np.mgrid[: crop.height, : crop.width][::-1].transpose(1, 2, 0) + 0.5
     rays = np.dstack([centres, np.ones(centres.shape[:2])]).reshape(-1, 3)
-    chances = parsing.at(camera.project(crop.unproject(rays))[:, :2])[:, [Label.DRESS, Label.SKIRT]]
+    chances = parsing.at(camera.project(crop.unproject(rays))[:, :2])[:, _SKIRTS]
     neck, root = estimate.points[np.searchsorted(LIMBS, [JOINT["Neck"], JOINT["Hips"]]), :2]
     below = (centres - root) @ (root - neck) / (np.linalg.norm(root - neck) + 1e-9)
     skirt = (chances.sum(axis=1).reshape(below.shape) > 0.5) & (below > 0)

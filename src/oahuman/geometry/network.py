@@ -22,7 +22,7 @@ class GeometryConfig:
     reads_outfit: bool = False
 
 
-class Shaped(NamedTuple):
+class GeometryOutput(NamedTuple):
     coarse: Coarse
     coarse_logits: rays.Volume
     normals: Normals
@@ -41,7 +41,7 @@ class GeometryNetwork(Network):
         if config.reads_outfit:
             self.read_outfit = zeroed(convolution(OUTFIT_CHANNELS, config.completion[0]))
 
-    def forward(self, photo: Maps, body: BodyInput) -> Shaped:
+    def forward(self, photo: Maps, body: BodyInput) -> GeometryOutput:
         outfit = self.read_outfit(body.outfit) if self.config.reads_outfit else None
         coarse = self.completion(photo, body.maps, outfit)
         coarse_logits = body.mould(coarse.controls)
@@ -49,4 +49,4 @@ class GeometryNetwork(Network):
         context = self.summarise(coarse.features[0])
         normals = torch.cat([side(photo, context, sides) for side in (self.front, self.back)], 1)
         controls = self.refiner(normals, context, sides, coarse.controls)
-        return Shaped(coarse, coarse_logits, normals, body.mould(controls))
+        return GeometryOutput(coarse, coarse_logits, normals, body.mould(controls))
