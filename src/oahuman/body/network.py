@@ -33,7 +33,6 @@ class BodyConfig:
     adapted_blocks: int = 0
     """How many of the backbone's last blocks it changes."""
     rank: int = 32
-    predicts_lens: bool = False
 
 
 class BodyInputs(NamedTuple):
@@ -59,8 +58,6 @@ class Prediction(NamedTuple):
     hypothesis_logits: Float[Tensor, "batch hypotheses-1"]
     shape: Float[Tensor, "batch shapes"]
     up: Float[Tensor, "batch 3"]
-    zoom: Float[Tensor, " batch"]
-    """The logarithm of the true focal length over the one given."""
     silhouette_logits: Float[Tensor, "batch 1 half half"]
     label_logits: Float[Tensor, "batch labels half half"]
     canonical: Float[Tensor, "batch 3 half half"]
@@ -101,7 +98,6 @@ class BodyNetwork(Network):
         self.pixel_layers = nn.Sequential(Residual(32), Residual(32))
         self.pixel_head = zeroed(convolution(32, 1 + len(Covering) + 3, 1))
         self.adapters = nn.ModuleList(Adapter(config.rank) for _ in range(config.adapted_blocks))
-        self.lens_head = zeroed(nn.Linear(width, 1)) if config.predicts_lens else None
 
     def forward(self, features: Float[Tensor, "batch tokens n"], seen: BodyInputs) -> Prediction:
         tokens = self.read_features(features.float()) + self.read_clues(self._clues(seen))
@@ -140,7 +136,7 @@ class BodyNetwork(Network):
 
     def _pose(
         self, whole: Tensor, pooled: Tensor, points: Tensor, sigmas: Tensor, lens: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
         bounded = torch.asinh(points * beside(points, [2.0, 2.0, 5.0]))
         described = torch.cat([bounded, sigmas.detach().log() / 2 + 1], dim=2)[:, : len(LIMBS)]
         joints = pooled[:, : len(LIMBS)] + self.read_joint(described)
@@ -155,8 +151,7 @@ class BodyNetwork(Network):
         )
         axis_sigmas = 0.01 + 0.2 * turns[..., :3].clamp(max=3).exp()
         up = functional.normalize(up + lens[:, 2:])
-        zoom = 0.3 * self.lens_head(tokens[:, 0])[:, 0] if self.lens_head else 0 * up[:, 0]
-        return _rotations(axes), axis_sigmas, logits, shape, up, zoom
+        return _rotations(axes), axis_sigmas, logits, shape, up
 
 
 def _rotations(axes: Float[Tensor, "*n 2 3"]) -> Float[Tensor, "*n 3 3"]:

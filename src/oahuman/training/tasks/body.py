@@ -31,7 +31,7 @@ class BodyTask(Task):
         before = BodyNetwork.load(initial) if initial else None
         config = before.config if before else BodyConfig()
         blocks = config.adapted_blocks or ADAPTED_BLOCKS
-        self.network = BodyNetwork(replace(config, adapted_blocks=blocks, predicts_lens=True))
+        self.network = BodyNetwork(replace(config, adapted_blocks=blocks))
         if before:
             self.network.load_state_dict(before.state_dict(), strict=False)
         self.frozen_backbone = Backbone.for_training(prepared)
@@ -88,7 +88,6 @@ class BodyTask(Task):
         }
         weights = PHOTOS_IN_SPACE + (1 - PHOTOS_IN_SPACE) * truth.rendered
         losses = {name: (weights * loss).mean() for name, loss in in_space.items()}
-        losses["lens"] = 0.5 * (truth.rendered * (made.zoom - truth.zoom).abs()).mean()
         return losses | {"places": 2 * _laplace_nll(place, made.point_sigmas[..., 0]).mean()}
 
     def _joint_errors(
@@ -108,8 +107,6 @@ class BodyTask(Task):
             "shown_depth_cm": 100 * depth[shown].mean(),
             "joints_cm": joints[:, 0].mean(),
             "best_hypothesis_cm": joints.amin(dim=1).mean(),
-            "lens": (made.zoom - truth.zoom).abs().mean(),
-            "lens_given": truth.zoom.abs().mean(),
             "up_degrees": (made.up - truth.up).norm(dim=1).rad2deg().mean(),
             "wrong_labels": (made.label_logits.argmax(1) != truth.labels)[
                 truth.labels % UNLABELLED > 0

@@ -26,7 +26,7 @@ from oahuman.training.tasks.body_photos import Cropped, photographed
 DETECTOR_ERROR = [0.007] * 3 + [0.013] * 2 + [0.019] * 6 + [0.032] * 2 + [0.021] * 10
 FARTHEST_PLACE = 8.0
 PHOTOS, MORE_LOOSE = 0.1, 0.08
-TILTED, WITH_CONTEXT = 0.06, 0.3
+TILTED = 0.06
 WITH_KEYPOINTS = 0.15
 """Few, or the network would lean on them: in use it gets only those that a person placed."""
 
@@ -38,7 +38,6 @@ class Truth(NamedTuple):
     rotations: Float[Tensor, "batch limbs 3 3"]
     shape: Float[Tensor, "batch shapes"]
     up: Float[Tensor, "batch 3"]
-    zoom: Float[Tensor, " batch"]
     metres_per_place: Float[Tensor, " batch"]
     silhouette: Float[Tensor, "batch 1 half half"]
     visible: Float[Tensor, "batch 1 half half"]
@@ -120,15 +119,13 @@ def varied(batch: Batch, strength: float) -> tuple[BodyInputs, Truth]:
     photo_up[:, 2] *= guess
     lens = torch.column_stack([half_width * guess, known, functional.normalize(photo_up)])
     keypoints = _detected(places[:, KEYPOINT_ROWS], shown[:, KEYPOINT_ROWS], metres, random)
-    context = 0.5 * in_frame * random.chance(WITH_CONTEXT * strength, 1, 1, 1)
-    picture = on_grey(_recoloured(picture, random, strength), torch.maximum(visible, context))
+    picture = on_grey(_recoloured(picture, random, strength), visible)
     return BodyInputs(picture, visible, in_frame, keypoints, lens), Truth(
         points=torch.cat([places, points[..., 2:]], dim=2),
         shown=shown,
         rotations=rotations,
         shape=batch["shape"],
         up=(turn @ batch["up"][..., None])[..., 0],
-        zoom=guess.log(),
         metres_per_place=metres,
         silhouette=functional.avg_pool2d(silhouette, 2),
         visible=visible[..., ::2, ::2],
