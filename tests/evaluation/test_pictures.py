@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import distribution
 
 import numpy as np
 import pytest
@@ -54,10 +55,12 @@ def test_lpips_agrees_with_its_authors_package(data):
     from oahuman.evaluation.metrics.perceptual import Lpips
     from oahuman.networks import hub, lpips_vgg
 
-    oracle = lpips.LPIPS(net="vgg", pnet_rand=True, verbose=False)
+    oracle = lpips.LPIPS(net="vgg", pretrained=False, pnet_rand=True, verbose=False)
     trunk = load_file(hub.fetch(lpips_vgg.TRUNK) / "model.safetensors")
     weights = {name: trunk["features." + name.split(".", 1)[1]] for name in oracle.net.state_dict()}
     oracle.net.load_state_dict(weights)
+    path = distribution("lpips").locate_file(lpips_vgg.LPIPS_FILE)
+    oracle.load_state_dict(torch.load(path, "cpu", weights_only=False), strict=False)
     pictures = on_white(0, 256), on_white(1, 256)
     with torch.no_grad():
         wanted = oracle(*(torch.tensor(p).permute(2, 0, 1)[None] / 127.5 - 1 for p in pictures))

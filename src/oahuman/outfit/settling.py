@@ -12,13 +12,14 @@ from oahuman.wear.bodymap import (
     ARMPIT,
     BEARINGS,
     BROW,
+    COLUMNS,
     CROTCH,
     ROWS,
     SHOULDER,
     WAIST,
     LabelMap,
 )
-from oahuman.wear.garments import SLEEVED
+from oahuman.wear.garments import SLEEVED, under
 
 _ROW = np.arange(ROWS)[:, None]
 _SCALP = (np.interp(BEARINGS, [60, 100, 115, 135], [168, 163, 157, 154]) <= _ROW) & (
@@ -35,6 +36,8 @@ def settle(logits: LabelMap, votes: LabelMap, legwear: Label, wishes: Wishes) ->
     hidden = (ndimage.maximum_filter(votes.sum(axis=2), (3, 1)) < 0.5).astype(np.float32)
     if not votes[..., Label.TIGHTS].sum() > 10:
         _tights_or_skin(logits, Label.TIGHTS in wishes.worn)
+    if legwear != Label.TROUSERS:
+        _keep_seen_hem(logits, votes, legwear)
     for label in (Label.SHOES, legwear, Label.TOP, Label.OUTER):
         _settle_end(logits, hidden, votes, label, wishes, dressing=label == legwear)
     # Shaved temples are no sign of a bald back of the head.
@@ -60,6 +63,15 @@ def _tights_or_skin(logits: LabelMap, wished: bool) -> None:
     tights = wished or legs[Label.TIGHTS] > legs[Label.SKIN]
     first, second = (Label.TIGHTS, Label.SKIN) if tights else (Label.SKIN, Label.TIGHTS)
     ends.cover(logits, (_ROW < CROTCH) * np.ones(logits.shape[1], np.float32), first, [second])
+
+
+def _keep_seen_hem(logits: LabelMap, votes: LabelMap, label: Label) -> None:
+    """The network lifts a hem seen from behind by a wide skirt's parallax, though it be narrow."""
+    own, seen = votes[:CROTCH, :, label].sum(axis=1), votes[:CROTCH].sum(axis=(1, 2))
+    shown = np.flatnonzero(own > np.maximum(0.8 * seen, _NEAR)).min(initial=ROWS)
+    if (end := ends.end_of(logits, label) or 0) > shown + _NEAR:
+        between = (shown <= _ROW) & (end + _NEAR > _ROW)
+        ends.cover(logits, between * np.ones(COLUMNS, np.float32), label, under(label))
 
 
 def _settle_end(
