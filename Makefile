@@ -3,6 +3,8 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # Without compiled bytecode, importing torch and transformers takes three times as long.
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
+# The tests share the cores among processes.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: demo test lint setup
 
@@ -10,7 +12,7 @@ demo: demo/astronaut.jpg .venv/demo-installed
 	$(BIN)/oahuman reconstruct $< -o demo --overwrite
 
 test: setup
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check

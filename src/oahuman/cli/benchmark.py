@@ -10,7 +10,7 @@ from oahuman.cli import console
 from oahuman.errors import InputError
 from oahuman.files import write_atomically
 
-USUAL = ("help", "samples", "process", "folder", "first", "photo", "large", "kernels")
+USUAL = ("help", "samples", "process", "folder", "first", "photo", "large", "also", "kernels")
 SECTIONS = (*USUAL, "sizes")
 
 

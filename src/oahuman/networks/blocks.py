@@ -4,9 +4,9 @@ Convolutions go without normalisation: each residual branch starts at zero inste
 and a network then acts the same on a crop as on the whole picture.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from jaxtyping import Float
@@ -15,6 +15,7 @@ from torch.nn import functional
 
 Maps = Float[Tensor, "batch channels h w"]
 Tokens = Float[Tensor, "batch tokens width"]
+AtLevel = Callable[[int, Maps], Maps]
 
 
 def zeroed[Layer: nn.Module](layer: Layer) -> Layer:
@@ -80,10 +81,25 @@ class Attention(nn.Module):
         return tokens + self.digest(tokens)
 
 
-def attended(layers: nn.Module, maps: Maps) -> Maps:
-    """Each pixel is a token."""
-    pixels = maps.permute(0, 2, 3, 1)
-    return layers(pixels.flatten(1, 2)).view_as(pixels).permute(0, 3, 1, 2)
+class Levels(Protocol):
+    """The layers between the sizes of a U-Net, and at its smallest."""
+
+    down: nn.ModuleList
+    middle: nn.Sequential
+    up: nn.ModuleList
+
+
+def down_and_up(levels: Levels, maps: Maps, encode: AtLevel, decode: AtLevel) -> list[Maps]:
+    """A U-Net's way. It gives the decoder's features at each size, the finest first."""
+    skips = [encode(0, maps)]
+    for level, down in enumerate(levels.down, start=1):
+        skips.append(encode(level, down(skips[-1])))
+    smallest = skips.pop().permute(0, 2, 3, 1)
+    features = [levels.middle(smallest.flatten(1, 2)).view_as(smallest).permute(0, 3, 1, 2)]
+    for level in reversed(range(len(skips))):
+        merged = skips[level] + doubled(levels.up[level](features[0]))
+        features.insert(0, decode(level, 0.7 * merged))
+    return features
 
 
 class UNet(nn.Module):
@@ -101,11 +117,9 @@ class UNet(nn.Module):
     def forward(self, maps: Maps, added: Maps | None = None) -> list[Maps]:
         """The decoder's features at each size, the finest first. `added` joins the stem's."""
         maps = self.stem(maps.contiguous(memory_format=torch.channels_last))
-        skips = [self.encoder[0](maps if added is None else maps + added)]
-        for down, block in zip(self.down, self.encoder[1:], strict=True):
-            skips.append(block(down(skips[-1])))
-        features = [attended(self.middle, skips.pop())]
-        for level in reversed(range(len(skips))):
-            merged = skips[level] + doubled(self.up[level](features[0]))
-            features.insert(0, self.decoder[level](0.7 * merged))
-        return features
+        return down_and_up(
+            self,
+            maps if added is None else maps + added,
+            lambda level, maps: self.encoder[level](maps),
+            lambda level, maps: self.decoder[level](maps),
+        )

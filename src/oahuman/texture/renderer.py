@@ -18,9 +18,7 @@ from oahuman.networks.blocks import (
     Attention,
     Maps,
     Residual,
-    attended,
     convolution,
-    doubled,
     zeroed,
 )
 from oahuman.records import Covering
@@ -155,20 +153,18 @@ class RenderNet(nn.Module):
             groups = groupings(given.canonical[..., :: step // 2, :: step // 2], covered, known)
             return module(maps, groups, covered * aligned[:, None, None, None])
 
-        maps = self.stem(inputs) + self.place(_waves(given.canonical))
-        skips = []
-        for index, block in enumerate(self.encoder):
-            maps = block((self.down[index - 1](maps) if index else maps) + biases[index])
-            maps = align(self.align_encoded, maps, 8) if index == 2 else maps
-            skips.append(maps)
-        maps = attended(self.middle, maps)
-        for index in reversed(range(len(self.decoder))):
+        def encode(index: int, maps: Maps) -> Maps:
+            maps = self.encoder[index](maps + biases[index])
+            return align(self.align_encoded, maps, 8) if index == 2 else maps
+
+        def decode(index: int, maps: Maps) -> Maps:
             step = 2 << index
-            maps = 0.7 * (skips[index] + doubled(self.up[index](maps)))
             maps = self.fusion[index](maps, styles, given.labels[..., ::step, ::step])
             maps = align(self.align_decoded, maps, step) if index == 1 else maps
-            maps = self.decoder[index](maps)
-        return functional.pixel_shuffle(self.head(maps), 2)
+            return self.decoder[index](maps)
+
+        maps = self.stem(inputs) + self.place(_waves(given.canonical))
+        return functional.pixel_shuffle(self.head(down_and_up(self, maps, encode, decode)[0]), 2)
 
 
 def _waves(canonical: Maps) -> Maps:

@@ -4,10 +4,10 @@ Training and inference both make it with `compose`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from jaxtyping import Float, Int8, Int16, Shaped, UInt8
+from jaxtyping import Bool, Float, Int8, Int16, Shaped, UInt8
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
@@ -33,6 +33,7 @@ HEAD_DIRECTIONS = ((0.0, 0.0), (180.0, 15.0))
 SYMMETRY = 0.5
 """The trust in one side of a head as a picture of the other."""
 
+_BLOCK = 16  # pixels to one of the renderer's coarsest
 _DISTANCE = 12.0
 _TRUNK_CENTRE = np.array([0.0, 1.15, 0.03])
 HEAD_CENTRE = np.array([0.0, 1.61, 0.05])
@@ -61,6 +62,13 @@ class Sheet:
     reference: UInt8[np.ndarray, "r r 3"]
     """The visible pixels as the photo has them."""
     reference_labels: UInt8[np.ndarray, "r r"]
+
+    def narrowed(self) -> tuple["Sheet", Bool[np.ndarray, " w"]]:
+        """Without most of the empty columns between its views; and which columns are kept."""
+        used = self.labels.reshape(len(self.labels), -1, _BLOCK).any(axis=(0, 2))
+        kept = (used | np.roll(used, 1)).repeat(_BLOCK)
+        wide = {name: it[:, kept] for name, it in vars(self).items() if it.shape[1] == len(kept)}
+        return replace(self, **wide, canonical=self.canonical[:, kept[::2]]), kept
 
 
 def cameras_for(

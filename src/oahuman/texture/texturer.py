@@ -148,7 +148,8 @@ class Texturer:
         return bake(surface, settings.size, completion, sight, relief_of(surface, field), head)
 
     def render(self, sheet: Sheet, settings: TextureSettings) -> UInt8[np.ndarray, "h w 3"]:
-        device = self.renderer.device
+        device, rendered = self.renderer.device, np.zeros_like(sheet.fill)
+        sheet, columns = sheet.narrowed()
         batch = {
             name: torch.tensor(part[None], device=device) for name, part in vars(sheet).items()
         }
@@ -158,4 +159,5 @@ class Texturer:
             made = self.renderer.sample(
                 given, settings.steps, generator, settings.aligned, settings.temperature
             )
-        return (255 * made[0].permute(1, 2, 0)).round().byte().cpu().numpy()
+        rendered[:, columns] = (255 * made[0].permute(1, 2, 0)).round().byte().cpu().numpy()
+        return rendered

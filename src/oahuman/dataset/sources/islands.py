@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from oahuman import mesh
 from oahuman.mesh import Faces, Vertices
+from oahuman.surface import packing
 
 Texture = UInt8[np.ndarray, "h w 3"]
 
@@ -30,33 +31,16 @@ def pack(
     extent = np.column_stack([ndimage.maximum(axis, island, numbers) for axis in uv.T]) - low
     # An island that was squeezed to a line would otherwise be stretched across the atlas.
     scale = np.sqrt(wanted / np.maximum(taken, 0.02 * extent.max(axis=1) ** 2 + 1e-12))
-    local, extent = (uv - low[island]) * scale[island, None], extent * scale[:, None]
-    upright = extent[:, 1] > extent[:, 0]
-    local = np.where(upright[island, None], local[:, ::-1], local)
-    extent = np.sort(extent, axis=1)[:, ::-1]
-
-    density = 0.95 * size / max(np.sqrt(extent.prod(axis=1).sum()), extent.max())
-    while (corners := _stack(np.ceil(extent * density).astype(int) + _GUTTER, size)) is None:
-        density *= 0.96
-        if density < 1:
-            raise ValueError(f"{len(extent)} islands do not fit a texture of {size} texels")
-    return ((corners[island] + _GUTTER / 2 + local * density) / size).astype(np.float32)
-
-
-def _stack(boxes: Int[np.ndarray, "n 2"], size: int) -> Int[np.ndarray, "n 2"] | None:
-    """Drops each box, tallest first, to the lowest place on the skyline; None if one sticks out."""
-    skyline, corners = np.zeros(size, int), np.empty_like(boxes)
-    for box in np.argsort(-boxes[:, 1], kind="stable"):
-        width, height = boxes[box]
-        if width > size:
-            return None
-        floors = ndimage.maximum_filter1d(skyline, width, origin=-(width // 2))[: size - width + 1]
-        left = floors.argmin()
-        if floors[left] + height > size:
-            return None
-        corners[box] = left, floors[left]
-        skyline[left : left + width] = floors[left] + height
-    return corners
+    local = (uv - low[island]) * scale[island, None] @ np.array([1, 1j])
+    # Every edge stands for the outline, since an artist's island may fold over itself.
+    edges, areas = mesh.edges(faces), wanted + 1e-12
+    owners = np.unique(island[edges[:, 0]], return_inverse=True)
+    factors, offsets = np.zeros((2, len(numbers)), complex)
+    factors[owners[0]], offsets[owners[0]] = packing.pack(
+        local[edges], owners[1], areas[owners[0]], (1, 1), _GUTTER / 2 / size
+    )
+    placed = local * factors[island] + offsets[island]
+    return np.column_stack([placed.real, placed.imag]).astype(np.float32)
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,8 @@ def _with_photo(
         yield warm.beside_stock(row, most)
     if "large" in sections:
         yield warm.large_photo_row()
+    if "also" in sections:
+        yield warm.further_photo_row()
     if "kernels" in sections:
         yield from warm.kernel_rows()
     if "sizes" in sections:

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 from oahuman.evaluation.speed import kernels, stock
 from oahuman.evaluation.speed.rows import Row, seconds
@@ -63,6 +63,17 @@ class Warm:
     def large_photo_row(self) -> Row:
         small, large = (self._to_glb(f"A photo of {n} MP", self._resized(n), 2) for n in (1, 48))
         return replace(large, baseline="the same at 1 MP", baseline_value=small.value, most=1.4)
+
+    def further_photo_row(self) -> Row:
+        both = self._to_glb("", self.photo, 2, also=[ImageOps.mirror(self.image)] * 2)
+        each = (both.value - self.usual.value) / 2
+        return Row(
+            "Each photo of --also",
+            each,
+            baseline="the first",
+            baseline_value=self.usual.value,
+            most=0.6,
+        )
 
     def kernel_rows(self) -> Iterator[Row]:
         stages = self.human.stages
