@@ -19,6 +19,7 @@ from oahuman.networks.blocks import (
     Maps,
     Residual,
     convolution,
+    down_and_up,
     zeroed,
 )
 from oahuman.records import Covering
