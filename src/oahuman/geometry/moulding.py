@@ -40,13 +40,16 @@ class Mould:
         """Controls of zero give the body, a little inflated."""
         controls = controls.float().permute(0, 2, 3, 1)
         gains, slopes, free = controls.tensor_split([len(BLURS), 2 * len(BLURS)], dim=3)
-        terms = [free]
-        for index, field in enumerate(self.fields):
-            resting = 1.0 if index < 2 else 0.0
-            terms += [field * (gains[..., index, None] + resting), field * slopes[..., index, None]]
         # In single precision whatever the networks run in: depths must be right to a millimetre.
         with torch.autocast(controls.device.type, enabled=False):
-            return torch.cat(terms, dim=3) @ _synthesis(controls.device) - 6
+            own, *bases = _synthesis(controls.device)
+            logits = free.flatten(0, 2) @ own - 6
+            for index, field in enumerate(self.fields):
+                resting = 1.0 if index < 2 else 0.0
+                weights = gains[..., index, None] + resting, slopes[..., index, None]
+                for weight, basis in zip(weights, bases[2 * index :], strict=False):
+                    logits.addmm_((field * weight).flatten(0, 2), basis)
+        return logits.unflatten(0, controls.shape[:3])
 
 
 @cache
@@ -60,7 +63,7 @@ def _blur(size: int, radius: float, device: torch.device) -> Float[Tensor, "size
 
 @cache
 @torch.inference_mode(False)
-def _synthesis(device: torch.device) -> Float[Tensor, "terms steps"]:
+def _synthesis(device: torch.device) -> list[Float[Tensor, "terms steps"]]:
     rows = [1.5 * fof.basis(DEPTHS, FREE_TERMS)]
     rows[0][:, 0] = 6
     for radius, terms in BLURS:
@@ -68,4 +71,4 @@ def _synthesis(device: torch.device) -> Float[Tensor, "terms steps"]:
         fading = np.exp(-((np.pi / 2 * np.arange(terms) * reach) ** 2) / 2)
         slope = (fof.basis(DEPTHS - 1e-3, terms) - fof.basis(DEPTHS + 1e-3, terms)) / 2e-3
         rows += [8 * fading * fof.basis(DEPTHS, terms), 8 * reach * fading * slope]
-    return torch.tensor(np.concatenate(rows, axis=1).T, dtype=torch.float32, device=device)
+    return [torch.tensor(it.T, dtype=torch.float32, device=device) for it in rows]

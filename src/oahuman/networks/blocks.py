@@ -91,14 +91,14 @@ class Levels(Protocol):
 
 def down_and_up(levels: Levels, maps: Maps, encode: AtLevel, decode: AtLevel) -> list[Maps]:
     """A U-Net's way. It gives the decoder's features at each size, the finest first."""
-    skips = [encode(0, maps)]
+    skips = [maps := encode(0, maps)]
     for level, down in enumerate(levels.down, start=1):
         skips.append(encode(level, down(skips[-1])))
     smallest = skips.pop().permute(0, 2, 3, 1)
     features = [levels.middle(smallest.flatten(1, 2)).view_as(smallest).permute(0, 3, 1, 2)]
     for level in reversed(range(len(skips))):
-        merged = skips[level] + doubled(levels.up[level](features[0]))
-        features.insert(0, decode(level, 0.7 * merged))
+        maps = 0.7 * (skips.pop() + doubled(levels.up[level](features[0])))
+        features.insert(0, decode(level, maps))
     return features
 
 
