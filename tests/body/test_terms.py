@@ -6,7 +6,6 @@ from body.witnesses import MANNEQUIN, SEATED, STANDING, Sitting, body_in
 
 from oahuman.body import anatomy, hypotheses, landmarks
 from oahuman.body.estimate import OTHER_SIDE
-from oahuman.body.labels import coverings_on_mask
 from oahuman.body.network import CROP
 from oahuman.body.outline import Outline
 from oahuman.body.settings import FitSettings
@@ -25,7 +24,7 @@ def cost(term, body):
 
 
 def outline_term(sitting, estimate, body):
-    labels = coverings_on_mask(estimate, sitting.observation.mask, sitting.camera)
+    labels = estimate.coverings_on(sitting.observation.mask, sitting.camera)
     return Outline(labels, sitting.camera, estimate).term(body, PIXEL, SETTINGS.outline)
 
 

@@ -46,6 +46,14 @@ def test_the_photo_is_known_from_the_front_and_not_from_behind(sheet):
     assert agreeing[sheet.known > 200].mean() > 0.93
 
 
+def test_a_narrowed_sheet_keeps_every_pixel_of_the_person_beside_its_place(sheet):
+    narrow, kept = sheet.narrowed()
+    assert narrow.fill.shape[1] == kept.sum() < 0.9 * len(kept)
+    np.testing.assert_array_equal(narrow.fill[narrow.labels > 0], sheet.fill[sheet.labels > 0])
+    on_person = (it.canonical[it.labels[::2, ::2] > 0] for it in (narrow, sheet))
+    np.testing.assert_array_equal(*on_person)
+
+
 def test_origins_are_where_the_views_are_tiled():
     heights = [HEIGHT] * 3 + [HEIGHT // 2] * 2
     tiled = tile([np.full((height, WIDTH), index) for index, height in enumerate(heights)])

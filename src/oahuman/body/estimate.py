@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float, UInt8
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from oahuman.body.network import CROP
@@ -25,6 +26,7 @@ CERTAIN = 1.0
 _TWIN_LIMBS = np.searchsorted(LIMBS, MIRRORED_JOINTS[LIMBS])
 _TWIN_ROWS = np.concatenate([_TWIN_LIMBS, len(LIMBS) + np.array(OTHER_SIDE)])
 _FLIP = np.diag([-1.0, 1.0, 1.0])
+_FINE = 504  # the side at which chances become labels, so that borders have no steps
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,17 @@ class Estimate:
     def probes(self) -> Probes:
         """The places on the body that `points` stand for."""
         return _probes(self.both_ways)
+
+    def coverings_on(
+        self, mask: Bool[np.ndarray, "h w"], camera: Camera
+    ) -> UInt8[np.ndarray, "h w"]:
+        """The likeliest covering on each pixel of the mask, and `Covering.NONE` off it."""
+        chances = [
+            np.asarray(Image.fromarray(layer).resize((_FINE, _FINE), Image.Resampling.BILINEAR))
+            for layer in np.moveaxis(self.labels[..., 1:].astype(np.float32), 2, 0)
+        ]
+        labels = (np.argmax(chances, axis=0) + 1).astype(np.uint8)
+        return self.crop.resized(_FINE, _FINE).warp(labels, camera, smooth=False) * mask
 
     def pooled_with_mirrored(self, other: "Estimate") -> "Estimate":
         """`other` is what the network made of this crop with its left and right exchanged."""

@@ -10,7 +10,6 @@ from oahuman.body.estimate import Estimate
 from oahuman.body.estimator import Estimator
 from oahuman.body.face import fit_face, fit_profile
 from oahuman.body.fit import Fit
-from oahuman.body.labels import coverings_on_mask
 from oahuman.body.outline import Outline
 from oahuman.body.pockets import pocketed
 from oahuman.body.pose_prior import PosePrior
@@ -95,7 +94,7 @@ def fit_estimate(
     camera_known: bool = False,
 ) -> FittedBody:
     """All of the stage but the network; `camera` is the one that the estimate was made with."""
-    labels, exact = coverings_on_mask(estimate, observation.mask, camera), body is not None
+    labels, exact = estimate.coverings_on(observation.mask, camera), body is not None
     if body is not None and camera_known:
         return FittedBody(body, camera, labels, exact)
     gravity = (
