@@ -12,7 +12,7 @@ from oahuman import fof
 from oahuman.cli import app
 from oahuman.errors import OAHumanError
 from oahuman.evaluation.speed import baselines, kernels, processes, run, warm
-from oahuman.evaluation.speed.rows import Row
+from oahuman.evaluation.speed.rows import Row, in_turn
 from oahuman.mannequin import Mannequin
 
 SIZE = 64
@@ -57,6 +57,14 @@ def test_a_target_limits_the_ratio_or_else_the_value():
     assert Row("Untargeted", 1).met is None
 
 
+def test_a_machine_that_slows_down_leaves_the_ratio_as_it_is():
+    slowness = iter([1, 1, 1, 3, 3, 3, 3, 3, 3, 3])
+    ours, theirs = in_turn(
+        5, lambda: Row("Ours", next(slowness)), lambda: Row("theirs", 2 * next(slowness))
+    )
+    assert ours.beside(theirs).ratio == 0.5
+
+
 def test_a_child_is_weighed_and_its_failure_is_told():
     assert processes.python("-c", "b'x' * 300_000_000").gigabytes > 0.3
     with pytest.raises(OAHumanError, match=r"^no photo$"):
@@ -72,7 +80,7 @@ def test_a_folders_photo_costs_what_it_adds_to_the_first(monkeypatch):
         return processes.Finished(seconds=10 + 3 * count, gigabytes=2, output="")
 
     monkeypatch.setattr(processes, "python", python)
-    monkeypatch.setattr(warm.Warm, "stock_seconds", 6)
+    monkeypatch.setattr(warm.Warm, "usual", Row("Ours", 5).beside(Row("stock", 6)))
     memory, each = run.measure(["folder"], device="cpu")
     assert (memory.value, each.value, each.ratio, each.met) == (2, 3, 0.5, True)
 

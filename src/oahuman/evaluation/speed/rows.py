@@ -2,8 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 
@@ -30,6 +30,9 @@ class Row:
             return figure <= self.most
         return None if self.least is None else figure >= self.least
 
+    def beside(self, baseline: "Row") -> "Row":
+        return replace(self, baseline=baseline.name, baseline_value=baseline.value)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"ratio": self.ratio, "met": self.met}
 
@@ -46,6 +49,17 @@ class Row:
 
 def _times(ratio: float) -> str:
     return f"{ratio:.3g}×" if ratio >= 0.5 else f"{1 / ratio:.3g}× faster than"
+
+
+def in_turn(repeats: int, *measures: Callable[[], Row]) -> list[Row]:
+    """The median of each. They take turns, so that a machine's drifting speed slows all alike."""
+    runs = [[measure() for measure in measures] for _ in range(repeats)]
+    return [_median(rows) for rows in zip(*runs, strict=True)]
+
+
+def _median(rows: Sequence[Row]) -> Row:
+    stages = {name: statistics.median(it.stages[name] for it in rows) for name in rows[0].stages}
+    return replace(rows[0], value=statistics.median(it.value for it in rows), stages=stages)
 
 
 def seconds(work: Callable[[], object], repeats: int = 1, warm_ups: int = 0) -> float:

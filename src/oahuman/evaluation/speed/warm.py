@@ -1,7 +1,6 @@
 """Photos through models that are already loaded."""
 
 import math
-import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from typing import Any
 from PIL import Image, ImageOps
 
 from oahuman.evaluation.speed import kernels, stock
-from oahuman.evaluation.speed.rows import Row, seconds
+from oahuman.evaluation.speed.rows import Row, in_turn, seconds
 from oahuman.photo import read_photo
 from oahuman.pipeline.human import Human
 from oahuman.pipeline.loading import Weights
@@ -50,30 +49,35 @@ class Warm:
 
     @cached_property
     def usual(self) -> Row:
-        return self._to_glb("Photo to GLB, warm", self.photo, 3)
-
-    @cached_property
-    def stock_seconds(self) -> float:
-        return seconds(partial(stock.perception(self.device), self.image), 3, 1)
+        """Beside stock perception."""
+        perceive = partial(stock.perception(self.device), self.image)
+        perceive()
+        ours, theirs = in_turn(
+            3,
+            partial(self._to_glb, "Photo to GLB, warm", self.photo),
+            lambda: Row("stock DETR + SAM 2.1 tiny", seconds(perceive)),
+        )
+        return ours.beside(theirs)
 
     def beside_stock(self, row: Row, most: float) -> Row:
-        name = "stock DETR + SAM 2.1 tiny"
-        return replace(row, baseline=name, baseline_value=self.stock_seconds, most=most)
+        usual = self.usual
+        return replace(row, baseline=usual.baseline, baseline_value=usual.baseline_value, most=most)
 
     def large_photo_row(self) -> Row:
-        small, large = (self._to_glb(f"A photo of {n} MP", self._resized(n), 2) for n in (1, 48))
-        return replace(large, baseline="the same at 1 MP", baseline_value=small.value, most=1.4)
+        large, small = in_turn(
+            2,
+            partial(self._to_glb, "A photo of 48 MP", self._resized(48)),
+            partial(self._to_glb, "the same at 1 MP", self._resized(1)),
+        )
+        return replace(large.beside(small), most=1.4)
 
     def further_photo_row(self) -> Row:
-        both = self._to_glb("", self.photo, 2, also=[ImageOps.mirror(self.image)] * 2)
-        each = (both.value - self.usual.value) / 2
-        return Row(
-            "Each photo of --also",
-            each,
-            baseline="the first",
-            baseline_value=self.usual.value,
-            most=0.6,
+        three, first = in_turn(
+            3,
+            partial(self._to_glb, "", self.photo, also=[ImageOps.mirror(self.image)] * 2),
+            partial(self._to_glb, "the first", self.photo),
         )
+        return Row("Each photo of --also", (three.value - first.value) / 2, most=0.6).beside(first)
 
     def kernel_rows(self) -> Iterator[Row]:
         stages = self.human.stages
@@ -87,8 +91,8 @@ class Warm:
 
     def size_rows(self) -> Iterator[Row]:
         for name, options in LARGER.items():
-            row = self._to_glb(name, self.photo, 1, **options)
-            yield replace(row, baseline="the defaults", baseline_value=self.usual.value)
+            larger = self._to_glb(name, self.photo, **options)
+            yield larger.beside(self._to_glb("the defaults", self.photo))
         largest = self.reconstructor(self.photo, faces=MOST_FACES, texture_size=4096)
         for suffix in (".glb", ".obj", ".ply", ".png"):
             path = self.folder / f"saved{suffix}"
@@ -99,17 +103,13 @@ class Warm:
                 baseline_value=seconds(partial(self.human.save, path), 1, 1),
             )
 
-    def _to_glb(self, name: str, photo: Path, repeats: int, **options: Any) -> Row:
-        """From the photo's file to the model's; the median of the runs."""
+    def _to_glb(self, name: str, photo: Path, **options: Any) -> Row:
+        """From the photo's file to the model's."""
         self.human.save(path := self.folder / "human.glb")
-        totals, runs = [], []
-        for _ in range(repeats):
-            start = time.perf_counter()
-            human = self.reconstructor(photo, **options)
-            runs.append(human.seconds | {"saving": seconds(partial(human.save, path))})
-            totals.append(time.perf_counter() - start)
-        stages = {stage: statistics.median(run[stage] for run in runs) for stage in runs[0]}
-        return Row(name, statistics.median(totals), stages=stages)
+        start = time.perf_counter()
+        human = self.reconstructor(photo, **options)
+        stages = human.seconds | {"saving": seconds(partial(human.save, path))}
+        return Row(name, time.perf_counter() - start, stages=stages)
 
     def _resized(self, megapixels: int) -> Path:
         scale = math.sqrt(megapixels * 1e6 / math.prod(self.image.size))
