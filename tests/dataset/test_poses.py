@@ -5,11 +5,13 @@ import pytest
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
+from oahuman.animation.limbs import LEFT_ARM
+from oahuman.animation.rotations import AHEAD
 from oahuman.dataset.poses.activities import ACTIVITIES
 from oahuman.dataset.poses.arms import ARMS
 from oahuman.dataset.poses.kinematics import tilt, turn
 from oahuman.dataset.poses.library import Clip, PoseLibrary
-from oahuman.dataset.poses.posture import AHEAD, LEFT_ARM, Posture
+from oahuman.dataset.poses.posture import Posture
 from oahuman.dataset.poses.recorded import activity_of
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, SHAPES, Mannequin, Part

@@ -6,21 +6,13 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import ndtr
 
+from oahuman.animation.limbs import LEFT_ARM, LEFT_LEG, RIGHT_LEG
+from oahuman.animation.rotations import AHEAD, LEFT, UP
 from oahuman.dataset.poses.build import points_on
 from oahuman.dataset.poses.clearance import CLOTHES, LOWER_BODY
 from oahuman.dataset.poses.hands import Grip
 from oahuman.dataset.poses.kinematics import Vector, align, direction, dot, nearest, tilt
-from oahuman.dataset.poses.posture import (
-    AHEAD,
-    CHEST,
-    LEFT,
-    LEFT_ARM,
-    LEFT_LEG,
-    RIGHT_LEG,
-    TRUNK,
-    UP,
-    Posture,
-)
+from oahuman.dataset.poses.posture import CHEST, TRUNK, Posture
 from oahuman.mannequin import JOINT
 
 Range = tuple[float, float]

@@ -3,6 +3,8 @@
 import numpy as np
 from jaxtyping import Float, Int
 
+from oahuman.animation.limbs import LEFT_ARM, LEFT_LEG, Limb
+from oahuman.animation.rotations import UP
 from oahuman.dataset.poses.build import points_on
 from oahuman.dataset.poses.kinematics import (
     Points,
@@ -13,7 +15,7 @@ from oahuman.dataset.poses.kinematics import (
     nearest,
     turn,
 )
-from oahuman.dataset.poses.posture import LEFT_ARM, LEFT_LEG, TRUNK, UP, Limb, Posture
+from oahuman.dataset.poses.posture import TRUNK, Posture
 from oahuman.mannequin import JOINT
 
 CLOTHES = 0.02

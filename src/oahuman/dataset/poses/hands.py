@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 from jaxtyping import Float
 
+from oahuman.animation.rotations import UP
 from oahuman.dataset.poses.build import builds, joints_named
 from oahuman.dataset.poses.kinematics import Matrices, cross, direction, turn
-from oahuman.dataset.poses.posture import UP, Posture
+from oahuman.dataset.poses.posture import Posture
 from oahuman.mannequin import JOINT
 
 _DIGITS = ("Thumb", "Index", "Middle", "Ring", "Pinky")

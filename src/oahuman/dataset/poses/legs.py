@@ -3,19 +3,10 @@
 import numpy as np
 from jaxtyping import Float
 
+from oahuman.animation.limbs import LEFT_LEG, LEGS, RIGHT_LEG, Limb
+from oahuman.animation.rotations import AHEAD, LEFT, UP
 from oahuman.dataset.poses.kinematics import Matrix, Vector, heading, tilt
-from oahuman.dataset.poses.posture import (
-    AHEAD,
-    CHEST,
-    HIPS,
-    LEFT,
-    LEFT_LEG,
-    LEGS,
-    RIGHT_LEG,
-    UP,
-    Limb,
-    Posture,
-)
+from oahuman.dataset.poses.posture import CHEST, HIPS, Posture
 
 Generator = np.random.Generator
 

@@ -1,10 +1,9 @@
 """One person's pose while it is being made."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from jaxtyping import Float
 
+from oahuman.animation.limbs import Limb
 from oahuman.dataset.poses.build import builds, joints_named
 from oahuman.dataset.poses.kinematics import (
     Matrices,
@@ -24,41 +23,11 @@ from oahuman.dataset.poses.kinematics import (
 )
 from oahuman.mannequin import JOINT, JOINTS, MIRRORED_JOINTS, Body
 
-LEFT, UP, AHEAD = np.eye(3)
 HIPS, CHEST, NECK, HEAD = (JOINT[name] for name in ("Hips", "Spine2", "Neck", "Head"))
 SPINE = joints_named("Spine")
 TRUNK = ("Hips", "Spine", "Neck", "Head", "LeftShoulder", "RightShoulder")
 
 _REFLECTION = np.outer([-1.0, 1.0, 1.0], [-1.0, 1.0, 1.0])
-
-
-@dataclass(frozen=True, eq=False)
-class Limb:
-    """Two bones with a hinge between them, and a hand or a foot."""
-
-    upper: int
-    side: int
-    """1 for the left, -1 for the right."""
-    hinge: Vector
-    """The axis that it bends about in the T-pose."""
-    twist_limit: float
-    swing_limit: float
-    """How far the hand or foot may turn about the lower bone, and away from it."""
-
-    @property
-    def lower(self) -> int:
-        return self.upper + 1
-
-    @property
-    def end(self) -> int:
-        return self.upper + 2
-
-
-LEFT_ARM = Limb(JOINT["LeftArm"], 1, -UP, 105.0, 65.0)
-RIGHT_ARM = Limb(JOINT["RightArm"], -1, UP, 105.0, 65.0)
-LEFT_LEG = Limb(JOINT["LeftUpLeg"], 1, LEFT, 35.0, 65.0)
-RIGHT_LEG = Limb(JOINT["RightUpLeg"], -1, LEFT, 35.0, 65.0)
-LEGS = LEFT_LEG, RIGHT_LEG
 
 
 def mirrored(rotations: Matrices) -> Matrices:

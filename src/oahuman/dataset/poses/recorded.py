@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from oahuman.animation.limbs import LEGS
 from oahuman.dataset.poses.build import points_on
-from oahuman.dataset.poses.posture import CHEST, HIPS, LEGS, NECK, Posture
+from oahuman.dataset.poses.posture import CHEST, HIPS, NECK, Posture
 
 
 def activity_of(posture: Posture, clip_name: str) -> str:
