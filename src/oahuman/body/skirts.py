@@ -1,6 +1,6 @@
 """Legs under a wide skirt are hidden, though the mask covers them.
 
-The estimator sigmas them until they fill it, and is sure of that. The parser knows a skirt.
+The estimator spreads them until they fill it, and is sure of that. The parser knows a skirt.
 """
 
 from dataclasses import replace

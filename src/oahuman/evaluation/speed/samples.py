@@ -15,7 +15,7 @@ from oahuman.geometry.inputs import SIZE
 from oahuman.training.tasks.geometry_samples import sample
 
 WARM_UP, COUNTED = 150, 150
-"""A assets tailors each item on its first use, which a training run soon leaves behind."""
+"""`Assets` tailors each item on its first use, which a training run soon leaves behind."""
 
 
 def rates(prepared: PreparedSet) -> list[float]:
