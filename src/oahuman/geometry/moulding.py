@@ -46,9 +46,9 @@ class Mould:
             logits = free.flatten(0, 2) @ own - 6
             for index, field in enumerate(self.fields):
                 resting = 1.0 if index < 2 else 0.0
-                weights = gains[..., index, None] + resting, slopes[..., index, None]
-                for weight, basis in zip(weights, bases[2 * index :], strict=False):
-                    logits.addmm_((field * weight).flatten(0, 2), basis)
+                gain, slope = gains[..., index, None] + resting, slopes[..., index, None]
+                logits.addmm_((field * gain).flatten(0, 2), bases[2 * index])
+                logits.addmm_((field * slope).flatten(0, 2), bases[2 * index + 1])
         return logits.unflatten(0, controls.shape[:3])
 
 

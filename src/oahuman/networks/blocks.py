@@ -91,7 +91,7 @@ class Levels(Protocol):
 
 def down_and_up(levels: Levels, maps: Maps, encode: AtLevel, decode: AtLevel) -> list[Maps]:
     """A U-Net's way. It gives the decoder's features at each size, the finest first."""
-    skips = [maps := encode(0, maps)]
+    skips = [encode(0, maps)]
     for level, down in enumerate(levels.down, start=1):
         skips.append(encode(level, down(skips[-1])))
     smallest = skips.pop().permute(0, 2, 3, 1)

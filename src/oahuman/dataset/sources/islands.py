@@ -34,10 +34,10 @@ def pack(
     local = (uv - low[island]) * scale[island, None] @ np.array([1, 1j])
     # Every edge stands for the outline, since an artist's island may fold over itself.
     edges, areas = mesh.edges(faces), wanted + 1e-12
-    owners = np.unique(island[edges[:, 0]], return_inverse=True)
+    used, owners = np.unique(island[edges[:, 0]], return_inverse=True)
     factors, offsets = np.zeros((2, len(numbers)), complex)
-    factors[owners[0]], offsets[owners[0]] = packing.pack(
-        local[edges], owners[1], areas[owners[0]], (1, 1), _GUTTER / 2 / size
+    factors[used], offsets[used] = packing.pack(
+        local[edges], owners, areas[used], (1, 1), _GUTTER / 2 / size
     )
     placed = local * factors[island] + offsets[island]
     return np.column_stack([placed.real, placed.imag]).astype(np.float32)
