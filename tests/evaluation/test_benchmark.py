@@ -80,7 +80,9 @@ def test_a_folders_photo_costs_what_it_adds_to_the_first(monkeypatch):
         return processes.Finished(seconds=10 + 3 * count, gigabytes=2, output="")
 
     monkeypatch.setattr(processes, "python", python)
-    monkeypatch.setattr(warm.Warm, "usual", Row("Ours", 5).beside(Row("stock", 6)))
+    monkeypatch.setattr(warm.stock, "perception", lambda device: lambda image: None)
+    monkeypatch.setattr(warm, "seconds", lambda work: 6)
+    monkeypatch.setattr(warm.Warm, "reconstructor", None)  # the warm job is not run for this
     memory, each = run.measure(["folder"], device="cpu")
     assert (memory.value, each.value, each.ratio, each.met) == (2, 3, 0.5, True)
 

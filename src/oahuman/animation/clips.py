@@ -13,8 +13,9 @@ from oahuman.animation.bvh import read_bvh
 from oahuman.animation.glb import read_glb
 from oahuman.animation.recording import RATE, Recording
 from oahuman.animation.retargeting import retarget
-from oahuman.animation.rotations import UP, about, from_rotvecs, heading
+from oahuman.animation.rotations import about, from_rotvecs, heading
 from oahuman.blender import run_blender
+from oahuman.camera import UP
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINTS
 from oahuman.mannequin.rigged import Animation

@@ -8,7 +8,6 @@ from scipy import ndimage
 
 from oahuman.animation.limbs import LEGS, Limb
 from oahuman.animation.rotations import (
-    UP,
     Matrices,
     Vectors,
     about,
@@ -20,6 +19,7 @@ from oahuman.animation.rotations import (
     length,
     rotate,
 )
+from oahuman.camera import UP
 from oahuman.mannequin.rigged import Animation, Rigged, forward_kinematics
 
 _PLANTED_SPEED, _PLANTED_HEIGHT = 0.45, 0.045

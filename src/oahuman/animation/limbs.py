@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from oahuman.animation.rotations import LEFT, UP
+from oahuman.animation.rotations import LEFT
+from oahuman.camera import UP
 from oahuman.mannequin import JOINT
 
 

@@ -8,7 +8,7 @@ Vectors = Float[np.ndarray, "*batch 3"]
 Matrices = Float[np.ndarray, "*batch 3 3"]
 Scalars = Float[np.ndarray, "*batch"]
 
-LEFT, UP, AHEAD = np.eye(3)
+LEFT, AHEAD = np.eye(3)[::2]
 
 
 def dot(a: Vectors, b: Vectors) -> Scalars:

@@ -10,7 +10,6 @@ from oahuman.animation.recording import Recording
 from oahuman.animation.rotations import (
     AHEAD,
     LEFT,
-    UP,
     Matrices,
     Vectors,
     about,
@@ -20,6 +19,7 @@ from oahuman.animation.rotations import (
     length,
 )
 from oahuman.animation.skeletons import SKELETONS, Skeleton
+from oahuman.camera import UP
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, mixamo
 

@@ -7,7 +7,8 @@ from jaxtyping import Float
 from scipy.special import ndtr
 
 from oahuman.animation.limbs import LEFT_ARM, LEFT_LEG, RIGHT_LEG
-from oahuman.animation.rotations import AHEAD, LEFT, UP
+from oahuman.animation.rotations import AHEAD, LEFT
+from oahuman.camera import UP
 from oahuman.dataset.poses.build import points_on
 from oahuman.dataset.poses.clearance import CLOTHES, LOWER_BODY
 from oahuman.dataset.poses.hands import Grip

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from oahuman.animation.limbs import LEFT_ARM, LEFT_LEG, Limb
-from oahuman.animation.rotations import UP
+from oahuman.camera import UP
 from oahuman.dataset.poses.build import points_on
 from oahuman.dataset.poses.kinematics import (
     Points,

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from jaxtyping import Float
 
-from oahuman.animation.rotations import UP
+from oahuman.camera import UP
 from oahuman.dataset.poses.build import builds, joints_named
 from oahuman.dataset.poses.kinematics import Matrices, cross, direction, turn
 from oahuman.dataset.poses.posture import Posture

@@ -4,7 +4,8 @@ import numpy as np
 from jaxtyping import Float
 
 from oahuman.animation.limbs import LEFT_LEG, LEGS, RIGHT_LEG, Limb
-from oahuman.animation.rotations import AHEAD, LEFT, UP
+from oahuman.animation.rotations import AHEAD, LEFT
+from oahuman.camera import UP
 from oahuman.dataset.poses.kinematics import Matrix, Vector, heading, tilt
 from oahuman.dataset.poses.posture import CHEST, HIPS, Posture
 

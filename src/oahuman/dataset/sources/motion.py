@@ -8,7 +8,8 @@ from jaxtyping import Bool, Float
 from oahuman.animation.bvh import read_bvh
 from oahuman.animation.limbs import ARMS, LEGS, Limb
 from oahuman.animation.retargeting import mean_offsets, retarget
-from oahuman.animation.rotations import LEFT, UP, Matrices, about, angle_between, direction, heading
+from oahuman.animation.rotations import LEFT, Matrices, about, angle_between, direction, heading
+from oahuman.camera import UP
 from oahuman.dataset.poses.library import Clip
 from oahuman.errors import InputError
 from oahuman.mannequin import JOINT, JOINTS

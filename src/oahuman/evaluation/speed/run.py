@@ -56,34 +56,34 @@ def _with_photo(
     sections: Collection[str], photo: Path, folder: Path, weights: str | None, device: str | None
 ) -> Iterator[Row]:
     flags = [f"--{name}={to}" for name, to in (("weights", weights), ("device", device)) if to]
-    started: list[tuple[Row, float]] = []
+    started: list[Row] = []
     if {"process", "folder", "first", "sizes"} & set(sections):
         processes.reconstruct(photo, flags)  # downloads, and fills the caches
     if "process" in sections or "folder" in sections:
         alone, stages = processes.reconstruct(photo, flags)
     if "process" in sections:
-        started.append((Row("A new process, one photo", alone.seconds, stages=stages), 2))
+        started.append(Row("A new process, one photo", alone.seconds, most=2, stages=stages))
         yield Row("Peak memory, one photo", alone.gigabytes, "GB", most=1.6)
     if "folder" in sections:
         many = processes.reconstruct_copies(photo, 1 + FURTHER_PHOTOS, flags)
         each = (many.seconds - alone.seconds) / FURTHER_PHOTOS
-        started.append((Row("A folder, each further photo", each), 0.65))
+        started.append(Row("A folder, each further photo", each, most=0.65))
         yield Row("Peak memory, a folder", many.gigabytes, "GB")
     if "sizes" in sections:
         largest, _ = processes.reconstruct(photo, [*flags, "--texture-size=8192"])
         yield Row("Peak memory, a texture of 8192", largest.gigabytes, "GB", most=2.5)
     if "first" in sections:
         finished, stages = processes.reconstruct(photo, flags, compiled=False)
-        started.append((Row("The first run, downloads aside", finished.seconds, stages=stages), 15))
+        started.append(
+            Row("The first run, downloads aside", finished.seconds, most=15, stages=stages)
+        )
 
     # Only now, or torch's memory here would be counted in the children's peaks.
     from oahuman.evaluation.speed.warm import Warm
 
     warm = Warm(photo, folder, weights, find_device(device))
-    if "photo" in sections:
-        yield warm.beside_stock(warm.usual, 0.8)
-    for row, most in started:
-        yield warm.beside_stock(row, most)
+    if started or "photo" in sections:
+        yield from warm.beside_stock(started, "photo" in sections)
     if "large" in sections:
         yield warm.large_photo_row()
     if "also" in sections:

@@ -47,21 +47,16 @@ class Warm:
     def image(self) -> Image.Image:
         return Image.fromarray(read_photo(self.photo).pixels)
 
-    @cached_property
-    def usual(self) -> Row:
-        """Beside stock perception."""
+    def beside_stock(self, rows: list[Row], with_usual: bool) -> list[Row]:
+        """`with_usual` puts the usual job first, timed in turn with stock perception."""
         perceive = partial(stock.perception(self.device), self.image)
         perceive()
-        ours, theirs = in_turn(
+        *usual, theirs = in_turn(
             3,
-            partial(self._to_glb, "Photo to GLB, warm", self.photo),
+            *[partial(self._to_glb, "Photo to GLB, warm", self.photo)] * with_usual,
             lambda: Row("stock DETR + SAM 2.1 tiny", seconds(perceive)),
         )
-        return ours.beside(theirs)
-
-    def beside_stock(self, row: Row, most: float) -> Row:
-        usual = self.usual
-        return replace(row, baseline=usual.baseline, baseline_value=usual.baseline_value, most=most)
+        return [row.beside(theirs) for row in (*(replace(it, most=0.8) for it in usual), *rows)]
 
     def large_photo_row(self) -> Row:
         large, small = in_turn(
