@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from oahuman import mesh
 from oahuman.mannequin import Mannequin
-from oahuman.records import LAYERS, Garment, Label, Outfit
+from oahuman.records import LAYERS, Garment, Label, Outfit, Parsing
 from oahuman.wear import bodymap
 
 HAIR, SKIN, SHIRT, TROUSERS, SHOES = np.array(
@@ -15,6 +15,10 @@ HAIR, SKIN, SHIRT, TROUSERS, SHOES = np.array(
 )
 COAT = np.array([150, 120, 40])
 COLOURS = np.array([SKIN, HAIR, HAIR, SKIN, SHIRT, COAT, SHIRT, *[TROUSERS] * 3, SHOES])
+BLANK = Parsing(
+    (0, 0, 1, 1), np.zeros((1, 1, len(Label))), *[None] * 4, np.zeros((len(Label), 768))
+)
+"""A parsing in which no garment shows."""
 
 
 def labels_on(canonical, sleeve=0.36, hem=0.09, waist=1.02, legwear=Label.TROUSERS, coat=None):

@@ -84,6 +84,8 @@ class Parsing:
     colours: Float[np.ndarray, "labels choices 3"]
     """The sRGB colours that each label may have if it is hidden."""
     colour_probabilities: Float[np.ndarray, "labels choices"]
+    features: Float[np.ndarray, "labels n"]
+    """The mean of DINOv2's features on what shows of each label."""
 
     def at(self, pixels: Float[np.ndarray, "n 2"]) -> Float[np.ndarray, "n classes"]:
         """The probabilities at places in the photo."""

@@ -99,7 +99,7 @@ def test_a_hand_goes_out_of_sight_where_the_photo_shows_cloth(label, hidden):
     body = people.body_in({"Arm": (65, 2, -74), "ForeArm": (0, -52, 0)})
     camera = Camera.framing(mannequin.pose(body).vertices, np.array([0, 1.2, 4.0]), 400, 600)
     probabilities = np.tile(np.eye(CARRIED + 1, dtype=np.float32)[label], (6, 4, 1))
-    parsing = Parsing((0, 0, 400, 600), probabilities, *[np.zeros(0)] * 4)
+    parsing = Parsing((0, 0, 400, 600), probabilities, *[np.zeros(0)] * 5)
     seen = Observation(np.ones((600, 400), bool), np.zeros((23, 3)), parsing=parsing)
 
     def fingers_shown(body):

@@ -22,7 +22,7 @@ def gowned(label):
     cone = (rows > top) & (rows < floor) & (abs(columns - x) < 30 + 0.5 * (rows - top))
     keypoints = SITTING.observation.keypoints.copy()
     keypoints[13:, 2] = 0.1
-    parsing = Parsing((0, 0, 300, 400), np.eye(CARRIED + 1)[cone * label], *[None] * 4)
+    parsing = Parsing((0, 0, 300, 400), np.eye(CARRIED + 1)[cone * label], *[None] * 5)
     mask = SITTING.observation.mask | cone
     seen = replace(SITTING.observation, mask=mask, keypoints=keypoints, parsing=parsing)
     rotations = np.concatenate([SITTING.body.rotations[:1], SPLAYED.rotations[1:]])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from outfits import BLANK
 
 from oahuman.fusion.capture import Capture, Shaped
 from oahuman.photo import read_photo
@@ -15,7 +16,7 @@ def captured(portrait, light=1.0):
     photo = read_photo((portrait.pixels * np.array(light)).clip(0, 255).astype(np.uint8))
     rows = bodymap.locate(portrait.canonical)[..., 1]
     fitted = replace(portrait.fitted, labels=coverings(portrait.fitted.garments, rows))
-    seen = Observation(portrait.fitted.labels > 0, np.zeros((23, 3)))
+    seen = Observation(portrait.fitted.labels > 0, np.zeros((23, 3)), parsing=BLANK)
     return Capture(photo, seen, None, fitted)
 
 

@@ -30,6 +30,7 @@ def parsed(photo, legwear=(0.98, 0.01, 0.01)):
         np.tile([0.8, 0.1, 0.1], (len(Label), 1)),
         np.tile(CHOICES, (len(Label), 1, 1)),
         np.tile([0.5, 0.3, 0.2], (len(Label), 1)),
+        np.zeros((len(Label), 0)),
     )
     return photo.pixels, FittedBody(it.body, it.camera, it.labels), parsing
 

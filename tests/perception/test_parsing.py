@@ -31,7 +31,7 @@ def parsing_with(*patches):
     own = MASK.astype(np.float32)
     for rows, probability in patches:
         own[rows, 20:80] = probability
-    return Parsing((0, 0, 100, 100), np.eye(CARRIED + 1)[Label.TOP] * own[..., None], *[None] * 4)
+    return Parsing((0, 0, 100, 100), np.eye(CARRIED + 1)[Label.TOP] * own[..., None], *[None] * 5)
 
 
 def mended(parser, pixels, mask):
@@ -61,7 +61,7 @@ def test_a_point_of_the_users_has_the_last_word(parser):
 
 
 def test_the_whole_person_is_never_dropped(parser):
-    parsing = Parsing((0, 0, 100, 100), np.zeros((100, 100, CARRIED + 1)), *[None] * 4)
+    parsing = Parsing((0, 0, 100, 100), np.zeros((100, 100, CARRIED + 1)), *[None] * 5)
     assert (parser.mended(None, MASK, parsing, NOWHERE, NOWHERE) == MASK).all()
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from outfits import labels_on, outfit
+from outfits import BLANK, labels_on, outfit
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial.transform import Rotation
@@ -15,6 +15,7 @@ from oahuman.errors import NoPersonError
 from oahuman.export import Character, render
 from oahuman.export.encoding import texture_pairs
 from oahuman.export.sighting import in_crop
+from oahuman.fusion.appearance import Appearance
 from oahuman.mannequin import JOINT, Body, Mannequin
 from oahuman.records import (
     Covering,
@@ -146,7 +147,7 @@ class Perceiver:
             keypoints[:, 2] = 0.9
         crop = photo.around((40, 30, 200, 300), margin=0.05)
         keypoints = np.column_stack([crop.from_original(keypoints[:, :2]), keypoints[:, 2]])
-        return crop, Observation(crop.mask_from_original(mask), keypoints, parsing=NotImplemented)
+        return crop, Observation(crop.mask_from_original(mask), keypoints, parsing=BLANK)
 
 
 class Fitter:
@@ -183,7 +184,7 @@ def install(set_attribute, crowd=1):
         return replace(textures(), colour=textures().colour + np.uint8(settings.seed))
 
     fake = reconstructor.Reconstructor(
-        Perceiver(crowd), Fitter(), Dresser(), lambda *_, **__: None, paint
+        Perceiver(crowd), Fitter(), Dresser(), lambda *_, **__: None, paint, Appearance.load()
     )
     set_attribute(reconstructor, "build_surface", shape)
     set_attribute(reconstructor, "fit_together", fit_together)

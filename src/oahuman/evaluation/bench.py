@@ -14,6 +14,7 @@ from oahuman.dataset.rendering.scenes import Assets
 from oahuman.dataset.store import PreparedSet
 from oahuman.evaluation.metrics.perceptual import Lpips
 from oahuman.evaluation.metrics.surfaces import Shell
+from oahuman.fusion.appearance import Appearance
 from oahuman.fusion.capture import Capture
 from oahuman.geometry.reconstruction import ShapePredictor
 from oahuman.outfit.dresser import Dresser
@@ -77,9 +78,8 @@ class Bench:
 
     @cached_property
     def reconstructor(self) -> Reconstructor:
-        return Reconstructor(
-            self.perceiver, self.fitter, self.dresser, self.shape_predictor, self.texturer
-        )
+        stages = self.perceiver, self.fitter, self.dresser, self.shape_predictor, self.texturer
+        return Reconstructor(*stages, Appearance.load(self.weights))
 
     @cached_property
     def lpips(self) -> Lpips:

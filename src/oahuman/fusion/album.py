@@ -3,41 +3,61 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 
 from oahuman.errors import InputError
+from oahuman.fusion.appearance import FAR, NEAR, Appearance, difference
 from oahuman.fusion.capture import Capture
-from oahuman.fusion.matching import ALIKE, Palette, match, palette_of
+from oahuman.fusion.matching import ALIKE, Match, Palette, match, palette_of
 from oahuman.wear.colours import is_colourless
 
 
+class _Candidate(NamedTuple):
+    capture: Capture
+    palette: Palette
+    colours: Match
+    difference: float
+
+    @property
+    def objection(self) -> str | None:
+        unlike = "the clothes or the hair look different" if self.difference > FAR else None
+        return self.colours.objection or unlike
+
+
 class Album:
-    def __init__(self, first: Capture) -> None:
-        self.captures = [first]
+    def __init__(self, first: Capture, appearance: Appearance) -> None:
+        self.captures, self._appearance = [first], appearance
 
     def add(self, name: str, people: Iterable[Capture]) -> None:
         """Takes the one who matches best. They are looked at in turn, until one surely does."""
-        tried = []
+        tried, looks = [], self._appearance.looks
+        known = np.array(list(map(looks, (it.parsing for it in self.captures), self._palettes)))
         for capture in people:
             if _is_colourless(capture) != _is_colourless(self.captures[0]):
                 raise InputError(f"{name} is refused: of it and the first, only one is in colour")
             palette = palette_of(capture.crop.pixels, capture.fitted)
-            tried.append((match(palette, self._palettes), palette, capture))
-            if tried[-1][0].mismatch <= ALIKE:
+            colours = match(palette, self._palettes)
+            apart = difference(looks(capture.parsing, palette), known)
+            tried.append(_Candidate(capture, palette, colours, apart))
+            if colours.mismatch <= ALIKE and apart <= NEAR:
                 break
         if not tried:
             raise InputError(f"{name} is refused: no person was found in it")
-        found, palette, capture = min(tried, key=lambda it: it[0].mismatch)
-        if found.objection:
+        best = min(tried, key=lambda it: (bool(it.objection), it.colours.mismatch + it.difference))
+        if best.objection:
             whom = (
                 "it does not seem to show"
                 if len(tried) == 1
                 else f"none of {len(tried)} people in it is"
             )
             raise InputError(
-                f"{name} is refused: {whom} the same person in the same clothes ({found.objection})"
+                f"{name} is refused: {whom} the same person in the same clothes ({best.objection})"
             )
-        self._palettes.append({region: found.grade(it) for region, it in palette.items()})
-        self.captures.append(replace(capture, grade=found.grade))
+        grade = best.colours.grade
+        self._palettes.append({region: grade(it) for region, it in best.palette.items()})
+        self.captures.append(replace(best.capture, grade=grade))
 
     @cached_property
     def _palettes(self) -> list[Palette]:

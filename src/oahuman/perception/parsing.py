@@ -69,7 +69,8 @@ class Parser:
         window, turn = window_about(mask, GRID), [2, 3] * upside_down
         picture, visible = (it.flip(turn) for it in self._inputs(pixels, mask, window, GRID))
         with hub.quickly(picture.device):
-            made = self._network(self._backbone.tokens(picture, DEPTHS).float(), picture, visible)
+            features = self._backbone.tokens(picture, DEPTHS).float()
+            made = self._network(features, picture, visible)
         classes = made.logits.softmax(dim=1)
         regions = functional.avg_pool2d(classes[:, :CARRIED] * visible[..., ::2, ::2], PATCH // 2)
         patterns = (
@@ -81,6 +82,8 @@ class Parser:
             patterns.softmax(dim=2),
             255 * made.colours.clamp(0, 1),
             made.colour_logits.softmax(dim=2),
+            # Squared, since a patch on a border shows its neighbour too.
+            functional.normalize(regions.flatten(2).square(), 1, 2) @ features[:, 1:],
         )
         return Parsing(window, *(part[0].cpu().numpy() for part in parts))
 

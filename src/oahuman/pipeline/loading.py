@@ -15,7 +15,10 @@ from oahuman.mannequin.model import BAKED
 from oahuman.pipeline.options import check_device
 
 SHIPPED = BAKED.parent
-_NETWORKS = ("parsing", "strays", "body", "poses", "outfit", "prints", "geometry", "texture")
+_NETWORKS = (
+    *("parsing", "strays", "body", "poses", "outfit", "prints", "geometry", "texture"),
+    "appearance",
+)
 """Earlier releases saved the parser as `strays`."""
 NETWORK_FILES = tuple(f"{name}.safetensors" for name in _NETWORKS)
 Weights = str | PathLike[str] | None

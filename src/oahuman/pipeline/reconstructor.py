@@ -16,6 +16,7 @@ from oahuman.errors import InputError, NoPersonError, OAHumanError, Reconstructi
 from oahuman.export import preview
 from oahuman.export.sighting import Sighting, in_original
 from oahuman.fusion.album import Album
+from oahuman.fusion.appearance import Appearance
 from oahuman.fusion.bodies import Given, fit_together
 from oahuman.fusion.capture import Capture, Shaped
 from oahuman.fusion.painting import Layer, paint_over
@@ -61,6 +62,7 @@ class Reconstructor:
     dresser: Dresser
     shape_predictor: ShapePredictor
     texturer: Texturer
+    appearance: Appearance
 
     @classmethod
     def from_pretrained(cls, weights: Weights = None, device: Any = None) -> "Reconstructor":
@@ -76,6 +78,7 @@ class Reconstructor:
             Dresser(*where),
             ShapePredictor(*where),
             Texturer(*where),
+            Appearance.load(where[0]),
         )
 
     @_NUMPYS_BLAS.wrap(limits=1)
@@ -157,7 +160,7 @@ class Reconstructor:
         self, first: Capture, also: Sequence[FurtherPhoto], stage: Stopwatch
     ) -> tuple[list[Capture], list[Image.Image]]:
         """The person in every photo, and thumbnails of the further ones."""
-        album, thumbnails = Album(first), []
+        album, thumbnails = Album(first, self.appearance), []
         for index, further in enumerate(also):
             if index:
                 stage.announce("matching", index / len(also))
