@@ -95,8 +95,9 @@ def test_more_photos_are_scored_beside_the_front_alone(prepared, tmp_path, monke
     monkeypatch.setattr(Bench, "reconstructor", reconstruct)
     assert evaluate(prepared, tmp_path, "--only", "views").exit_code == 0
     rows = section(tmp_path, "views")["groups"]["all"]
-    assert counts == [2, 2, 0] and [row["failures"] for row in rows.values()] == [0, 1, 0]
+    assert counts == [2, 2, 0, 1] and [row["failures"] for row in rows.values()] == [0, 1, 0]
     assert rows[SAME]["same_pose"] == 1 and rows[OTHER]["chamfer"] == rows[ALONE]["chamfer"]
+    assert rows[SAME]["stranger_taken"] == 1
     assert 0 < rows[SAME]["rest_chamfer"] < 3 and 5 < rows[SAME]["surface_psnr"] < 40
 
 

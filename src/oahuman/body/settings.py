@@ -44,9 +44,12 @@ class FitSettings:
     """How often the outlines are matched anew."""
     round_steps: int = 2
     finger_steps: int = 6
+    details: bool = True
+    """Whether the face is fitted, and hands go into pockets."""
 
 
 QUALITIES = {
+    "rough": FitSettings(rounds=2, details=False),  # the start of a fit to several photos
     "fast": FitSettings(),
     "high": FitSettings(trial_steps=6, rounds=8, round_steps=3, finger_steps=12),
 }

@@ -27,6 +27,7 @@ METRICS = {
     "rest_chamfer": Metric("Chamfer, T-pose", 2),
     "surface_psnr": Metric("PSNR, whole surface", 2, True),
     "same_pose": Metric("Taken for one pose", 2),
+    "stranger_taken": Metric("A stranger is taken", 2),
     "mpjpe": Metric("MPJPE (cm)", 1),
     "pa_mpjpe": Metric("PA-MPJPE (cm)", 1),
     "pve": Metric("PVE (cm)", 1),

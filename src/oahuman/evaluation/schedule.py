@@ -131,7 +131,8 @@ SECTIONS = {
         "picked by a click. A back and a side are each in other light, through another lens and "
         "with a camera's flaws. Meshes are aligned by scale and translation, as photographed and "
         "in the T-pose, where the base colour is compared point by point with the true albedo. If "
-        "a further photo is refused, the front alone is scored.",
+        "a further photo is refused, the front alone is scored. The front is also given the back "
+        "of a random stranger, which should be refused.",
         _everyday,
         quick=1,
         full=24,

@@ -181,7 +181,8 @@ class _Member:
         if not self.given.camera:
             up = Stance(body, fit.gravity, fit.settings.stance).up(body)
             body, camera = upright(body, camera, up)
-        return replace(self.own, body=body, camera=camera)
+        placed = self.own.face_placed or body.face is not None
+        return replace(self.own, body=body, camera=camera, face_placed=placed)
 
 
 def _of_one_shape(members: Sequence[_Member]) -> list[Body]:

@@ -173,7 +173,7 @@ class Reconstructor:
     def _people_in(self, photo: Photo) -> Iterator[Capture]:
         for person in range(min(len(self.perceiver.people(photo)), MOST_CANDIDATES)):
             with suppress(NoPersonError):
-                yield Capture.of(self.fitter, *self.perceiver.observe(photo, person))
+                yield Capture.of(self.fitter, *self.perceiver.observe(photo, person), None, "rough")
 
     def _model(
         self,

@@ -1,6 +1,8 @@
 """What a back and a side photo add to a partly hidden front, in the same pose and in others."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from jaxtyping import UInt8
@@ -43,6 +45,8 @@ class Sitting:
     front: Trial
     others: dict[str, list[View]]
     """The back and the side, by method."""
+    stranger: View
+    """The back of somebody else."""
 
     @classmethod
     def of(cls, trial: Trial, assets: Assets) -> "Sitting":
@@ -67,7 +71,7 @@ class Sitting:
         front = replace(front, shot=replace(front.in_booth().shot, camera=front.shot.camera))
         yaws = 180, int(rng.choice([-90, 90]))
         others = {name: [again(yaw, name == OTHER) for yaw in yaws] for name in (SAME, OTHER)}
-        return cls(front, others)
+        return cls(front, others, photo(assets.scene(rng, everyday=True), 180, 0).view)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +113,13 @@ def more_photos(bench: Bench, trial: Trial) -> Entry:
     entry = Entry([ALL, REAL if trial.case.real else ARTIST_MADE])
     sitting, standing = Sitting.of(trial, bench.assets), Standing.of(trial)
     front, backs = sitting.front.view, []
+    reconstruct = partial(bench.reconstructor, point=innermost(front.true_visible))
     photo = read_photo(front.picture)  # once, so that its people are found once
     coloured = not any("untextured" in item.extras for item in trial.shot.scene.figure.items)
     for method in (SAME, OTHER, ALONE):
         also = [view.picture for view in sitting.others.get(method, [])]
         try:
-            human = bench.reconstructor(photo, also=also, point=innermost(front.true_visible))
+            human = reconstruct(photo, also=also)
         except OAHumanError as error:
             entry.failures[method] = str(error)
             continue
@@ -130,6 +135,10 @@ def more_photos(bench: Bench, trial: Trial) -> Entry:
         "chamfer": sitting.front.truth.score(baselines.stand_in(sitting.front))["chamfer"]
     }
     entry.scores = {method: entry.scores.get(method, alone) for method in (SAME, OTHER, ALONE)}
+    entry.scores[SAME] = entry.scores[SAME] | {"stranger_taken": 0.0}
+    with suppress(OAHumanError):
+        reconstruct(photo, also=[sitting.stranger.picture])
+        entry.scores[SAME]["stranger_taken"] = 1.0
     entry.strip = strip([front.picture, standing.back, *backs])
     return entry
 
