@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from jaxtyping import UInt8
@@ -113,13 +112,13 @@ def more_photos(bench: Bench, trial: Trial) -> Entry:
     entry = Entry([ALL, REAL if trial.case.real else ARTIST_MADE])
     sitting, standing = Sitting.of(trial, bench.assets), Standing.of(trial)
     front, backs = sitting.front.view, []
-    reconstruct = partial(bench.reconstructor, point=innermost(front.true_visible))
+    click = innermost(front.true_visible)
     photo = read_photo(front.picture)  # once, so that its people are found once
     coloured = not any("untextured" in item.extras for item in trial.shot.scene.figure.items)
     for method in (SAME, OTHER, ALONE):
         also = [view.picture for view in sitting.others.get(method, [])]
         try:
-            human = reconstruct(photo, also=also)
+            human = bench.reconstructor(photo, also=also, point=click)
         except OAHumanError as error:
             entry.failures[method] = str(error)
             continue
@@ -137,7 +136,7 @@ def more_photos(bench: Bench, trial: Trial) -> Entry:
     entry.scores = {method: entry.scores.get(method, alone) for method in (SAME, OTHER, ALONE)}
     entry.scores[SAME] = entry.scores[SAME] | {"stranger_taken": 0.0}
     with suppress(OAHumanError):
-        reconstruct(photo, also=[sitting.stranger.picture])
+        bench.reconstructor(photo, also=[sitting.stranger.picture], point=click)
         entry.scores[SAME]["stranger_taken"] = 1.0
     entry.strip = strip([front.picture, standing.back, *backs])
     return entry
