@@ -5,7 +5,7 @@ import pytest
 from body.witnesses import MANNEQUIN, STANDING, Sitting, body_in, silhouette
 
 from oahuman.body.fitter import BodyFitter
-from oahuman.errors import NoPersonError
+from oahuman.errors import InputError, NoPersonError
 
 SITTING = Sitting.of(body_in(STANDING))
 
@@ -28,6 +28,8 @@ def test_bad_input_is_named(fitter):
     nobody = replace(SITTING.observation, mask=np.zeros_like(SITTING.observation.mask))
     with pytest.raises(NoPersonError, match="empty"):
         fitter(SITTING.photo, nobody)
+    with pytest.raises(InputError, match="fast or high"):
+        fitter(SITTING.photo, SITTING.observation, quality="best")
 
 
 def test_a_photo_that_is_upside_down_gives_the_same_body(fitter):

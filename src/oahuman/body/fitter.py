@@ -18,7 +18,7 @@ from oahuman.body.skirts import with_room_in_skirt
 from oahuman.body.stance import Gravity
 from oahuman.body.world import level_camera, upright
 from oahuman.camera import UP, Camera
-from oahuman.errors import NoPersonError
+from oahuman.errors import InputError, NoPersonError
 from oahuman.mannequin import Body
 from oahuman.networks import SHIPPED
 from oahuman.photo import Photo
@@ -53,6 +53,8 @@ class BodyFitter:
         A photo that shows the person upside down is taken to be by a camera that was.
         An `estimate` that was made before for the same `camera` is not made again.
         """
+        if quality not in QUALITIES:
+            raise InputError(f"the quality is {' or '.join(QUALITIES)}, not {quality!r}")
         estimate = estimate or self.estimate(photo, observation, camera)
         settings, known = QUALITIES[quality], camera is not None
         camera = camera or level_camera(photo)

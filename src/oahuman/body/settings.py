@@ -49,7 +49,7 @@ class FitSettings:
 
 
 QUALITIES = {
-    "rough": FitSettings(rounds=2, details=False),  # the start of a fit to several photos
     "fast": FitSettings(),
     "high": FitSettings(trial_steps=6, rounds=8, round_steps=3, finger_steps=12),
+    "rough": FitSettings(rounds=2, details=False),  # the start of a fit to several photos
 }
