@@ -51,12 +51,17 @@ class Warm:
         """`with_usual` puts the usual job first, timed in turn with stock perception."""
         perceive = partial(stock.perception(self.device), self.image)
         perceive()
-        *usual, theirs = in_turn(
-            3,
-            *[partial(self._to_glb, "Photo to GLB, warm", self.photo)] * with_usual,
-            lambda: Row("stock DETR + SAM 2.1 tiny", seconds(perceive)),
-        )
-        return [row.beside(theirs) for row in (*(replace(it, most=0.8) for it in usual), *rows)]
+
+        def baseline() -> Row:
+            return Row("stock DETR + SAM 2.1 tiny", seconds(perceive))
+
+        if with_usual:
+            job = partial(self._to_glb, "Photo to GLB, warm", self.photo)
+            usual, theirs = in_turn(3, job, baseline)
+            rows = [replace(usual, most=0.8), *rows]
+        else:
+            (theirs,) = in_turn(3, baseline)
+        return [row.beside(theirs) for row in rows]
 
     def large_photo_row(self) -> Row:
         large, small = in_turn(
