@@ -38,3 +38,19 @@ def test_adapters_start_at_zero_and_change_only_their_own_blocks(dino):
     torch.nn.init.normal_(adapters[0].up[1].weight)
     changed = (dino(PICTURE, (10, 12), adapters) != features).flatten(0, 1).any(dim=0)
     assert not changed[:WIDTH].any() and changed[WIDTH:].all()
+
+
+def test_merging_plain_patches_hardly_changes_the_persons_features(dino):
+    picture = torch.tensor(astronaut()[:448:2, :448:2]).permute(2, 0, 1)[None] / 255
+    visible = torch.zeros(1, 1, 224, 224)
+    visible[..., 14:210, 84:140] = 1
+    picture, counts = backbone.on_grey(picture, visible), []
+    whole = dino(picture).float()
+    hook = dino.blocks[0].register_forward_pre_hook(lambda _, it: counts.append(it[0].shape[1]))
+    merged = dino.on_person(picture, visible).float()
+    hook.remove()
+    on_person = visible[0, 0, ::14, ::14].flatten() > 0
+    assert counts[0] < 0.55 * whole.shape[1]
+    assert torch.cosine_similarity(merged, whole, dim=2)[0, on_person].mean() > 0.99
+    everywhere = dino.on_person(picture, torch.ones_like(visible)).float()
+    torch.testing.assert_close(everywhere, whole, atol=1e-2, rtol=1e-2)

@@ -78,7 +78,7 @@ class Estimator:
 
     def _look(self, seen: BodyInputs, crop: Camera) -> Estimate:
         with hub.quickly(self.network.device):
-            features = self.backbone(seen.picture, adapters=self.network.adapters)
+            features = self.backbone.on_person(seen.picture, seen.visible, self.network.adapters)
             made = self.network(features, seen)
 
         def array(tensor: torch.Tensor) -> np.ndarray:

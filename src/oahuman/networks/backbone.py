@@ -10,7 +10,7 @@ from typing import cast
 from weakref import WeakValueDictionary
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
@@ -28,6 +28,9 @@ DEPTHS = (4, 7, 10, 12)
 _SHAPES = ((WIDTH, 3 * WIDTH), (WIDTH, WIDTH), (WIDTH, 4 * WIDTH), (4 * WIDTH, WIDTH))
 """The inputs and outputs of a block's linear layers: qkv, its projection, and the MLP's two."""
 _ADAPTER_SCALE = 0.3
+_MERGED, _MARGIN = 3, 7
+"""The side of the squares of plain patches that are merged, and the pixels from a person within
+which a patch is not plain."""
 
 _in_use: WeakValueDictionary[torch.device, "Backbone"] = WeakValueDictionary()
 
@@ -56,16 +59,20 @@ class Block(nn.Module):
         self.linears = nn.ModuleList(nn.Linear(*shape) for shape in _SHAPES)
         self.gains = nn.Parameter(torch.ones(2, WIDTH))
 
-    def forward(self, tokens: Tokens, changes: Sequence[Tensor] = ()) -> Tokens:
+    def forward(
+        self, tokens: Tokens, changes: Sequence[Tensor] = (), bias: Tensor | None = None
+    ) -> Tokens:
+        """`bias` is added to the attention's logits."""
+
         def linear(index: int, inputs: Tensor) -> Tensor:
             layer = cast(nn.Linear, self.linears[index])
-            weight, bias = layer.weight, layer.bias
+            weight = layer.weight
             weight = (weight + changes[index]).to(weight.dtype) if changes else weight
-            return functional.linear(inputs, weight, bias)
+            return functional.linear(inputs, weight, layer.bias)
 
         qkv = linear(0, self.norms[0](tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(*qkv).transpose(1, 2).flatten(2)
-        tokens = tokens + self.gains[0] * linear(1, attended)
+        attended = functional.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], bias)
+        tokens = tokens + self.gains[0] * linear(1, attended.transpose(1, 2).flatten(2))
         return tokens + self.gains[1] * linear(3, functional.gelu(linear(2, self.norms[1](tokens))))
 
 
@@ -111,17 +118,56 @@ class Backbone(nn.Module):
         adapters: Sequence[Adapter] | nn.ModuleList = (),
     ) -> Float[Tensor, "batch 1+patches n"]:
         """The same, after the class token's. The `adapters` are for the last blocks."""
+        return self._features(self._embedded(pictures), depths, adapters)
+
+    def on_person(
+        self,
+        picture: Float[Tensor, "1 3 h w"],
+        visible: Float[Tensor, "1 1 h w"],
+        adapters: Sequence[Adapter] | nn.ModuleList = (),
+    ) -> Float[Tensor, "1 patches n"]:
+        """Nearly `forward`, in half the time, for a picture that is plain where not `visible`.
+
+        Plain patches that lie together share a token, which attention counts once for each
+        (token merging, Bolya et al., 2023).
+        """
+        _, owners, counts = _groups(visible).unique(return_inverse=True, return_counts=True)
+        tokens = self._embedded(picture)
+        merged = tokens.new_zeros(1, len(counts), WIDTH).index_add_(1, owners, tokens)
+        counts = counts.to(tokens.dtype)
+        features = self._features(merged / counts[:, None], DEPTHS, adapters, counts.log()[None])
+        return features[:, owners[1:]]
+
+    def _embedded(self, pictures: Float[Tensor, "batch 3 h w"]) -> Tokens:
         with torch.autocast(pictures.device.type, enabled=False):
             maps = self.patches(imagenet_standardised(pictures).to(self.positions.dtype))
             places = functional.interpolate(self.positions.float(), maps.shape[2:], mode="bicubic")
             patches = (maps + places.to(maps.dtype)).flatten(2).mT
-            tokens = torch.cat([self.class_token.expand(len(maps), -1, -1), patches], dim=1)
+            return torch.cat([self.class_token.expand(len(maps), -1, -1), patches], dim=1)
+
+    def _features(
+        self,
+        tokens: Tokens,
+        depths: Sequence[int],
+        adapters: Sequence[Adapter] | nn.ModuleList,
+        bias: Float[Tensor, "1 tokens"] | None = None,
+    ) -> Tokens:
+        with torch.autocast(tokens.device.type, enabled=False):
             features, first = [], BLOCKS - len(adapters)
             for index, block in enumerate(self.blocks):
-                tokens = block(tokens, adapters[index - first]() if index >= first else ())
+                tokens = block(tokens, adapters[index - first]() if index >= first else (), bias)
                 if index + 1 in depths:
                     features.append(functional.layer_norm(tokens, [WIDTH]))
         return torch.cat(features, dim=2).bfloat16()
+
+
+def _groups(visible: Float[Tensor, "1 1 h w"]) -> Int[Tensor, " tokens"]:
+    """A number for the class token and for each patch. Only plain patches share theirs."""
+    busy = functional.max_pool2d(visible, PATCH + 2 * _MARGIN, PATCH, _MARGIN)[0, 0] > 0
+    rows, columns = (torch.arange(side, device=busy.device) for side in busy.shape)
+    own = rows[:, None] * len(columns) + columns
+    squares = rows[:, None] // _MERGED * len(columns) + columns // _MERGED
+    return functional.pad(torch.where(busy, own, busy.numel() + squares).flatten() + 1, (1, 0))
 
 
 def write_carried(folder: Path) -> None:

@@ -52,17 +52,22 @@ class BodyTask(Task):
         """
         if batch["up"].is_cuda:
             return batch
-        return batch | {"features": self._features(varied(batch, 0.0)[0])}
+        seen, _ = varied(batch, 0.0)
+        features = [
+            self.frozen_backbone.on_person(picture, visible, self.network.adapters)
+            for picture, visible in zip(seen.picture.split(1), seen.visible.split(1), strict=True)
+        ]
+        return batch | {"features": torch.cat(features)}
 
     def predict(self, batch: Batch) -> tuple[BodyInputs, Prediction, Truth]:
         cached = "features" in batch
         with torch.autocast(batch["up"].device.type, enabled=False):
             seen, truth = varied(batch, strength=float(self.training and not cached))
-        features = batch["features"] if cached else self._features(seen)
+        if cached:
+            features = batch["features"]
+        else:
+            features = self.frozen_backbone(seen.picture, adapters=self.network.adapters)
         return seen, self.network(features, seen), truth
-
-    def _features(self, seen: BodyInputs) -> Tensor:
-        return self.frozen_backbone(seen.picture, adapters=self.network.adapters)
 
     def losses(self, batch: Batch) -> Figures:
         _, made, truth = self.predict(batch)
