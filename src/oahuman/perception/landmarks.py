@@ -59,15 +59,15 @@ class Square:
         return self.centre + self.side * (unit - 0.5) @ self.axes
 
     def cut(self, picture: Image.Image, size: int) -> Image.Image:
-        """Black outside the picture. Large regions are sampled densely and averaged."""
-        samples = size * int(np.clip(round(self.side / size), 1, 3))
-        matrix = np.column_stack([self.axes.T * self.side / samples, self.to_picture(np.zeros(2))])
-        return picture.transform(
-            (samples, samples),
+        """Black outside the picture. A large region is shrunk first, so that it does not alias."""
+        factor = max(round(self.side / size), 1)
+        matrix = np.column_stack([self.axes.T * self.side / size, self.to_picture(np.zeros(2))])
+        return (picture.reduce(factor) if factor > 1 else picture).transform(
+            (size, size),
             Image.Transform.AFFINE,
-            matrix.ravel().tolist(),
+            (matrix / factor).ravel().tolist(),
             Image.Resampling.BILINEAR,
-        ).reduce(samples // size)
+        )
 
 
 class LandmarkNetwork:
