@@ -12,6 +12,7 @@ from oahuman.surface.flatten import flatten, signed_areas
 from oahuman.surface.occupancy import Occupancy
 from oahuman.surface.outline import reach_outline
 from oahuman.surface.simplify import simplify
+from oahuman.surface.visibility import Visibility
 
 
 def torus():
@@ -74,6 +75,7 @@ def test_the_surface_widens_to_the_mask_and_never_narrows():
     mask = outline(people.dressed(body, 0.017)[0])
     mask[300:] = False
     labelled = replace(field, labels=mask * np.uint8(Covering.TOP))
-    before, after = outline(vertices), reach_outline(draft, labelled, np.ones(len(vertices))).posed
+    seen, before = Visibility.of(vertices, faces, labelled), outline(vertices)
+    after = reach_outline(draft, labelled, seen, np.ones(len(vertices))).posed
     assert (mask & ~outline(after)).sum() < 0.45 * (mask & ~before).sum()
     np.testing.assert_array_equal(outline(after)[360:], before[360:])

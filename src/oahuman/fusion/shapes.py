@@ -18,10 +18,12 @@ from oahuman.fusion.capture import Shaped
 from oahuman.fusion.patches import Patches
 from oahuman.mannequin import Body, Mannequin, skin
 from oahuman.records import ClothedField, Label, Outfit, Surface
-from oahuman.surface import detail, places
+from oahuman.surface import places
 from oahuman.surface.build import DEFAULTS, separate_coincident
+from oahuman.surface.detail import follow_normals
 from oahuman.surface.draft import Draft
 from oahuman.surface.occupancy import Occupancy
+from oahuman.surface.visibility import Visibility
 from oahuman.texture.head import head_share
 
 Scalars = Float[np.ndarray, " v"]
@@ -61,7 +63,8 @@ def merge_shapes(
         left = freedom * patches.smoothed((heights - merged)[:, None], confidence, 0.05)[:, 0]
         points = view.raised(merged + left)
         draft = Draft.of(points, points, surface.faces)
-        folded = detail.follow_normals(draft, view.field, freedom, DEFAULTS.normal_steps).posed
+        seen = Visibility.of(points, surface.faces, view.field)
+        folded = follow_normals(draft, view.field, seen, freedom, DEFAULTS.normal_steps).posed
         # Folds change with the pose, so each place takes those of one photo.
         share = mesh.smooth(ramp(facing - shown, 0.0, 0.2), surface.faces, 3)
         folds += share * (np.einsum("vc,vc->v", folded - points, view.normals) - folds)

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float, UInt8
 from scipy import sparse
-from scipy.sparse.linalg import splu
 from torch import Tensor
 from torch.nn import functional
 
+from oahuman.mesh.solving import factorised
 from oahuman.networks import Network
 from oahuman.networks.blocks import Maps, UNet, convolution, zeroed
 from oahuman.networks.hub import quickly
@@ -24,6 +24,7 @@ BLACK = 0.04
 """Added to colours before their logarithm, so that the noise of dark cloth is not blown up."""
 REACH = 50.0
 """Pixels over which a garment drifts back to the photo's own colour."""
+_CELL = 8
 _OVERLAP = 0.1  # a kept step this large is probably one thing in front of another
 
 Steps = Float[Tensor, "batch 2 channels h w"]
@@ -73,16 +74,23 @@ class PrintsNetwork(Network):
         labels: UInt8[np.ndarray, "h w"],
     ) -> UInt8[np.ndarray, "h w 3"]:
         """The picture with plain clothes. Its sides are multiples of 8."""
-        logs = logarithms(torch.tensor(picture)[None].to(self.device))
+        plain, cloth = picture.copy(), visible & np.isin(labels, CLOTHING)
+        if not cloth.any():
+            return plain
+        box = _about(cloth.any(axis=1)), _about(cloth.any(axis=0))
+        logs = logarithms(torch.tensor(picture[box])[None].to(self.device))
         with quickly(self.device):
-            shading = self(logs, torch.tensor(visible)[None, None].to(logs))[0, :, 0].cpu().numpy()
-        cloth = visible & np.isin(labels, CLOTHING)
-        ours = logs[0].permute(1, 2, 0).cpu().numpy()[cloth]
-        plain = picture.copy()
-        if cloth.any():
-            colours = np.exp(ours - _ink(ours, shading, labels, cloth)) - BLACK
-            plain[cloth] = np.rint(255 * colours.clip(0, 1))
+            shading = self(logs, torch.tensor(visible[box])[None, None].to(logs))
+        ours = logs[0].permute(1, 2, 0).cpu().numpy()[cloth[box]]
+        ink = _ink(ours, shading[0, :, 0].cpu().numpy(), labels[box], cloth[box])
+        plain[cloth] = np.rint(255 * (np.exp(ours - ink) - BLACK).clip(0, 1))
         return plain
+
+
+def _about(wanted: Bool[np.ndarray, " n"]) -> slice:
+    """With a margin, in whole cells of the network's coarsest level."""
+    first, last = np.flatnonzero(wanted)[[0, -1]] // _CELL
+    return slice(_CELL * max(first - 2, 0), _CELL * (last + 3))
 
 
 def _ink(
@@ -105,6 +113,5 @@ def _ink(
     steps, shares = stepping @ logs, np.concatenate(kept)[:, None]
     weights = 1 / (1 + np.square(shares * steps / _OVERLAP).mean(axis=1))
     weighted = stepping.T @ sparse.diags(weights)
-    system = (weighted @ stepping + pixels / REACH**2).tocsc()
-    solver = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    solver = factorised(weighted @ stepping + pixels / REACH**2)
     return solver.solve(weighted @ ((1 - shares) * steps))

@@ -165,7 +165,7 @@ def _smooth(
     start: int, stop: int, columns: np.ndarray, starts: np.ndarray, channels: np.ndarray, steps: int
 ) -> None:
     for values in channels[start:stop]:
-        for _ in range(steps):
+        for _ in range(steps if values.any() else 0):  # most labels are not worn
             before = values.copy()
             for vertex in range(len(values)):
                 first, last, total = starts[vertex], starts[vertex + 1], np.float32(0)

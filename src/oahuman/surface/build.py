@@ -27,6 +27,7 @@ from oahuman.surface.shoes import onto_lasts
 from oahuman.surface.simplify import simplify
 from oahuman.surface.skin import onto_skin
 from oahuman.surface.spread import SpreadBody
+from oahuman.surface.visibility import Visibility
 from oahuman.wear.garments import hem_of
 
 FEWEST_FACES, MOST_FACES = 1_500, 300_000
@@ -112,14 +113,15 @@ def fine_shape(
     free = clothed * (1 - bare) * (1 - shod)
     if hat := Hat.of(spread, outfit):
         free *= ramp(hat.beyond_brim(draft.spread), 0.003, 0.015)
+    seen = Visibility.of(np.ascontiguousarray(draft.posed), draft.faces, field)
     if shell:
         borders = shell.at(draft.spread)
         soft, rounded = free * (1 - borders.on_edge), borders.on_cloth
-        draft = detail.follow_normals(draft, field, soft, settings.normal_steps, rounded)
+        draft = detail.follow_normals(draft, field, seen, soft, settings.normal_steps, rounded)
     else:
-        draft = detail.follow_normals(draft, field, free, settings.normal_steps)
-    draft = reach_outline(draft, field, free)
-    draft = finish(draft, field, outfit, spread, thickness, free)
+        draft = detail.follow_normals(draft, field, seen, free, settings.normal_steps)
+    draft = reach_outline(draft, field, seen, free)
+    draft = finish(draft, field, seen, outfit, spread, thickness, free)
     draft = even_hair(draft, field, outfit, spread, free)
     return draft, settings.graft_importance ** np.maximum(1 - clothed, (1 - free) / 2), spread
 

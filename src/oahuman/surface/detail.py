@@ -9,6 +9,7 @@ from oahuman import mesh
 from oahuman.easing import ramp
 from oahuman.records import ClothedField
 from oahuman.surface.draft import Draft
+from oahuman.surface.visibility import Visibility
 
 _LEASH = 0.012
 """The pull back to the field at each step: the field keeps the volume, the normals add folds."""
@@ -29,6 +30,7 @@ def subdivide(draft: Draft) -> tuple[Draft, sparse.csr_matrix]:
 def follow_normals(
     draft: Draft,
     field: ClothedField,
+    seen: Visibility,
     freedom: Float[np.ndarray, " v"],
     steps: int,
     reshaped: Float[np.ndarray, " v"] | None = None,
@@ -38,25 +40,14 @@ def follow_normals(
     Where it is `reshaped`, and no longer the field's, it takes only the near side's folds.
     """
     posed, faces = np.ascontiguousarray(draft.posed), draft.faces
-    neighbours = mesh.adjacency(faces, len(posed))
-    normals = mesh.vertex_normals(posed, faces)
-    for _ in range(4):
-        normals = mesh.unit(normals + neighbours @ normals)
-
-    size = len(field.front_normals)
-    camera = field.frame.resized(size).camera
-    screen = camera.project(posed)
-    facing = np.einsum("vc,vc->v", normals, mesh.unit(camera.eye - posed))
-    wanted = normals.copy()
-    for normal_map, sign in ((field.front_normals, 1), (field.back_normals, -1)):
-        side = np.flatnonzero(sign * facing > 0.1)
-        depth = mesh.rasterize(screen, faces, size, size, farthest=sign < 0).depth
-        column, row = np.clip(screen[side, :2].astype(int), 0, size - 1).T
-        seen = sign * (screen[side, 2] - depth[row, column]) < 0.012
-        refined = camera.from_view(mesh.sample(normal_map, screen[side, :2]))
+    normals, facing, wanted = seen.normals, seen.facing, seen.normals.copy()
+    sides = (field.front_normals, 1, seen.in_front()), (field.back_normals, -1, seen.at_back(faces))
+    for normal_map, sign, outermost in sides:
+        side = np.flatnonzero(outermost & (sign * facing > 0.1))
+        refined = seen.camera.from_view(mesh.sample(normal_map, seen.screen[side, :2]))
         # Short or contrary normals are another limb's, or are mixed with the background's zeros.
         trust = ramp(np.einsum("vc,vc->v", refined, normals[side]), 0.3, 0.7)
-        trust *= seen * ramp(sign * facing[side], 0.1, 0.35)
+        trust *= ramp(sign * facing[side], 0.1, 0.35)
         if reshaped is not None and sign < 0:
             trust *= 1 - reshaped[side]
         wanted[side] += trust[:, None] * (refined - normals[side])
@@ -67,6 +58,7 @@ def follow_normals(
     leash = _LEASH + 0.1 * ramp(np.abs(facing), 0.25, 0.1)
     arrays = (posed, normals, mesh.unit(wanted), leash, freedom)
     frozen = (mesh.threads.frozen(array, np.float32) for array in arrays)
+    neighbours = mesh.adjacency(faces, len(posed))
     heights = _integrate(neighbours.indptr, neighbours.indices, steps, *frozen)
     return Draft.of(posed + heights[:, None] * normals, draft.spread, faces)
 

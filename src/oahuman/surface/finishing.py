@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float, UInt8
 from scipy import ndimage
 
 from oahuman import mesh
@@ -12,8 +12,9 @@ from oahuman.mannequin import Mannequin
 from oahuman.records import CLOTH, ClothedField, Label, Outfit
 from oahuman.surface import folds
 from oahuman.surface.draft import Draft
-from oahuman.surface.labels import Shares, photo_labels, worn_at
+from oahuman.surface.labels import Shares, worn_at
 from oahuman.surface.spread import SpreadBody
+from oahuman.surface.visibility import Visibility
 
 Scalars = Float[np.ndarray, " v"]
 
@@ -32,6 +33,7 @@ _SEEN_STEP = 0.6  # the networks give the rest of a step that the photo shows
 def finish(
     draft: Draft,
     field: ClothedField,
+    seen: Visibility,
     outfit: Outfit,
     body: SpreadBody,
     thickness: Scalars,
@@ -41,19 +43,21 @@ def finish(
     if field.labels is None:
         return draft
     posed, faces = np.ascontiguousarray(draft.posed), draft.faces
-    normals = mesh.vertex_normals(posed, faces)
     reach, nearest = body.tree.query(draft.spread, 3, eps=0.3)
     shares = 1 / (reach + 1e-3) ** 2
     shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
     canonical = np.einsum("vk,vkc->vc", shares, Mannequin.load().canonical[nearest])
-    shown = _shown(posed, faces, normals, field)
-    smoothed = mesh.smooth(np.column_stack([canonical, shown, normals]), faces, 5)
-    unseen, normals = ramp(smoothed[:, 3], 0.7, 0.1), mesh.unit(smoothed[:, 4:])
+    shown = (seen.at_vertices(field.labels) > 0) & seen.in_front() & (seen.facing > 0.25)
+    smoothed = mesh.smooth(np.column_stack([canonical, shown]), faces, 5)
+    unseen = ramp(smoothed[:, 3], 0.7, 0.1)
     # Blurred, so that a speck on the body map raises no step.
     outfit = replace(outfit, labels=ndimage.gaussian_filter(outfit.labels, (2.5, 0.6, 0)))
     worn = worn_at(outfit, smoothed[:, :3], draft.spread, body.shell)
 
-    steps = _steps(posed, faces, _as_photographed(worn, posed, faces, shown, field))
+    pictured = worn
+    if field.garments is not None:
+        pictured = _as_photographed(worn, seen.at_vertices(field.garments), shown, faces)
+    steps = _steps(posed, faces, pictured)
     steps *= unseen + (1 - unseen) * _SEEN_STEP * ramp(worn[:, CLOTH].sum(axis=1), 0.0, 0.1)
     creases = folds.creases(draft, body, thickness, nearest.astype(np.int32), shares)
     creases *= unseen * worn[:, _LOOSE].sum(axis=1)
@@ -64,7 +68,7 @@ def finish(
         if body.plumb is not None:
             flutes, fluted = folds.flutes(draft, body, borders, field)
             creases *= 1 - fluted
-    moves = (steps + creases)[:, None] * normals + flutes
+    moves = (steps + creases)[:, None] * seen.normals + flutes
     return Draft.of(posed + freedom[:, None] * moves, draft.spread, faces)
 
 
@@ -78,27 +82,10 @@ def _steps(posed: mesh.Vertices, faces: mesh.Faces, worn: Shares) -> Scalars:
 
 
 def _as_photographed(
-    worn: Shares, posed: mesh.Vertices, faces: mesh.Faces, shown: Scalars, field: ClothedField
+    worn: Shares, own: UInt8[np.ndarray, " v"], shown: Bool[np.ndarray, " v"], faces: mesh.Faces
 ) -> Shares:
     """The photo has a border more exactly than the body map, and a step must meet its colours."""
-    if field.garments is None:
-        return worn
-    own = photo_labels(field, posed)
     # A label that the outfit has nowhere near is of something in front.
     sure = shown * ramp(worn[np.arange(len(own)), own], 0.0, 0.02)
     pictured = np.eye(len(Label), dtype=np.float32)[own]
     return mesh.smooth(worn + sure[:, None] * (pictured - worn), faces, 4)
-
-
-def _shown(
-    posed: mesh.Vertices, faces: mesh.Faces, normals: mesh.Vertices, field: ClothedField
-) -> Scalars:
-    """1 at each vertex that the photo shows squarely."""
-    assert field.labels is not None
-    size = len(field.labels)
-    camera = field.frame.resized(size).camera
-    screen = camera.project(posed)
-    column, row = np.clip(screen[:, :2].astype(int), 0, size - 1).T
-    in_sight = screen[:, 2] - mesh.rasterize(screen, faces, size, size).depth[row, column] < 0.012
-    facing = np.einsum("vc,vc->v", normals, mesh.unit(camera.eye - posed))
-    return ((field.labels[row, column] > 0) & in_sight & (facing > 0.25)).astype(np.float32)

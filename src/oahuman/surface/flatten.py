@@ -4,10 +4,10 @@ import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 from numba import njit
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from oahuman import mesh
 from oahuman.mesh import Faces
+from oahuman.mesh.solving import factorised
 from oahuman.surface.draft import Draft, regions
 
 Charts = Int[np.ndarray, " f"]
@@ -84,8 +84,7 @@ def _relax(draft: Draft, charts: Charts, shapes: Triangles, steps: int = 10) -> 
     entries = (1j * opposite).conj() / (4 * np.sqrt(areas)[:, None])
     turn = sparse.csr_matrix((entries.ravel(), faces.ravel(), 3 * np.arange(len(faces) + 1)))
     gather = turn.conj().T.tocsr()
-    laplacian = 2 * (gather @ turn).real + 1e-9 * sparse.identity(len(flat))
-    solver = splu(laplacian.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    solver = factorised(2 * (gather @ turn).real + 1e-9 * sparse.identity(len(flat)))
     for _ in range(steps):
         turns = turn @ flat
         pull = gather @ (turns * (np.sqrt(areas) / (np.abs(turns) + 1e-20)))

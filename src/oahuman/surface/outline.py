@@ -6,6 +6,7 @@ from jaxtyping import Float
 from oahuman import mesh
 from oahuman.records import ClothedField
 from oahuman.surface.draft import Draft
+from oahuman.surface.visibility import Visibility
 
 FARTHEST = 0.025
 """Metres. What the mask holds beyond that is likelier a thing than a part of the person."""
@@ -13,20 +14,19 @@ _ALONG = np.arange(0.25, 10, 0.5, dtype=np.float32)  # pixels out from the surfa
 _OWN_RIM = 3  # of those steps may still fall on the surface's own last pixel
 
 
-def reach_outline(draft: Draft, field: ClothedField, freedom: Float[np.ndarray, " v"]) -> Draft:
+def reach_outline(
+    draft: Draft, field: ClothedField, seen: Visibility, freedom: Float[np.ndarray, " v"]
+) -> Draft:
     """Only outward: where the mask ends early, something may be in front."""
     if field.labels is None or field.exact:
         return draft
-    posed, faces, size = np.ascontiguousarray(draft.posed), draft.faces, len(field.labels)
-    camera = field.frame.resized(size).camera
-    normals, rays = mesh.vertex_normals(posed, faces), mesh.unit(posed - camera.eye)
-    facing = np.einsum("vc,vc->v", normals, rays)
-    outward, screen = normals - facing[:, None] * rays, camera.project(posed)
-    drawn = mesh.rasterize(screen, faces, size, size).mask
+    posed, faces = np.ascontiguousarray(draft.posed), draft.faces
+    camera, screen, facing = seen.camera, seen.screen, seen.facing
+    outward = seen.normals - facing[:, None] * mesh.unit(camera.eye - posed)
 
     rim = np.flatnonzero(np.abs(facing) < 0.25)
     heading = mesh.unit(camera.to_view(outward[rim]))[:, None, :2] * [1, -1]
-    maps = np.dstack([field.labels > 0, drawn]).astype(np.float32)
+    maps = np.dstack([field.labels > 0, np.isfinite(seen.depth)]).astype(np.float32)
     shown, covered = np.moveaxis(
         mesh.sample(maps, screen[rim, None, :2] + _ALONG[:, None] * heading), 2, 0
     )
