@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 from numba import njit
 
-from oahuman.mesh import Fragments
+from oahuman.mesh import Faces, Fragments
 from oahuman.mesh.baking import Maps, bake_maps
 from oahuman.mesh.threads import frozen, in_bands
 from oahuman.records import CLOTH, LAYERS, Label, Surface, Textures
@@ -36,6 +36,7 @@ RELIEF_STEP = 1 / 127
 
 _RED, _GREEN, _BLUE = LUMA.tolist()
 _FALLBACK_WEIGHT = 0.5
+_SOLE = 0.85
 _HEM_WIDTH, _HEM_SHADOW_WIDTH = 0.04, 0.22
 """As differences between the scores of the two regions that meet."""
 _HEM_SHADOW = 0.2
@@ -141,11 +142,19 @@ def bake(
     head = head or Head.empty(len(surface.vertices))
     faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
 
+    whole = _sole_labels(completion.cut.scores, surface.faces)
+
     def shade(texels: Fragments, maps: Maps) -> None:
-        given = texels.face, texels.barycentric, *faces, completion, sight, head, relief
+        given = texels.face, texels.barycentric, *faces, whole, completion, sight, head, relief
         in_bands(_shade, len(texels.face), *given, *maps, grain=16)
 
     return Textures(*bake_maps(surface.uv, surface.uv_faces, size, shade))
+
+
+def _sole_labels(scores: Float[np.ndarray, "v labels"], faces: Faces) -> Int[np.ndarray, " f"]:
+    """The label of each face that no border comes near, else 0. Its texels need not search."""
+    a, b, c = (scores.argmax(axis=1) * (scores.max(axis=1) > _SOLE))[faces.T]
+    return a * (a == b) * (a == c)
 
 
 @njit(nogil=True, fastmath=True, inline="always")
@@ -213,6 +222,7 @@ def _shade(
     barycentric: Float[np.ndarray, "rows size 3"],
     faces: Int[np.ndarray, "f 3"],
     uv_faces: Int[np.ndarray, "f 3"],
+    sole: Int[np.ndarray, " f"],
     completion: Completion,
     sight: Sight,
     head: Head,
@@ -257,8 +267,10 @@ def _shade(
             closeness = _mix(own, at, by, 2)
             if share > 0 and closeness > 0:
                 close = _bilinear(close_up, _mix(own, at, by, 0), _mix(own, at, by, 1))
-            (first, second, lead), flat, shade = _leading(scores, at, by), 0.0, 0.0
-            mirrored = 0.0
+            first, second, lead = sole[index], 0, 1.0
+            if first == 0:
+                first, second, lead = _leading(scores, at, by)
+            flat = shade = mirrored = 0.0
             labels[row, column] = first
             if share < 0.999:
                 viewed, flat = _gather(sheet, views, in_view, at, by, 0), _mix(cutting, at, by, 0)
@@ -283,27 +295,34 @@ def _shade(
                 reach = -_FRAYING * shade if first == _HAIR else _FRAYING * shade
                 beyond = min(max(0.5 - 0.5 * (lead + reach) / _HAIRLINE_WIDTH, 0), 1)
             for channel in range(3):
-                made = 255 * viewed[channel] + _FALLBACK_WEIGHT * _mix(fallback, at, by, channel)
-                made = made / (viewed[3] + _FALLBACK_WEIGHT) + _mix(offset, at, by, channel)
-                if flat > 0:
-                    ground = _mix(grounds, at, by, 3 * first + channel)
-                    ground += beyond * (_mix(grounds, at, by, 3 * second + channel) - ground)
-                    made += flat * (ground - made)
-                made += drawn[channel] - drawn[3] / 255 * made
-                made += copied[channel] - copied[3] / 255 * made
-                made += WEAVE_STEP * (weave[channel] - level) + shade * min(made + SHEEN, _BRIGHT)
-                if mirrored > 0:
-                    made += mirrored * (twin[channel] + _mix(twins, at, by, 3 + channel) - made)
-                shown = seen[channel] + closeness * (close[channel] - seen[channel])
-                gain = contrast * _mix(sighted, at, by, 5 + channel)
-                mixed = made + share * (gain * (shown + DARKEST) - DARKEST - made)
+                made = shown = 0.0
+                if share < 0.999:
+                    made = 255 * viewed[channel]
+                    made += _FALLBACK_WEIGHT * _mix(fallback, at, by, channel)
+                    made = made / (viewed[3] + _FALLBACK_WEIGHT) + _mix(offset, at, by, channel)
+                    if flat > 0:
+                        ground = _mix(grounds, at, by, 3 * first + channel)
+                        if beyond > 0:
+                            other = _mix(grounds, at, by, 3 * second + channel)
+                            ground += beyond * (other - ground)
+                        made += flat * (ground - made)
+                    made += drawn[channel] - drawn[3] / 255 * made
+                    made += copied[channel] - copied[3] / 255 * made
+                    grain = WEAVE_STEP * (weave[channel] - level)
+                    made += grain + shade * min(made + SHEEN, _BRIGHT)
+                    if mirrored > 0:
+                        made += mirrored * (twin[channel] + _mix(twins, at, by, 3 + channel) - made)
+                if share > 0:
+                    shown = seen[channel] + closeness * (close[channel] - seen[channel])
+                    shown = contrast * _mix(sighted, at, by, 5 + channel) * (shown + DARKEST)
+                mixed = made + share * (shown - DARKEST - made)
                 colour[row, column, channel] = min(max(mixed + 0.5, 0), 255)
             observed[row, column] = min(255 * share + 0.5, 255)
 
             bend = _gather(bends, sides, bent, at, by, 0)
             corners = uv_faces[index, 0], uv_faces[index, 1], uv_faces[index, 2]
             right = up = 0.0
-            for axis in range(3):
+            for axis in range(3 if bend[3] > 0 else 0):
                 change = RELIEF_STEP * (bend[axis] - bend[3] * (SIGNED_ZERO / 255))
                 right += change * _mix(tangents, corners, by, axis)
                 up += change * _mix(bitangents, corners, by, axis)
