@@ -36,13 +36,6 @@ def test_sams_features_agree_with_transformers(sam):
         torch.testing.assert_close(ours, theirs[0].permute(1, 2, 0), atol=1e-4, rtol=0)
 
 
-def test_sams_features_of_a_narrow_picture_agree_with_transformers(sam):
-    theirs, picture = sam[0], PICTURE[..., :160]
-    coarse = theirs.vision_encoder(picture).fpn_hidden_states[2][0].permute(1, 2, 0)
-    ours = Hiera(CPU, torch.float32)(picture).coarse
-    torch.testing.assert_close(ours, coarse + theirs.no_memory_embedding, atol=1e-4, rtol=0)
-
-
 def test_sams_masks_of_boxes_agree_with_transformers(sam):
     theirs, features, decoder, pyramid = sam
     expected = theirs(image_embeddings=features, input_boxes=BOXES[None], multimask_output=False)

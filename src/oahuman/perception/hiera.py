@@ -12,7 +12,6 @@ from oahuman.perception.layers import Layers, attend
 MODEL = "facebook/sam2.1-hiera-tiny"
 
 Grid = Float[Tensor, "h w channels"]
-Sides = tuple[int, int]
 
 _BLOCKS = (1, 2, 7, 2)
 _WINDOWS = (8, 4, 14, 7)
@@ -40,8 +39,8 @@ class Hiera:
             tensors[f"{neck}.bias"] = second.flatten(1) @ offset + bias
         self._layers = Layers(tensors).to(device, dtype)
 
-    def __call__(self, picture: Float[Tensor, "1 3 h w"]) -> Pyramid:
-        """Its sides are multiples of 32. The features are in float32."""
+    def __call__(self, picture: Float[Tensor, "1 3 size size"]) -> Pyramid:
+        """`size` is a multiple of 32. The features are in float32."""
         trunk, neck = (self._layers.within(f"vision_encoder.{it}") for it in ("backbone", "neck"))
         maps = trunk.convolution("patch_embed.projection", picture, 4)
         maps += functional.interpolate(trunk["pos_embed"].float(), maps.shape[2:], mode="bicubic")
@@ -50,8 +49,7 @@ class Hiera:
         for stage, blocks in enumerate(_BLOCKS):
             for place in range(blocks):
                 halving = stage > 0 and place == 0
-                side = _WINDOWS[stage - halving]
-                window = (len(grid), grid.shape[1]) if index in _GLOBAL_BLOCKS else (side, side)
+                window = len(grid) if index in _GLOBAL_BLOCKS else _WINDOWS[stage - halving]
                 grid = _block(trunk.within(f"blocks.{index}"), grid, window, halving)
                 index += 1
             levels.append(neck.linear(f"convs.{3 - stage}", grid).float())
@@ -60,34 +58,33 @@ class Hiera:
         return Pyramid(fine, middle, coarse + self._layers["no_memory_embedding"])
 
 
-def _block(block: Layers, grid: Grid, window: Sides, halving: bool) -> Grid:
+def _block(block: Layers, grid: Grid, window: int, halving: bool) -> Grid:
     normed = block.norm("layer_norm1", grid, _EPSILON)
     if halving:
         grid = _halved(block.linear("proj", normed))
-    attended = _window_attention(block, normed, window, halving)[: len(grid), : grid.shape[1]]
+    attended = _window_attention(block, normed, window, halving)[: len(grid), : len(grid)]
     grid = block.linear("attn.proj", attended).add_(grid)
     hidden = block.linear("mlp.proj_in", block.norm("layer_norm2", grid, _EPSILON))
     return block.linear("mlp.proj_out", functional.gelu(hidden)).add_(grid)
 
 
-def _window_attention(block: Layers, grid: Grid, window: Sides, halving: bool) -> Grid:
+def _window_attention(block: Layers, grid: Grid, window: int, halving: bool) -> Grid:
     """Padded to whole windows."""
-    qkv, (height, width) = block.linear("attn.qkv", grid), grid.shape[:2]
-    down, across = -(-height // window[0]), -(-width // window[1])
-    if height % window[0] or width % window[1]:
+    qkv, count = block.linear("attn.qkv", grid), -(-len(grid) // window)
+    if count * window > len(grid):
         # The network pads with zeros before that layer, which makes its bias of them.
-        padded = block["attn.qkv.bias"].repeat(down * window[0], across * window[1], 1)
-        padded[:height, :width] = qkv
+        padded = block["attn.qkv.bias"].repeat(count * window, count * window, 1)
+        padded[: len(grid), : len(grid)] = qkv
         qkv = padded
     query, key, value = qkv.chunk(3, dim=2)
     query, key, value = (
-        it.unflatten(1, (across, -1)).unflatten(0, (down, -1)).transpose(1, 2).flatten(2, 3)
+        it.unflatten(1, (count, -1)).unflatten(0, (count, -1)).transpose(1, 2).flatten(2, 3)
         for it in (_halved(query) if halving else query, key, value)
     )
-    heads, rows, columns = query.shape[3] // _HEAD_WIDTH, *(side >> halving for side in window)
+    heads, side = query.shape[3] // _HEAD_WIDTH, window >> halving
     attended = attend(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), heads)
-    attended = attended.reshape(down, across, rows, columns, -1).transpose(1, 2)
-    return attended.reshape(down * rows, across * columns, -1)
+    attended = attended.reshape(count, count, side, side, -1).transpose(1, 2)
+    return attended.reshape(count * side, count * side, -1)
 
 
 def _halved(grid: Grid) -> Grid:

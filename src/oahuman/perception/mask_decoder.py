@@ -29,9 +29,9 @@ class MaskDecoder:
         picture: Pyramid,
         points: Float[Tensor, "prompts points 2"],
         kinds: Int[Tensor, " points"],
-        prior: Float[Tensor, "h w"] | None = None,
+        prior: Float[Tensor, "size size"] | None = None,
         several: bool = False,
-    ) -> Float[Tensor, "prompts answers h w"]:
+    ) -> Float[Tensor, "prompts answers size size"]:
         """Logits: one answer, or `several` with the likeliest first. `points` run from 0 to 1."""
         tokens, image = self._transformer(
             self._prompt_tokens(points, kinds), picture.coarse + self._dense_prompt(prior)
@@ -80,8 +80,8 @@ class MaskDecoder:
         def attention(layers: Layers, name: str, *qkv: Tokens) -> Tokens:
             return layers.linear(f"{name}.o_proj", layers.within(name).attention(*qkv))
 
-        steps = ((torch.arange(side, device=self.device) + 0.5) / side for side in grid.shape[:2])
-        places = self._positions(torch.cartesian_prod(*steps).flip(1))
+        steps = (torch.arange(len(grid), device=self.device) + 0.5) / len(grid)
+        places = self._positions(torch.cartesian_prod(steps, steps).flip(1))
         tokens, image = prompts, grid.flatten(0, 1).expand(len(prompts), -1, -1)
         transformer = self._decoder.within("transformer")
         for index in range(2):

@@ -10,9 +10,9 @@ from scipy.spatial import ConvexHull
 from oahuman.perception import boxes
 from oahuman.perception.boxes import Corners
 from oahuman.perception.detection import Detection
-from oahuman.perception.segmentation import NO_POINTS, XY, Encoding, Logits
+from oahuman.perception.segmentation import GRID, NO_POINTS, XY, Encoding, Logits
 
-Cells = Bool[np.ndarray, "rows columns"]
+Cells = Bool[np.ndarray, "grid grid"]
 
 MOST_RIVALS = 6
 """Other detections that SAM is asked about, at some 10 ms each."""
@@ -66,7 +66,7 @@ class Claims:
         if len(corners := _background_corners(encoding, box, own)):
             figure, ground = boxes.centre(box)[None], corners
             own = encoding.one(box, figure, ground)
-        people, things = np.full((2, *own.shape), ABSENT, np.float32)
+        people, things = np.full((2, GRID, GRID), ABSENT, np.float32)
         for rival, logits in zip(rivals, claimed, strict=True):
             # A box about a chair or a bicycle often gives the person on it.
             if ((logits > 0) & (own > 0)).sum() < 0.5 * (own > 0).sum():
@@ -153,15 +153,15 @@ class Claims:
         dab = DAB - self._distances(point[None])[..., 0]
         return sign * np.maximum(sign * logits, 4 * dab.astype(np.float32))
 
-    def _distances(self, points: XY) -> Float[np.ndarray, "rows columns points"]:
+    def _distances(self, points: XY) -> Float[np.ndarray, "grid grid points"]:
         """From each cell's centre, in cells."""
-        cells = np.stack(np.meshgrid(*map(np.arange, self.encoding.cells)), axis=-1) + 0.5
+        cells = np.stack(np.meshgrid(np.arange(GRID), np.arange(GRID)), axis=-1) + 0.5
         return np.linalg.norm(cells[:, :, None] - self.encoding.to_grid(points), axis=-1)
 
     def _piece(self, region: Cells, point: XY) -> Cells:
         """The connected piece of a region that a point lies on."""
         pieces, _ = ndimage.label(region)
-        x, y = self.encoding.cells_at(point)
+        x, y = self.encoding.to_grid(point).astype(int).clip(0, GRID - 1)
         return region & (pieces == pieces[y, x])
 
     def _at(self, logits: Logits, xy: XY) -> Float[np.ndarray, " points"]:
@@ -178,9 +178,8 @@ def _background_corners(encoding: Encoding, box: Corners, logits: Logits) -> XY:
     if boxes.share_inside(encoding.window, box) < FILLING:
         return NO_POINTS
     places = box[:2] + np.array([[0.5, 0.5], [0.06, 0.06], [0.94, 0.06]]) * (box[2:] - box[:2])
-    columns, rows = encoding.cells_at(places).T
-    reach = encoding.cells[::-1] // 8
-    held = ndimage.uniform_filter((logits > 0).astype(np.float32), reach)[rows, columns]
+    columns, rows = encoding.to_grid(places).astype(int).clip(0, GRID - 1).T
+    held = ndimage.uniform_filter((logits > 0).astype(np.float32), GRID // 8)[rows, columns]
     return places[1:][held[1:] > 0.3] if held[0] < 0.5 else NO_POINTS
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 from PIL import Image
 
 from oahuman.networks import hub
@@ -17,10 +17,10 @@ from oahuman.perception.mask_decoder import BOTTOM_RIGHT, OFF, ON, TOP_LEFT, Mas
 from oahuman.photo import Photo
 
 SIZE = 512
-"""The longer side of the picture that SAM sees."""
+GRID = SIZE // 4
 MARGIN = 0.1
 
-Logits = Float[np.ndarray, "rows columns"]
+Logits = Float[np.ndarray, "grid grid"]
 """Positive on the prompted thing; the grid spans the encoded window."""
 XY = Float[np.ndarray, "points 2"]
 
@@ -35,21 +35,14 @@ class Segmenter:
 
     @torch.inference_mode()
     def encode(self, photo: Photo, box: Corners) -> "Encoding":
-        """The window about a box, which is in the photo's own pixels."""
+        """The window about a box, which is in the photo's own pixels. SAM stretches it square."""
         frame = np.array([0, 0, photo.width, photo.height])
         window = boxes.intersection(boxes.grown(box, MARGIN) + [-1, -1, 1, 1], frame).round()
         picture = Image.fromarray(photo.pixels).resize(
-            _size_for(window), Image.Resampling.BICUBIC, tuple(window.tolist())
+            (SIZE, SIZE), Image.Resampling.BICUBIC, tuple(window.tolist())
         )
         batch = hub.imagenet_input(np.asarray(picture)).to(self._device, self._dtype)
         return Encoding(photo, window, self._encoder(batch), self._decoder)
-
-
-def _size_for(window: Corners) -> tuple[int, int]:
-    """Half way from the window's shape to the square that SAM learned on, which costs more."""
-    sides = window[2:] - window[:2]
-    width, height = 32 * np.ceil(SIZE / 32 * np.sqrt(sides / sides.max()).clip(0.5)).astype(int)
-    return int(width), int(height)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +54,7 @@ class Encoding:
     features: Pyramid
     decoder: MaskDecoder
 
-    @property
-    def cells(self) -> Int[np.ndarray, "2"]:
-        """The grid's columns and rows."""
-        return np.array(self.features.fine.shape[1::-1])
-
-    def each(self, prompts: Sequence[Corners]) -> Float[np.ndarray, "boxes rows columns"]:
+    def each(self, prompts: Sequence[Corners]) -> Float[np.ndarray, "boxes grid grid"]:
         """The thing that each box holds."""
         return self._decode(np.reshape(prompts, (-1, 2, 2)), [TOP_LEFT, BOTTOM_RIGHT])[:, 0]
 
@@ -75,17 +63,13 @@ class Encoding:
         kinds = [TOP_LEFT, BOTTOM_RIGHT] + [ON] * len(on) + [OFF] * len(off)
         return self._decode(np.concatenate([box.reshape(2, 2), on, off])[None], kinds, prior)[0, 0]
 
-    def parts(self, point: Float[np.ndarray, "2"], off: XY) -> Float[np.ndarray, "3 rows columns"]:
+    def parts(self, point: Float[np.ndarray, "2"], off: XY) -> Float[np.ndarray, "3 grid grid"]:
         """Three things that a point may mean, the likeliest first."""
         points = np.concatenate([point[None], off])[None]
         return self._decode(points, [ON] + [OFF] * len(off), several=True)[0]
 
     def to_grid(self, xy: XY) -> XY:
-        return (xy - self.window[:2]) / (self.window[2:] - self.window[:2]) * self.cells
-
-    def cells_at(self, xy: XY) -> Int[np.ndarray, "points 2"]:
-        """The nearest ones' columns and rows."""
-        return self.to_grid(xy).astype(int).clip(0, self.cells - 1)
+        return (xy - self.window[:2]) / (self.window[2:] - self.window[:2]) * GRID
 
     def mask(self, logits: Logits) -> Bool[np.ndarray, "h w"]:
         """Where the logits are positive, over the whole of `photo`."""
@@ -102,8 +86,8 @@ class Encoding:
         kinds: list[int],
         prior: Logits | None = None,
         several: bool = False,
-    ) -> Float[np.ndarray, "prompts answers rows columns"]:
+    ) -> Float[np.ndarray, "prompts answers grid grid"]:
         tensor = partial(torch.tensor, device=self.decoder.device)
-        shares = (self.to_grid(points) / self.cells).clip(0.5 / SIZE, 1 - 0.5 / SIZE).astype("f4")
+        shares = (self.to_grid(points) / GRID).clip(0.5 / SIZE, 1 - 0.5 / SIZE).astype(np.float32)
         given = tensor(shares), tensor(kinds), None if prior is None else tensor(prior)
         return self.decoder(self.features, *given, several).cpu().numpy()
