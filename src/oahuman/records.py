@@ -1,5 +1,6 @@
 """What the stages hand on. Frames and units are those of docs/conventions.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -87,11 +88,13 @@ class Parsing:
     features: Float[np.ndarray, "labels n"]
     """The mean of DINOv2's features on what shows of each label."""
 
-    def at(self, pixels: Float[np.ndarray, "n 2"]) -> Float[np.ndarray, "n classes"]:
-        """The probabilities at places in the photo."""
+    def at(
+        self, pixels: Float[np.ndarray, "n 2"], labels: Sequence[Label]
+    ) -> Float[np.ndarray, " n"]:
+        """The probability of any of these labels, at places in the photo."""
         low, high = np.reshape(self.window, (2, 2))
         places = (pixels - low) / (high - low) * self.probabilities.shape[1::-1]
-        return mesh.sample(self.probabilities, places)
+        return mesh.sample(self.probabilities[..., labels].sum(axis=2), places)
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,5 @@ def _arm(side: str) -> Bool[np.ndarray, " v"]:
 def _on_cloth(pixels: Float[np.ndarray, "n 2"], observation: Observation) -> Bool[np.ndarray, " n"]:
     if (parsing := observation.parsing) is None:
         return np.zeros(len(pixels), bool)
-    chances = parsing.at(pixels)
     in_frame = ((pixels > 0) & (pixels < observation.mask.shape[::-1])).all(axis=1)
-    return in_frame & (chances[:, CLOTH].sum(axis=1) > 0.6) & (chances[:, Label.SKIN] < 0.25)
+    return in_frame & (parsing.at(pixels, CLOTH) > 0.6) & (parsing.at(pixels, [Label.SKIN]) < 0.25)

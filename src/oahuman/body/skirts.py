@@ -29,11 +29,10 @@ _LEGS = np.array(
 
 def with_room_in_skirt(estimate: Estimate, parsing: Parsing, camera: Camera) -> Estimate:
     """The estimate, as unsure of each leg as the skirt over it is wide."""
-    skirt = parsing.probabilities[..., _SKIRTS].sum(axis=2, keepdims=True)
-    if skirt.max() <= 0.5:
+    if parsing.probabilities[..., _SKIRTS].sum(axis=2).max() <= 0.5:
         return estimate
     pixel = hypotheses.pixel_size(hypotheses.body_of(estimate, 0), estimate)
-    room = _room(estimate, replace(parsing, probabilities=skirt), camera, _HIPS / pixel)
+    room = _room(estimate, parsing, camera, _HIPS / pixel)
     columns, rows = estimate.points[:, :2].astype(int).clip(0, len(room) - 1).T
     at_points, joints = room[rows, columns], estimate.probes.weights.argmax(axis=1)
     doubts, turns = np.zeros(len(at_points)), np.zeros(len(LIMBS))
@@ -53,13 +52,13 @@ def with_room_in_skirt(estimate: Estimate, parsing: Parsing, camera: Camera) -> 
 
 
 def _room(
-    estimate: Estimate, skirts: Parsing, camera: Camera, hips: float
+    estimate: Estimate, parsing: Parsing, camera: Camera, hips: float
 ) -> Float[np.ndarray, "side side"]:
     """On each of the crop's pixels of skirt, how far the cloth stands off a pair of hips."""
     crop = estimate.crop
     centres = np.mgrid[: crop.height, : crop.width][::-1].transpose(1, 2, 0) + 0.5
     rays = np.dstack([centres, np.ones(centres.shape[:2])]).reshape(-1, 3)
-    chances = skirts.at(camera.project(crop.unproject(rays))[:, :2])
+    chances = parsing.at(camera.project(crop.unproject(rays))[:, :2], _SKIRTS)
     neck, root = estimate.points[np.searchsorted(LIMBS, [JOINT["Neck"], JOINT["Hips"]]), :2]
     below = (centres - root) @ (root - neck) / (np.linalg.norm(root - neck) + 1e-9)
     skirt = (chances.reshape(below.shape) > 0.5) & (below > 0)

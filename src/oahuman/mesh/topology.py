@@ -47,7 +47,7 @@ def smooth(
 
 def components(faces: Faces, count: int) -> Int[np.ndarray, "vertices"]:
     """Each vertex's connected piece, numbered from the one with the most vertices down."""
-    labels = linked(half_edges(faces), count)
+    labels = linked(faces.take([0, 1, 1, 2], axis=1).reshape(-1, 2), count)
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int32)[labels]
 
 

@@ -68,8 +68,10 @@ def graft(draft: Draft, body: SpreadBody) -> tuple[Draft, Float[np.ndarray, " v"
         caps = spread[len(draft.points) :]
         posed = np.vstack([draft.posed, body.pose(caps, body.tree.query(caps)[1])])
         draft = Draft.of(posed, spread, faces)
-    if not mesh.is_closed(draft.faces):
-        raise ReconstructionError("The face and hands could not be joined to the predicted shape.")
+        if not mesh.is_closed(draft.faces):
+            raise ReconstructionError(
+                "The face and hands could not be joined to the predicted shape."
+            )
     distance = beyond_grafts(draft.spread, body)
     _fair(draft, distance)
     return draft, distance
