@@ -15,7 +15,7 @@ from oahuman.dataset.photos.annotations import legwear_in, one_of
 from oahuman.dataset.rendering import framing
 from oahuman.dataset.rendering.scenes import Assets
 from oahuman.mannequin import JOINT, Body
-from oahuman.outfit.votes import Overlay
+from oahuman.outfit.votes import PIXELS_PER_METRE, Overlay
 from oahuman.records import CLOTH, LAYERS, LEGWEAR, Label
 from oahuman.training.task import Sample
 from oahuman.wear.bodymap import (
@@ -29,17 +29,21 @@ from oahuman.wear.bodymap import (
     NECK,
     ROWS,
     SHOULDER,
+    WAIST,
     WRIST,
     LabelMap,
 )
 from oahuman.wear.garments import SLEEVED
 
-PHOTOS, MORE_LOOSE = 0.55, 0.35
+PHOTOS, MORE_LOOSE, MISLABELLED = 0.55, 0.35, 0.5
 PRESUMED = 0.4
 """The weight of a photo's unseen back, beside that of what it shows."""
 _ARMS = [JOINT[side + bone] for side in ("Left", "Right") for bone in ("Arm", "ForeArm")]
 _NAPE = CHIN + 3
 _ROW = np.arange(ROWS)[:, None]
+_SQUARE_METRE = PIXELS_PER_METRE**2
+
+Labels = UInt8[np.ndarray, "h w"]
 
 
 def sample(assets: Assets, rng: np.random.Generator) -> Sample:
@@ -49,11 +53,13 @@ def sample(assets: Assets, rng: np.random.Generator) -> Sample:
         portrait = portraits[rng.integers(len(portraits))]
         assert portrait.body and portrait.camera
         labels = np.select([portrait.allowed == one_of(it) for it in Label], list(Label), 0)
-        overlay, votes = _laid(labels.astype(np.uint8), portrait.body, portrait.camera)
-        truth = _with_whole_sleeves(_closed_behind(votes))
+        overlay, shown = _laid(labels.astype(np.uint8), portrait.body, portrait.camera)
+        truth = _closed_behind(_without_cuffs(overlay.votes(shown)), _coat_rows(overlay, shown))
+        truth = _with_whole_sleeves(truth)
         if rng.random() < 0.5:
             astray = _astray(portrait.body, rng)
-            overlay, votes = _laid(labels.astype(np.uint8), astray, portrait.camera)
+            overlay, shown = _laid(labels.astype(np.uint8), astray, portrait.camera)
+        votes = overlay.votes(_mislabelled(shown, rng))
         legwear = legwear_in(portrait.allowed) or Label.TROUSERS
     else:
         overlay, votes, truth = _rendered(assets, rng)
@@ -71,9 +77,31 @@ def sample(assets: Assets, rng: np.random.Generator) -> Sample:
     }
 
 
-def _laid(labels: UInt8[np.ndarray, "h w"], body: Body, camera: Camera) -> tuple[Overlay, LabelMap]:
+def _laid(labels: Labels, body: Body, camera: Camera) -> tuple[Overlay, Labels]:
     overlay = Overlay.of(body, camera)
-    return overlay, overlay.votes(camera.warp(labels, overlay.camera, smooth=False))
+    return overlay, camera.warp(labels, overlay.camera, smooth=False)
+
+
+def _mislabelled(labels: Labels, rng: np.random.Generator) -> Labels:
+    """With patches of another garment by the outline, as a parser makes of a bag or a shadow."""
+    cloth = np.isin(labels, CLOTH)
+    rim = np.argwhere(cloth & ~ndimage.minimum_filter(labels > 0, 7))
+    if not len(rim) or rng.random() > MISLABELLED:
+        return labels
+    labels, cells = labels.copy(), np.indices(labels.shape).transpose(1, 2, 0)
+    for middle in rng.choice(rim, rng.integers(1, 4)):
+        radii = PIXELS_PER_METRE * rng.uniform(0.02, (0.08, 0.06))
+        patch = np.square((cells - middle) / radii).sum(axis=2) < 1
+        labels[patch & (cloth | (rng.random() < 0.4))] = rng.choice(np.unique(labels[cloth]))
+    return labels
+
+
+def _coat_rows(overlay: Overlay, labels: Labels) -> Bool[np.ndarray, " rows"]:
+    """Down to its hem, also where it is a strip beside a wide skirt, which outvotes it."""
+    rows = overlay.cells[(labels == Label.OUTER) & (overlay.weights > 0)] // COLUMNS
+    metres = ndimage.uniform_filter1d(np.bincount(rows, minlength=ROWS) * 100 / _SQUARE_METRE, 5)
+    unbroken = np.logical_and.accumulate(metres[CROTCH::-1] > 0.02)[::-1]
+    return np.pad(unbroken, (0, ROWS - len(unbroken)))
 
 
 def _astray(body: Body, rng: np.random.Generator) -> Body:
@@ -99,13 +127,25 @@ def _with_whole_sleeves(truth: LabelMap) -> LabelMap:
     return truth
 
 
-def _closed_behind(votes: LabelMap) -> LabelMap:
+def _without_cuffs(votes: LabelMap) -> LabelMap:
+    """A small patch of a top, apart from the chest, is its sleeve lying on the hips."""
+    for label in SLEEVED:
+        runs, _ = ndimage.label(votes[:ARMPIT, :, label].sum(axis=1) > 0.5)
+        for (rows,) in ndimage.find_objects(runs):
+            small = votes[rows, :, label].sum() < 0.3 * votes[rows].sum()
+            if small and rows.stop < WAIST + 8 and rows.stop - rows.start < 15:
+                votes[rows, :, label] = 0
+    return votes
+
+
+def _closed_behind(votes: LabelMap, coat: Bool[np.ndarray, " rows"]) -> LabelMap:
     """With each row's outermost label presumed on the unseen back.
 
     The network can tell a photo's votes from a render's. With no truth for a photo's back, it
     gives everybody the long hair of the few who were photographed from behind.
     """
     rings = ndimage.uniform_filter1d(votes[:_NAPE].sum(axis=1), 3, axis=0)
+    rings[coat[:_NAPE], Label.OUTER] = COLUMNS
     layers = np.array(LAYERS[::-1])
     shown = rings[:, layers] > 1
     outermost = np.eye(len(Label), dtype=np.float32)[layers[shown.argmax(axis=1)]]
@@ -129,7 +169,7 @@ def _rendered(assets: Assets, rng: np.random.Generator) -> tuple[Overlay, LabelM
         camera.project(figure.vertices), figure.faces, camera.width, camera.height
     )
     truth = np.eye(len(Label), dtype=np.float32)[label_map(figure, labels)]
-    return overlay, overlay.votes(labels[drawn.face] * drawn.mask), truth
+    return overlay, overlay.votes(_mislabelled(labels[drawn.face] * drawn.mask, rng)), truth
 
 
 def _layer_over(votes: LabelMap, truth: LabelMap, rng: np.random.Generator) -> None:
