@@ -58,8 +58,7 @@ def follow_normals(
     leash = _LEASH + 0.1 * ramp(np.abs(facing), 0.25, 0.1)
     arrays = (posed, normals, mesh.unit(wanted), leash, freedom)
     frozen = (mesh.threads.frozen(array, np.float32) for array in arrays)
-    neighbours = mesh.adjacency(faces, len(posed))
-    heights = _integrate(neighbours.indptr, neighbours.indices, steps, *frozen)
+    heights = _integrate(seen.neighbours.indptr, seen.neighbours.indices, steps, *frozen)
     return Draft.of(posed + heights[:, None] * normals, draft.spread, faces)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float
+from scipy import sparse
 
 from oahuman import mesh
 from oahuman.camera import Camera
@@ -24,6 +25,7 @@ class Visibility:
     """The cosine between each normal and the way to the camera."""
     depth: Float[np.ndarray, "fine fine"]
     """Infinite off the mesh."""
+    neighbours: sparse.csr_matrix
 
     @classmethod
     def of(cls, vertices: mesh.Vertices, faces: mesh.Faces, field: ClothedField) -> "Visibility":
@@ -35,7 +37,7 @@ class Visibility:
         screen = camera.project(vertices)
         facing = np.einsum("vc,vc->v", normals, mesh.unit(camera.eye - vertices))
         depth = mesh.rasterize(screen, faces, camera.width, camera.height).depth
-        return cls(camera, screen, normals, facing, depth)
+        return cls(camera, screen, normals, facing, depth, neighbours)
 
     def at_vertices(self, picture: np.ndarray) -> np.ndarray:
         """The pixel under each vertex, of a picture of any size over the field's frame."""

@@ -141,11 +141,10 @@ def bake(
 ) -> Textures:
     head = head or Head.empty(len(surface.vertices))
     faces = frozen(surface.faces, np.int32), frozen(surface.uv_faces, np.int32)
-
-    whole = _sole_labels(completion.cut.scores, surface.faces)
+    sole = _sole_labels(completion.cut.scores, surface.faces)
 
     def shade(texels: Fragments, maps: Maps) -> None:
-        given = texels.face, texels.barycentric, *faces, whole, completion, sight, head, relief
+        given = texels.face, texels.barycentric, *faces, sole, completion, sight, head, relief
         in_bands(_shade, len(texels.face), *given, *maps, grain=16)
 
     return Textures(*bake_maps(surface.uv, surface.uv_faces, size, shade))
