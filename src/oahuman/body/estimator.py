@@ -46,6 +46,7 @@ class Estimator:
     def __init__(self, weights: Path = SHIPPED, device: torch.device | str = "cpu") -> None:
         self.network = BodyNetwork.load(weights, device)
         self.backbone = Backbone.on(self.network.device)
+        self.adapters = self.network.learned_adapters()
 
     @torch.inference_mode()
     def __call__(
@@ -78,7 +79,7 @@ class Estimator:
 
     def _look(self, seen: BodyInputs, crop: Camera) -> Estimate:
         with hub.quickly(self.network.device):
-            features = self.backbone.on_person(seen.picture, seen.visible, self.network.adapters)
+            features = self.backbone.on_person(seen.picture, seen.visible, self.adapters)
             made = self.network(features, seen)
 
         def array(tensor: torch.Tensor) -> np.ndarray:

@@ -4,6 +4,7 @@ It works in a square crop. Places run from -1 to 1 across it, y down; turns and 
 its view axes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from torch.nn import functional
 from oahuman.mannequin import KEYPOINTS, LIMBS, SHAPES
 from oahuman.networks import Network
 from oahuman.networks.backbone import DEPTHS, PATCH, WIDTH, Adapter
-from oahuman.networks.blocks import Attention, Residual, beside, convolution, zeroed
+from oahuman.networks.blocks import Attention, Maps, Residual, Tokens, beside, convolution, zeroed
+from oahuman.networks.merging import Merging
 from oahuman.records import Covering
 
 CROP = 336
@@ -99,10 +101,30 @@ class BodyNetwork(Network):
         self.pixel_head = zeroed(convolution(32, 1 + len(Covering) + 3, 1))
         self.adapters = nn.ModuleList(Adapter(config.rank) for _ in range(config.adapted_blocks))
 
-    def forward(self, features: Float[Tensor, "batch tokens n"], seen: BodyInputs) -> Prediction:
-        tokens = self.read_features(features.float()) + self.read_clues(self._clues(seen))
-        tokens = self.picture_layers(tokens)
-        maps = self._maps(tokens, seen)
+    def learned_adapters(self) -> Sequence[Adapter] | nn.ModuleList:
+        """None after a run on a CPU, which leaves them at zero: they would only cost time."""
+        learned = any(up.any() for adapter in self.adapters for up in adapter.up.parameters())
+        return self.adapters if learned else ()
+
+    def forward(
+        self,
+        features: Float[Tensor, "batch tokens n"],
+        seen: BodyInputs,
+        merged: bool = True,
+        mapped: int | None = None,
+    ) -> Prediction:
+        """Merging the plain patches saves work, but gives each picture a shape of its own.
+
+        With `mapped`, only the first so many pictures get the silhouette and the other maps.
+        """
+        clues = self._clues(seen)
+        if merged:
+            rows = zip(features.split(1), clues.split(1), seen.visible.split(1), strict=True)
+            tokens = torch.cat([self._read_merged(*row) for row in rows])
+        else:
+            tokens = self.read_features(features.float()) + self.read_clues(clues)
+            tokens = self.picture_layers(tokens)
+        maps = self._maps(tokens[:mapped], BodyInputs(*(part[:mapped] for part in seen)))
         with torch.autocast(tokens.device.type, enabled=False):
             tokens = tokens.float()
             # Each patch votes for each point, so that points follow the picture, not the average.
@@ -113,6 +135,15 @@ class BodyNetwork(Network):
             sigmas = 0.004 + 0.1 * offsets[..., 3:].clamp(max=5).exp()
             pose = self._pose(tokens.mean(dim=1), pooled, points, sigmas, seen.lens)
         return Prediction(points, sigmas, *pose, *maps.float().split([1, len(Covering), 3], dim=1))
+
+    def _read_merged(self, features: Tokens, clues: Tokens, visible: Maps) -> Tokens:
+        merging = Merging(visible, PATCH)
+        tokens = self.read_features(merging.merged(features.float()))
+        tokens = tokens + self.read_clues(merging.merged(clues))
+        *layers, norm = self.picture_layers
+        for layer in layers:
+            tokens = layer(tokens, merging.bias)
+        return merging.unmerged(norm(tokens))
 
     def _clues(self, seen: BodyInputs) -> Float[Tensor, "batch tokens clues"]:
         masks = functional.avg_pool2d(torch.cat([seen.visible, 1 - seen.in_frame], dim=1), 2)

@@ -10,7 +10,7 @@ from typing import cast
 from weakref import WeakValueDictionary
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
@@ -18,6 +18,7 @@ from torch.nn import functional
 from oahuman.files import write_atomically
 from oahuman.networks import hub
 from oahuman.networks.blocks import Maps, Tokens, imagenet_standardised, zeroed
+from oahuman.networks.merging import Merging
 from oahuman.networks.network import Uninitialised
 
 NAME = "facebook/dinov2-small"
@@ -28,9 +29,6 @@ DEPTHS = (4, 7, 10, 12)
 _SHAPES = ((WIDTH, 3 * WIDTH), (WIDTH, WIDTH), (WIDTH, 4 * WIDTH), (4 * WIDTH, WIDTH))
 """The inputs and outputs of a block's linear layers: qkv, its projection, and the MLP's two."""
 _ADAPTER_SCALE = 0.3
-_MERGED, _MARGIN = 3, 7
-"""The side of the squares of plain patches that are merged, and the pixels from a person within
-which a patch is not plain."""
 
 _in_use: WeakValueDictionary[torch.device, "Backbone"] = WeakValueDictionary()
 
@@ -126,17 +124,11 @@ class Backbone(nn.Module):
         visible: Float[Tensor, "1 1 h w"],
         adapters: Sequence[Adapter] | nn.ModuleList = (),
     ) -> Float[Tensor, "1 patches n"]:
-        """Nearly `forward`, in half the time, for a picture that is plain where not `visible`.
-
-        Plain patches that lie together share a token, which attention counts once for each
-        (token merging, Bolya et al., 2023).
-        """
-        _, owners, counts = _groups(visible).unique(return_inverse=True, return_counts=True)
-        tokens = self._embedded(picture)
-        merged = tokens.new_zeros(1, len(counts), WIDTH).index_add_(1, owners, tokens)
-        counts = counts.to(tokens.dtype)
-        features = self._features(merged / counts[:, None], DEPTHS, adapters, counts.log()[None])
-        return features[:, owners[1:]]
+        """Nearly `forward`, in half the time, for a picture that is plain where not `visible`."""
+        merging = Merging(visible, PATCH, leading=1)
+        tokens = merging.merged(self._embedded(picture))
+        features = self._features(tokens, DEPTHS, adapters, merging.bias.to(tokens.dtype))
+        return merging.unmerged(features)[:, 1:]
 
     def _embedded(self, pictures: Float[Tensor, "batch 3 h w"]) -> Tokens:
         with torch.autocast(pictures.device.type, enabled=False):
@@ -159,15 +151,6 @@ class Backbone(nn.Module):
                 if index + 1 in depths:
                     features.append(functional.layer_norm(tokens, [WIDTH]))
         return torch.cat(features, dim=2).bfloat16()
-
-
-def _groups(visible: Float[Tensor, "1 1 h w"]) -> Int[Tensor, " tokens"]:
-    """A number for the class token and for each patch. Only plain patches share theirs."""
-    busy = functional.max_pool2d(visible, PATCH + 2 * _MARGIN, PATCH, _MARGIN)[0, 0] > 0
-    rows, columns = (torch.arange(side, device=busy.device) for side in busy.shape)
-    own = rows[:, None] * len(columns) + columns
-    squares = rows[:, None] // _MERGED * len(columns) + columns // _MERGED
-    return functional.pad(torch.where(busy, own, busy.numel() + squares).flatten() + 1, (1, 0))
 
 
 def write_carried(folder: Path) -> None:

@@ -74,9 +74,10 @@ class Attention(nn.Module):
             zeroed(nn.Linear(expansion * width, width)),
         )
 
-    def forward(self, tokens: Tokens) -> Tokens:
+    def forward(self, tokens: Tokens, bias: Tensor | None = None) -> Tokens:
+        """`bias` is added to the attention's logits."""
         heads = self.ask(tokens).unflatten(2, (3, -1, self.head_width)).permute(2, 0, 3, 1, 4)
-        answers = functional.scaled_dot_product_attention(*heads)
+        answers = functional.scaled_dot_product_attention(heads[0], heads[1], heads[2], bias)
         tokens = tokens + self.answer(answers.transpose(1, 2).flatten(2))
         return tokens + self.digest(tokens)
 

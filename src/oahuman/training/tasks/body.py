@@ -1,5 +1,6 @@
 """Trains the body estimator: points, turns and maps, each with an honest spread."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from oahuman.training.tasks.body_samples import Truth, sample, varied
 ADAPTED_BLOCKS = 8
 PHOTOS_IN_SPACE = 0.25
 """The weight of a photo's depths and turns, which its fit knows less well than its places."""
+MAPPED = 1 / 8
+"""On a CPU, the share of a batch that the maps learn from. They cost more than all the rest."""
 LABEL_COLOURS = [[0, 0, 0], [0.5, 0.3, 0], [1, 0.8, 0.6], [1, 0, 0], [0, 0.3, 1], [0, 0.8, 0]]
 
 
@@ -53,8 +56,9 @@ class BodyTask(Task):
         if batch["up"].is_cuda:
             return batch
         seen, _ = varied(batch, 0.0)
+        adapters = self.network.learned_adapters()
         features = [
-            self.frozen_backbone.on_person(picture, visible, self.network.adapters)
+            self.frozen_backbone.on_person(picture, visible, adapters)
             for picture, visible in zip(seen.picture.split(1), seen.visible.split(1), strict=True)
         ]
         return batch | {"features": torch.cat(features)}
@@ -63,11 +67,11 @@ class BodyTask(Task):
         cached = "features" in batch
         with torch.autocast(batch["up"].device.type, enabled=False):
             seen, truth = varied(batch, strength=float(self.training and not cached))
-        if cached:
-            features = batch["features"]
-        else:
+        if not cached:
             features = self.frozen_backbone(seen.picture, adapters=self.network.adapters)
-        return seen, self.network(features, seen), truth
+            return seen, self.network(features, seen, merged=False), truth
+        mapped = math.ceil(MAPPED * len(truth.up)) if self.training else None
+        return seen, self.network(batch["features"], seen, mapped=mapped), truth
 
     def losses(self, batch: Batch) -> Figures:
         _, made, truth = self.predict(batch)
@@ -163,6 +167,7 @@ def _laplace_nll(errors: Tensor, sigmas: Tensor) -> Float[Tensor, " batch"]:
 
 
 def _pixel_losses(made: Prediction, truth: Truth) -> Figures:
+    truth = Truth(*(part[: len(made.label_logits)] for part in truth))
     labels = functional.cross_entropy(
         made.label_logits, truth.labels, ignore_index=UNLABELLED, reduction="none"
     )

@@ -25,7 +25,7 @@ from oahuman.training.tasks.body_photos import Cropped, photographed
 # How far a real detector's keypoints lie from the mannequin's, in metres.
 DETECTOR_ERROR = [0.007] * 3 + [0.013] * 2 + [0.019] * 6 + [0.032] * 2 + [0.021] * 10
 FARTHEST_PLACE = 8.0
-PHOTOS, MORE_LOOSE = 0.1, 0.08
+PHOTOS, MORE_LOOSE = 0.2, 0.08
 TILTED = 0.06
 WITH_KEYPOINTS = 0.15
 """Few, or the network would lean on them: in use it gets only those that a person placed."""
