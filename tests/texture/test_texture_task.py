@@ -8,7 +8,7 @@ from oahuman.dataset.items import Split
 from oahuman.dataset.rendering.scenes import Assets
 from oahuman.networks.lpips_vgg import CARRIED_FILE, Perceptual
 from oahuman.texture.renderer import Renderer, RendererConfig
-from oahuman.training.tasks.texture import TextureTask
+from oahuman.training.tasks.texture import TextureTask, strips
 from oahuman.training.tasks.texture_samples import sample
 
 
@@ -61,3 +61,18 @@ def test_training_lowers_the_loss(samples, tmp_path):
     assert after["one step: hidden error"] < 0.9 * before["one step: hidden error"]
     assert after["fill: hidden error"] == before["fill: hidden error"]
     assert task.pictures(batch).shape == (1, 3, 48, 4 * 64)
+
+
+def test_a_strip_keeps_its_maps_in_line_and_most_of_the_person(samples):
+    batch = {name: torch.tensor(np.stack([it[name] for it in samples])) for name in samples[0]}
+    places = torch.from_numpy(np.indices(batch["labels"].shape[1:])).permute(1, 2, 0)
+    batch["fill"] = places.expand(len(samples), -1, -1, -1)
+    batch["canonical"] = batch["fill"][:, ::2, ::2]
+    torch.manual_seed(0)
+    cut = strips(batch)
+    assert cut["labels"].numel() < batch["labels"].numel() / 6
+    assert torch.equal(cut["canonical"], cut["fill"][:, ::2, ::2])
+    assert torch.equal(cut["reference"], batch["reference"])
+    for labels, strip, where in zip(batch["labels"], cut["labels"], cut["fill"], strict=True):
+        assert torch.equal(labels[where.unbind(2)], strip)
+        assert (strip > 0).sum() > 0.7 * (labels[where[:, 0, 0]] > 0).sum()

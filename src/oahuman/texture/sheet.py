@@ -21,6 +21,8 @@ from oahuman.wear.garments import coverings
 HEIGHT, WIDTH = 320, 192
 """Of a view of the body; one of the head is half as high."""
 REFERENCE_SIZE = 128
+BLOCK = 16
+"""Pixels to one of the renderer's coarsest."""
 STEPS_PER_METRE = 8192
 """Of `Sheet.canonical`."""
 
@@ -33,7 +35,6 @@ HEAD_DIRECTIONS = ((0.0, 0.0), (180.0, 15.0))
 SYMMETRY = 0.5
 """The trust in one side of a head as a picture of the other."""
 
-_BLOCK = 16  # pixels to one of the renderer's coarsest
 _DISTANCE = 12.0
 _TRUNK_CENTRE = np.array([0.0, 1.15, 0.03])
 HEAD_CENTRE = np.array([0.0, 1.61, 0.05])
@@ -65,8 +66,8 @@ class Sheet:
 
     def narrowed(self) -> tuple["Sheet", Bool[np.ndarray, " w"]]:
         """Without most of the empty columns between its views; and which columns are kept."""
-        used = self.labels.reshape(len(self.labels), -1, _BLOCK).any(axis=(0, 2))
-        kept = (used | np.roll(used, 1)).repeat(_BLOCK)
+        used = self.labels.reshape(len(self.labels), -1, BLOCK).any(axis=(0, 2))
+        kept = (used | np.roll(used, 1)).repeat(BLOCK)
         wide = {name: it[:, kept] for name, it in vars(self).items() if it.shape[1] == len(kept)}
         return replace(self, **wide, canonical=self.canonical[:, kept[::2]]), kept
 

@@ -1,5 +1,6 @@
 """Trains the diffusion renderer with L1 and LPIPS on its predicted picture (Eq. 13)."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from oahuman.texture.renderer import (
     RendererConfig,
     diffused,
 )
+from oahuman.texture.sheet import BLOCK
 from oahuman.training.task import Batch, Figures, Task
 from oahuman.training.tasks import texture_samples
 
@@ -29,6 +31,8 @@ UNALIGNED = 0.08
 """The share of samples without the consistency module, so that its ablation is a fair one."""
 BACKDROP = 0.5
 ATTENTION = 4
+STRIP = 96
+"""The rows of a sheet that one step on a CPU learns from."""
 
 
 class TextureTask(Task):
@@ -51,6 +55,7 @@ class TextureTask(Task):
 
     def losses(self, batch: Batch) -> Figures:
         batch = _mirrored(batch) if torch.rand(()) < 0.5 else batch
+        batch = batch if batch["target"].is_cuda else strips(batch)
         given, target = Condition.of(batch), _target(batch)
         starting, aligning = torch.rand(2, len(target), device=target.device)
         lower = torch.sigmoid(1.2 * torch.randn_like(starting) - 0.6)
@@ -101,6 +106,28 @@ def _mirrored(batch: Batch) -> Batch:
     for name in ("normals", "canonical"):
         mirrored[name][..., 0] *= -1
     return mirrored
+
+
+def strips(batch: Batch) -> Batch:
+    """A level strip of each sheet, without the emptier half of its columns: a seventh of the work.
+
+    It crosses all the views, so a back still has its front to learn from.
+    """
+    height, width = batch["labels"].shape[1:]
+    rows = min(STRIP, height)
+    cut = defaultdict(list)
+    for index, labels in enumerate(batch["labels"]):
+        top = BLOCK * int(torch.randint((height - rows) // BLOCK + 1, ()))
+        filled = (labels[top : top + rows] > 0).view(rows, -1, BLOCK).sum(dim=(0, 2))
+        blocks = filled.topk(len(filled) // 2).indices.sort().values
+        for name, parts in batch.items():
+            part = parts[index]
+            if part.ndim > 1 and not name.startswith("reference"):
+                step = width // part.shape[1]
+                part = part[top // step : (top + rows) // step].unflatten(1, (len(filled), -1))
+                part = part[:, blocks].flatten(1, 2)
+            cut[name].append(part)
+    return {name: torch.stack(parts) for name, parts in cut.items()}
 
 
 def _target(batch: Batch) -> Pictures:
