@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from outfits import SHIRT, TROUSERS
+from outfits import COAT, SHIRT, TROUSERS
 from texture.portraits import PRINT, apart, portrait, within
 
 from oahuman.mannequin import Mannequin
@@ -57,3 +57,10 @@ def test_a_colour_of_the_users_hides_the_photos_stripes():
     photo = portrait().wearing(Label.TOP, colour=(9, 9, 9), recoloured=True)
     colours = filled(photo.painted(within(photo.canonical, 1.12, 1.2, (0, 0.2)), PRINT))
     assert (colours[BACK & within(BODY, 1.06, 1.44)] == 9).all()
+
+
+def test_a_lining_that_shows_in_front_stays_there():
+    photo = portrait(coat=0.9)
+    lining = within(photo.canonical, 1.08, 1.25, (0, 0.115))
+    colours = filled(photo.painted(lining & (photo.fitted.garments == Label.OUTER), PRINT))
+    assert apart(colours[BACK & within(BODY, 1.0, 1.4)], COAT).max() < 15

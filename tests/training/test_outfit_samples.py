@@ -35,3 +35,12 @@ def test_mislabelled_patches_are_small_and_of_what_is_worn():
     shares = (wrong != labels).sum(axis=(1, 2)) / (labels > 0).sum()
     assert 0.15 < (shares > 0).mean() < 0.6 and shares.max() < 0.1
     assert set(np.unique(wrong)) == {Label.NONE, Label.TOP, Label.SKIRT}
+
+
+def test_a_jacket_has_a_back_where_the_arms_hide_its_edges():
+    votes = np.zeros((ROWS, COLUMNS, len(Label)), np.float32)
+    votes[20:WAIST, 8:16, Label.TROUSERS] = votes[WAIST:NECK, 8:16, Label.TOP] = 1
+    votes[WAIST - 8 : WAIST, 5:8, Label.OUTER] = votes[NECK - 8 : NECK, 5:8, Label.OUTER] = 1
+    back = outfit_samples._closed_behind(votes, np.zeros(ROWS, bool))[:, 0].argmax(axis=1)
+    assert (back[WAIST - 8 : NECK] == Label.OUTER).all()
+    assert (back[20 : WAIST - 10] == Label.TROUSERS).all()

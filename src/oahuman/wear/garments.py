@@ -102,10 +102,12 @@ def under(label: Label) -> list[Label]:
 
 
 def typicality(label: Label) -> Float[np.ndarray, "rows columns"]:
-    """How well a cell stands for the rest of its garment: ties, prints and beards do not."""
+    """How well a cell stands for the rest of its garment: ties, linings and beards do not."""
     weights = np.ones((ROWS, COLUMNS), np.float32)
-    if label == Label.TOP:
+    if label in (Label.TOP, Label.OUTER):
         weights[:SHOULDER] = np.interp(BEARINGS, [15, 55, 125, 165], [0.15, 1, 1, 0.4])
+        if label == Label.OUTER:
+            weights[SHOULDER:] = 0.6  # the sleeves under a waistcoat
     elif label == Label.HAT:
         weights[:, BEARINGS < 60] = 0.1  # a peak
     elif label == Label.HAIR:

@@ -145,7 +145,9 @@ def _closed_behind(votes: LabelMap, coat: Bool[np.ndarray, " rows"]) -> LabelMap
     gives everybody the long hair of the few who were photographed from behind.
     """
     rings = ndimage.uniform_filter1d(votes[:_NAPE].sum(axis=1), 3, axis=0)
-    rings[coat[:_NAPE], Label.OUTER] = COLUMNS
+    # An outer layer hangs from the neck, also past rows on which an arm or hair hides its edges.
+    worn = np.logical_or.accumulate((coat[:_NAPE] | (rings[:, Label.OUTER] > 1))[:NECK])
+    rings[:NECK][worn, Label.OUTER] = COLUMNS
     layers = np.array(LAYERS[::-1])
     shown = rings[:, layers] > 1
     outermost = np.eye(len(Label), dtype=np.float32)[layers[shown.argmax(axis=1)]]
