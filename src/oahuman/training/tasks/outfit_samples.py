@@ -84,9 +84,11 @@ def _laid(labels: Labels, body: Body, camera: Camera) -> tuple[Overlay, Labels]:
 
 def _mislabelled(labels: Labels, rng: np.random.Generator) -> Labels:
     """With patches of another garment by the outline, as a parser makes of a bag or a shadow."""
+    if rng.random() > MISLABELLED:
+        return labels
     cloth = np.isin(labels, CLOTH)
     rim = np.argwhere(cloth & ~ndimage.minimum_filter(labels > 0, 7))
-    if not len(rim) or rng.random() > MISLABELLED:
+    if not len(rim):
         return labels
     labels, cells = labels.copy(), np.indices(labels.shape).transpose(1, 2, 0)
     for middle in rng.choice(rim, rng.integers(1, 4)):
