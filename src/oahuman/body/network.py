@@ -103,7 +103,7 @@ class BodyNetwork(Network):
 
     def learned_adapters(self) -> Sequence[Adapter] | nn.ModuleList:
         """None after a run on a CPU, which leaves them at zero: they would only cost time."""
-        learned = any(up.any() for adapter in self.adapters for up in adapter.up.parameters())
+        learned = any(it.any() for name, it in self.adapters.named_parameters() if ".up." in name)
         return self.adapters if learned else ()
 
     def forward(
